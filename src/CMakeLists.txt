@@ -1,0 +1,20 @@
+# The layers, lowest first. docs/architecture.md gives each one's job.
+
+oarlock_layer(base LINKS fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+oarlock_layer(formats USES base LINKS FastFloat::fast_float ZLIB::ZLIB PkgConfig::zstd)
+oarlock_layer(machine USES base LINKS PkgConfig::hwloc ${CMAKE_DL_LIBS})
+oarlock_layer(parallel USES machine base LINKS TBB::tbb)
+oarlock_layer(ranks USES machine base LINKS ${CMAKE_DL_LIBS} EXCLUDE "/shim/")
+oarlock_layer(store USES machine formats base LINKS PkgConfig::uring PkgConfig::isal)
+oarlock_layer(workloads/graph USES store ranks parallel formats LINKS PkgConfig::highway)
+oarlock_layer(launch USES machine base)
+oarlock_layer(cli USES graph launch LINKS CLI11::CLI11 EXCLUDE "/main\\.cpp$")
+
+if(OARLOCK_SANITIZE STREQUAL "thread")
+  target_compile_definitions(oarlock_parallel PRIVATE OARLOCK_PLAIN_THREADS)
+endif()
+
+add_executable(oarlock cli/main.cpp)
+target_compile_definitions(oarlock PRIVATE OARLOCK_VERSION="${PROJECT_VERSION}")
+target_link_libraries(oarlock PRIVATE oarlock_cli)
+install(TARGETS oarlock)

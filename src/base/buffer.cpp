@@ -1,0 +1,44 @@
+// Maps and unmaps anonymous memory.
+#include "base/buffer.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdint>
+
+#include "base/error.hpp"
+#include "base/units.hpp"
+
+namespace oarlock {
+
+Pages::Pages(std::size_t bytes) : size_(bytes) {
+  if (bytes == 0) return;
+  constexpr std::size_t huge_page_bytes = 2 * mebibyte;
+  const std::size_t length = round_up(bytes, getpagesize());
+  const std::size_t slack = bytes >= huge_page_bytes ? huge_page_bytes : 0;
+  void* mapping = mmap(nullptr, length + slack, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapping == MAP_FAILED) {
+    throw_error("cannot allocate {} of memory; lower --memory or raise the limit (oarlock doctor)",
+                format_size(bytes));
+  }
+  data_ = static_cast<std::byte*>(mapping);
+  if (slack == 0) return;
+
+  const auto address = reinterpret_cast<std::uintptr_t>(mapping);
+  const std::size_t skipped = round_up(address, huge_page_bytes) - address;
+  if (skipped > 0) munmap(data_, skipped);
+  data_ += skipped;
+  munmap(data_ + length, slack - skipped);
+  madvise(data_, length, MADV_HUGEPAGE);
+}
+
+Pages::~Pages() {
+  if (data_ != nullptr) munmap(data_, size_);
+}
+
+void Pages::hide_from_children() {
+  if (data_ != nullptr) madvise(data_, size_, MADV_DONTFORK);
+}
+
+}  // namespace oarlock

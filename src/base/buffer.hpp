@@ -1,0 +1,61 @@
+// Large arrays taken straight from the kernel, so that releasing one lowers the resident size.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+namespace oarlock {
+
+/// Zeroed, page-aligned anonymous memory, on huge pages where the kernel allows. A page counts as
+/// resident only once it is touched, and the mapping never holds more than its size.
+class Pages {
+ public:
+  Pages() = default;
+  explicit Pages(std::size_t bytes);
+  ~Pages();
+  Pages(Pages&& other) noexcept { swap(other); }
+  Pages& operator=(Pages&& other) noexcept {
+    Pages(std::move(other)).swap(*this);
+    return *this;
+  }
+
+  std::byte* data() const { return data_; }
+  std::size_t size() const { return size_; }
+
+  /// Leaves the pages out of a forked child. A direct read into memory that is being shared
+  /// copy-on-write can land in the wrong process (open(2)).
+  void hide_from_children();
+
+ private:
+  void swap(Pages& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+  }
+
+  std::byte* data_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+/// A fixed number of zeroed `T` in Pages.
+template <class T>
+class Buffer {
+  static_assert(std::is_trivially_destructible_v<T>);
+
+ public:
+  Buffer() = default;
+  explicit Buffer(std::size_t count) : pages_(count * sizeof(T)) {}
+
+  T* data() const { return reinterpret_cast<T*>(pages_.data()); }
+  std::size_t size() const { return pages_.size() / sizeof(T); }
+  T* begin() const { return data(); }
+  T* end() const { return data() + size(); }
+  T& operator[](std::size_t index) const { return data()[index]; }
+  std::span<T> span() const { return {data(), size()}; }
+
+ private:
+  Pages pages_;
+};
+
+}  // namespace oarlock

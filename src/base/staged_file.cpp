@@ -1,0 +1,59 @@
+// Stages a file with O_TMPFILE, or under a hidden name.
+#include "base/staged_file.hpp"
+
+#include <sys/file.h>
+#include <unistd.h>
+
+namespace oarlock {
+namespace {
+
+constexpr std::string_view hidden_prefix = ".oarlock-partial-";
+
+}  // namespace
+
+StagedFile::StagedFile(std::filesystem::path destination) : destination_(std::move(destination)) {
+  const auto folder = destination_.has_parent_path() ? destination_.parent_path() : ".";
+  hidden_ = folder / fmt::format("{}{}", hidden_prefix, unique_name());
+  // Naming a nameless file without privileges goes through /proc.
+  int descriptor = access("/proc/self/fd", F_OK) == 0
+                       ? open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666)
+                       : -1;
+  if (descriptor < 0) {
+    descriptor = open(hidden_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+    if (descriptor < 0) throw_system_error("create", destination_);
+    has_hidden_name_ = true;
+  }
+  file_ = File(descriptor, destination_);
+  file_.lock();  // Tells is_abandoned() that the writer lives.
+}
+
+StagedFile::~StagedFile() {
+  if (has_hidden_name_) unlink(hidden_.c_str());
+}
+
+void StagedFile::publish() {
+  file_.sync();
+  if (!has_hidden_name_) {
+    const std::string self = fmt::format("/proc/self/fd/{}", file_.descriptor());
+    if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, hidden_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      throw_system_error("create", destination_);
+    }
+    has_hidden_name_ = true;
+  }
+  if (rename(hidden_.c_str(), destination_.c_str()) != 0) {
+    throw_system_error("create", destination_);
+  }
+  has_hidden_name_ = false;
+}
+
+bool StagedFile::is_hidden_name(const std::filesystem::path& path) {
+  return path.filename().string().starts_with(hidden_prefix);
+}
+
+bool StagedFile::is_abandoned(const std::filesystem::path& path) {
+  if (!is_hidden_name(path)) return false;
+  const File file(open(path.c_str(), O_RDWR | O_CLOEXEC), path);
+  return file && flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0;
+}
+
+}  // namespace oarlock

@@ -1,0 +1,37 @@
+// Sizes, counts and durations as users read and write them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace oarlock {
+
+inline constexpr std::uint64_t kibibyte = 1024;
+inline constexpr std::uint64_t mebibyte = 1024 * kibibyte;
+inline constexpr std::uint64_t gibibyte = 1024 * mebibyte;
+
+constexpr std::uint64_t divide_up(std::uint64_t value, std::uint64_t unit) {
+  return value / unit + (value % unit != 0 ? 1 : 0);
+}
+
+constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
+  return divide_up(value, unit) * unit;
+}
+
+/// Bytes from `4096`, `512M` or `1.5GiB` (binary) or `2GB` (decimal). Throws InputError.
+std::uint64_t parse_size(std::string_view text);
+
+/// `1.5 GiB`.
+std::string format_size(std::uint64_t bytes);
+
+/// The least whole number of mebibytes that holds `bytes`, as parse_size() reads it: `1537M`.
+std::string format_size_flag(std::uint64_t bytes);
+
+/// `1,234,567`.
+std::string format_count(std::uint64_t count);
+
+/// `12 ms`, `3.40 s` or `2 min 5 s`.
+std::string format_seconds(double seconds);
+
+}  // namespace oarlock

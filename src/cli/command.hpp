@@ -1,0 +1,56 @@
+// Declares commands and their flags. It keeps CLI11, which is slow to compile, in one file.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's own name.
+class App;
+}
+
+namespace oarlock::cli {
+
+/// A handle on one command. Variables bound to its flags must live until the program ends, so a
+/// command keeps them in a shared struct that its action captures.
+class Command {
+ public:
+  /// Throws InputError for a value that it refuses; the flag's name is put before the message.
+  using Parser = std::function<void(const std::string&)>;
+
+  explicit Command(CLI::App& app) : app_(&app) {}
+
+  /// `example` is a whole command line, shown by --help.
+  Command subcommand(const std::string& name, const std::string& summary,
+                     const std::string& example);
+
+  void argument(const std::string& name, std::string& value, const std::string& help);
+  void flag(const std::string& names, bool& value, const std::string& help);
+
+  /// `names` is such as "-n,--ranks", and `placeholder` stands for the value in --help.
+  void option(const std::string& names, const std::string& placeholder, const Parser& parse,
+              const std::string& help);
+  void text(const std::string& names, const std::string& placeholder,
+            std::optional<std::string>& value, const std::string& help);
+  void count(const std::string& names, std::optional<std::uint64_t>& value, std::uint64_t least,
+             std::uint64_t most, const std::string& help);
+  void size(const std::string& names, std::optional<std::uint64_t>& bytes, const std::string& help);
+  /// Calls `chosen` with the position of the given word in `words`.
+  void choice(const std::string& names, const std::vector<std::string>& words,
+              const std::function<void(std::size_t)>& chosen, const std::string& help);
+
+  /// What the command does once its flags are read. It reports failure by throwing.
+  void action(std::function<void()> run);
+
+ private:
+  CLI::App* app_;
+};
+
+/// Reads the command line into the commands that `declare` adds, and runs the chosen one. Bad usage
+/// is an InputError.
+void run_command_line(int argc, char** argv, const std::string& version,
+                      const std::function<void(Command)>& declare);
+
+}  // namespace oarlock::cli

@@ -1,0 +1,10 @@
+// The program's commands, one file each.
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace oarlock::cli {
+
+void add_doctor_command(Command program);
+
+}  // namespace oarlock::cli

@@ -1,0 +1,28 @@
+// The oarlock program: runs one command and turns its failure into a message and an exit code.
+#include <csignal>
+#include <cstdio>
+#include <new>
+
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+
+int main(int argc, char** argv) {
+  using namespace oarlock;
+  // A write past `ulimit -f` then fails with an error that names the file.
+  std::signal(SIGXFSZ, SIG_IGN);
+  const auto fail = [](const char* message, int code) {
+    std::fprintf(stderr, "oarlock: %s\n", message);
+    return code;
+  };
+  try {
+    cli::run_command_line(argc, argv, OARLOCK_VERSION, [](cli::Command) {});
+    if (std::fflush(stdout) != 0) throw_system_error("write", "standard output");
+    return 0;
+  } catch (const InputError& error) {
+    return fail(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return fail("out of memory; lower --memory or raise the limit (oarlock doctor)", 1);
+  } catch (const std::exception& error) {
+    return fail(error.what(), 1);
+  }
+}

@@ -1,0 +1,2 @@
+// Starts a job's ranks on this host.
+#pragma once

@@ -1,0 +1,27 @@
+// What one process of a job may use of this host.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace oarlock::machine {
+
+/// What the user asked for; the machine decides the rest.
+struct Request {
+  unsigned ranks_on_host = 1;
+  /// Per rank.
+  std::optional<unsigned> threads;
+  /// For the whole host.
+  std::optional<std::uint64_t> memory_bytes;
+};
+
+struct Share {
+  unsigned threads = 1;
+  std::uint64_t memory_bytes = 0;
+};
+
+/// Divides the usable CPUs and the budget among a host's ranks. The default budget is a safe part
+/// of what is free under the limits, less each process's fixed overhead.
+Share share_of_host(const Request& request);
+
+}  // namespace oarlock::machine

@@ -1,0 +1,68 @@
+// Runs workers on oneTBB, or on plain threads under ThreadSanitizer, which cannot see the
+// synchronisation inside a prebuilt oneTBB.
+#include "parallel/workers.hpp"
+
+#ifdef OARLOCK_PLAIN_THREADS
+#include <future>
+#include <vector>
+#else
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+#endif
+
+namespace oarlock::parallel {
+
+#ifdef OARLOCK_PLAIN_THREADS
+
+class Workers::Threads {
+ public:
+  explicit Threads(unsigned) {}
+
+  void run(unsigned count, FunctionRef<void(unsigned)> body) {
+    std::vector<std::future<void>> others;
+    for (unsigned worker = 1; worker < count; ++worker) {
+      others.push_back(std::async(std::launch::async, body, worker));
+    }
+    body(0);
+    for (auto& other : others) {
+      other.get();
+    }
+  }
+};
+
+#else
+
+class Workers::Threads {
+ public:
+  explicit Threads(unsigned count) : arena_(static_cast<int>(count)) {
+    // oneTBB stops at the CPUs in the affinity mask unless it is told otherwise.
+    constexpr auto parallelism = tbb::global_control::max_allowed_parallelism;
+    if (count > tbb::global_control::active_value(parallelism))
+      ceiling_.emplace(parallelism, count);
+  }
+
+  void run(unsigned count, FunctionRef<void(unsigned)> body) {
+    arena_.execute([&] { tbb::parallel_for(0U, count, body, tbb::static_partitioner()); });
+  }
+
+ private:
+  std::optional<tbb::global_control> ceiling_;
+  tbb::task_arena arena_;
+};
+
+#endif
+
+Workers::Workers(unsigned count)
+    : count_(std::max(count, 1U)),
+      threads_(count_ > 1 ? std::make_unique<Threads>(count_) : nullptr) {}
+
+Workers::~Workers() = default;
+
+void Workers::run(std::uint64_t wanted, FunctionRef<void(unsigned)> body) {
+  const auto count = static_cast<unsigned>(std::min<std::uint64_t>(wanted, count_));
+  if (count == 1) body(0);
+  if (count > 1) threads_->run(count, body);
+}
+
+}  // namespace oarlock::parallel

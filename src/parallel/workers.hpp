@@ -1,0 +1,71 @@
+// A team of threads, and loops on it.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "base/function_ref.hpp"
+#include "base/units.hpp"
+
+namespace oarlock::parallel {
+
+/// Deals the numbers below a count to whichever thread asks next.
+class alignas(64) Dealer {
+ public:
+  explicit Dealer(std::uint64_t count) : count_(count) {}
+
+  std::optional<std::uint64_t> next() {
+    const std::uint64_t number = next_.fetch_add(1, std::memory_order_relaxed);
+    return number < count_ ? std::optional(number) : std::nullopt;
+  }
+
+  /// Deals no more, so that the other threads end soon after one has failed.
+  void stop() { next_.store(count_, std::memory_order_relaxed); }
+
+ private:
+  std::uint64_t count_;
+  std::atomic<std::uint64_t> next_ = 0;
+};
+
+/// One loop runs at a time, started from outside any other. A body gets a worker number below
+/// count() that no concurrent body has, to index state of its own. The first exception that a body
+/// throws reaches the caller once the running bodies have ended.
+class Workers {
+ public:
+  explicit Workers(unsigned count);
+  ~Workers();
+
+  unsigned count() const { return count_; }
+
+  /// Calls `body(worker)` once for each of the first `min(wanted, count())` workers. The caller
+  /// takes those that no thread has claimed, so a body must never wait for another to start.
+  void run(std::uint64_t wanted, FunctionRef<void(unsigned)> body);
+
+  /// Calls `body(worker, begin, end)` for each chunk of [0, size), dealt on demand in ascending
+  /// order. Chunks start at multiples of `grain`.
+  template <class Body>
+  void for_chunks(std::uint64_t size, std::uint64_t grain, const Body& body) {
+    const std::uint64_t chunks = divide_up(size, grain);
+    Dealer dealer(chunks);
+    run(chunks, [&](unsigned worker) {
+      try {
+        while (const auto chunk = dealer.next()) {
+          body(worker, *chunk * grain, std::min(size, (*chunk + 1) * grain));
+        }
+      } catch (...) {
+        dealer.stop();
+        throw;
+      }
+    });
+  }
+
+ private:
+  class Threads;
+  unsigned count_;
+  std::unique_ptr<Threads> threads_;
+};
+
+}  // namespace oarlock::parallel

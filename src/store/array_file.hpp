@@ -1,0 +1,53 @@
+// An open .npy file, with the checksums of its data if it belongs to a dataset.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+
+#include "base/file.hpp"
+#include "formats/npy.hpp"
+
+namespace oarlock::store {
+
+/// Offsets, lengths and addresses that are multiples of this suit O_DIRECT on every device.
+inline constexpr std::size_t direct_alignment = 4096;
+
+/// Thread-safe. Offsets count from the start of the file, header included.
+class ArrayFile {
+ public:
+  /// `checksums` is the file of block checksums, or empty.
+  explicit ArrayFile(const std::filesystem::path& path, bool writable = false,
+                     const std::filesystem::path& checksums = {});
+
+  const File& file() const { return file_; }
+  const formats::NpyHeader& header() const { return header_; }
+  bool writable() const { return writable_; }
+  bool has_checksums() const { return static_cast<bool>(checksums_); }
+
+  /// Where element `index` starts.
+  std::uint64_t offset_of(std::uint64_t index) const {
+    return header_.data_offset + index * header_.element_bytes;
+  }
+  std::uint64_t end_offset() const { return offset_of(header_.elements); }
+
+  /// The descriptor for aligned reads: one with O_DIRECT, until the file system refuses that.
+  int read_descriptor() const;
+  bool reads_directly() const { return read_descriptor() != file_.descriptor(); }
+  void stop_reading_directly() const { direct_refused_.store(true, std::memory_order_relaxed); }
+
+  std::uint64_t checksum_count() const;
+  void read_checksums(std::uint64_t first_block, std::span<std::uint32_t> into) const;
+
+ private:
+  File file_;
+  File direct_;
+  File checksums_;
+  formats::NpyHeader header_;
+  std::uint64_t checksums_offset_ = 0;
+  bool writable_;
+  mutable std::atomic<bool> direct_refused_ = false;
+};
+
+}  // namespace oarlock::store

@@ -1,0 +1,162 @@
+// Stages a generation of array files, and commits it by renaming the manifest.
+#include "store/dataset_writer.hpp"
+
+#include "base/units.hpp"
+#include "formats/npy.hpp"
+#include "store/checksum.hpp"
+#include "store/manifest.hpp"
+
+namespace oarlock::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t pending_limit_bytes = 64 * kibibyte;
+constexpr std::size_t header_bytes = formats::padded_npy_header_bytes;
+constexpr std::string_view lock_name = ".oarlock-lock";
+
+/// Whether `folder` holds a dataset, what a killed writer left of one, or nothing.
+bool is_replaceable(const fs::path& folder) {
+  if (fs::exists(folder / lock_name)) return true;
+  if (fs::exists(folder / manifest_name)) {
+    try {
+      return Json::parse(read_text(folder / manifest_name)).at("format").as_string() ==
+             manifest_format;
+    } catch (const InputError&) {
+      return false;
+    }
+  }
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    // Another writer may have begun its commit since the check above.
+    if (!StagedFile::is_hidden_name(entry.path())) return fs::exists(folder / lock_name);
+  }
+  return true;
+}
+
+}  // namespace
+
+ArrayWriter::ArrayWriter(const fs::path& folder, std::string name, const std::string& generation,
+                         std::string type)
+    : name_(std::move(name)),
+      stem_(name_ + "." + generation),
+      type_(std::move(type)),
+      data_(folder / (stem_ + ".npy")),
+      checksums_(folder / (stem_ + ".crc.npy")) {
+  pending_.reserve(pending_limit_bytes);
+}
+
+void ArrayWriter::append_bytes(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    std::size_t taken = bytes.size() / pending_limit_bytes * pending_limit_bytes;
+    if (pending_.empty() && taken > 0) {
+      write_blocks(bytes.first(taken));
+    } else {
+      taken = std::min(bytes.size(), pending_limit_bytes - pending_.size());
+      pending_.insert(pending_.end(), bytes.data(), bytes.data() + taken);
+      if (pending_.size() == pending_limit_bytes) {
+        write_blocks(pending_);
+        pending_.clear();
+      }
+    }
+    bytes = bytes.subspan(taken);
+  }
+}
+
+void ArrayWriter::write_blocks(std::span<const std::byte> bytes) {
+  for (std::size_t at = 0; at < bytes.size(); at += checksum_block_bytes) {
+    pending_checksums_.push_back(
+        crc32c(bytes.subspan(at, std::min(checksum_block_bytes, bytes.size() - at))));
+    if (pending_checksums_.size() == 4096) write_checksums();
+  }
+  data_.file().write_at(header_bytes + written_bytes_, bytes);
+  written_bytes_ += bytes.size();
+  // Starting the write-back now overlaps it with the work, and leaves commit() little to wait for.
+  if (written_bytes_ - syncing_bytes_ >= 8 * mebibyte) {
+    sync_file_range(data_.file().descriptor(), static_cast<off_t>(header_bytes + syncing_bytes_),
+                    static_cast<off_t>(written_bytes_ - syncing_bytes_), SYNC_FILE_RANGE_WRITE);
+    syncing_bytes_ = written_bytes_;
+  }
+}
+
+void ArrayWriter::write_checksums() {
+  checksums_.file().write_at(header_bytes + written_checksums_ * sizeof(std::uint32_t),
+                             std::as_bytes(std::span(pending_checksums_)));
+  written_checksums_ += pending_checksums_.size();
+  pending_checksums_.clear();
+}
+
+Json ArrayWriter::finish() {
+  write_blocks(pending_);
+  write_checksums();
+  const std::uint64_t elements = written_bytes_ / std::stoul(type_.substr(1));
+  data_.file().write_at(0, bytes_of(formats::make_npy_header(type_, {elements})));
+  checksums_.file().write_at(0, bytes_of(formats::make_npy_header("u4", {written_checksums_})));
+  data_.file().sync();
+  checksums_.file().sync();
+  return Json::Object{{"file", stem_ + ".npy"},
+                      {"type", type_},
+                      {"shape", Json::List{Json(elements)}},
+                      {"encoding", "plain"},
+                      {"checksums", stem_ + ".crc.npy"},
+                      {"block_bytes", checksum_block_bytes}};
+}
+
+DatasetWriter::DatasetWriter(fs::path folder, bool force)
+    : folder_(std::move(folder)), generation_(unique_name()) {
+  std::error_code unreadable;
+  if (fs::exists(folder_, unreadable)) {
+    if (!fs::is_directory(folder_)) {
+      throw_input_error("{} is a file, and a dataset is a folder; choose another name",
+                        folder_.string());
+    }
+    if (!force && !is_replaceable(folder_)) {
+      throw_input_error("{} exists and is not a dataset; choose another name, or pass --force",
+                        folder_.string());
+    }
+  }
+}
+
+ArrayWriter& DatasetWriter::add_array(const std::string& name, const std::string& type) {
+  create_folders(folder_);
+  return *arrays_.emplace_back(std::make_unique<ArrayWriter>(folder_, name, generation_, type));
+}
+
+void DatasetWriter::commit(const std::string& kind, unsigned version, const Json& attributes) {
+  Json entries = Json::Object{};
+  for (const auto& array : arrays_) {
+    entries.set(array->name_, array->finish());
+  }
+  create_folders(folder_);
+  StagedFile manifest(folder_ / manifest_name);
+  manifest.file().write(bytes_of(seal_manifest(Json::Object{{"format", manifest_format},
+                                                            {"kind", kind},
+                                                            {"version", version},
+                                                            {"generation", generation_},
+                                                            {"attributes", attributes},
+                                                            {"arrays", entries}})));
+
+  // The lock keeps another writer's clean-up from taking arrays whose manifest is about to land.
+  const File lock = File::open(folder_ / lock_name, O_RDWR | O_CREAT);
+  const bool locked = lock.lock();
+  for (const auto& array : arrays_) {
+    array->data_.publish();
+    array->checksums_.publish();
+  }
+  const File directory = File::open(folder_, O_RDONLY | O_DIRECTORY);
+  directory.sync();
+  manifest.publish();
+  directory.sync();
+  if (locked) remove_other_generations();
+}
+
+void DatasetWriter::remove_other_generations() const {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder_, ignored)) {
+    if (generation_of(entry.path()).value_or(generation_) != generation_ ||
+        StagedFile::is_abandoned(entry.path())) {
+      fs::remove(entry.path(), ignored);
+    }
+  }
+}
+
+}  // namespace oarlock::store

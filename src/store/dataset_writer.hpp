@@ -1,0 +1,73 @@
+// Writes a dataset so that it replaces the earlier one in one step, or not at all.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/staged_file.hpp"
+
+namespace oarlock::store {
+
+/// One growing one-dimensional array and its checksums. It holds under 100 KiB of memory, and
+/// passes long appends straight to the file. One thread at a time may use it.
+class ArrayWriter {
+ public:
+  ArrayWriter(const std::filesystem::path& folder, std::string name, const std::string& generation,
+              std::string type);
+
+  /// `T` is the array's element type, or bytes that add up to whole elements.
+  template <class T>
+  void append(std::span<T> values) {
+    append_bytes(std::as_bytes(values));
+  }
+
+ private:
+  friend class DatasetWriter;
+  void append_bytes(std::span<const std::byte> bytes);
+  void write_blocks(std::span<const std::byte> bytes);
+  void write_checksums();
+  /// Completes both files, and returns the manifest's entry.
+  Json finish();
+
+  std::string name_;
+  std::string stem_;
+  std::string type_;
+  StagedFile data_;
+  StagedFile checksums_;
+  std::uint64_t written_bytes_ = 0;
+  std::uint64_t syncing_bytes_ = 0;
+  std::uint64_t written_checksums_ = 0;
+  std::vector<std::byte> pending_;
+  std::vector<std::uint32_t> pending_checksums_;
+};
+
+/// Several writers may work on one folder at once; the last to commit wins.
+class DatasetWriter {
+ public:
+  /// Throws InputError if `folder` holds anything but a dataset, unless `force`, which leaves the
+  /// other files in place. The folder is created with the first array.
+  DatasetWriter(std::filesystem::path folder, bool force);
+
+  const std::filesystem::path& folder() const { return folder_; }
+
+  /// Starts an array of NumPy's `type` ("u4", "f8"), which lives as long as this writer.
+  ArrayWriter& add_array(const std::string& name, const std::string& type);
+
+  /// Makes the arrays durable, renames the manifest over the earlier one, and removes the earlier
+  /// arrays. `version` is that of the layout of this `kind`.
+  void commit(const std::string& kind, unsigned version, const Json& attributes);
+
+ private:
+  void remove_other_generations() const;
+
+  std::filesystem::path folder_;
+  std::string generation_;
+  std::vector<std::unique_ptr<ArrayWriter>> arrays_;
+};
+
+}  // namespace oarlock::store

@@ -1,0 +1,54 @@
+// What a graph dataset's manifest says about the graph.
+//
+// Vertices are numbered from 0 in the order of their ids: by value if all are integers, and
+// otherwise byte by byte. The arrays, with V = u4 or u8 and W = f4 or f8, are:
+//
+//   out_offsets  u8[vertices + 1]   where each vertex's edges start
+//   out_targets  V[arcs]            ascending and distinct for each vertex
+//   out_weights  W[arcs]            if weighted
+//   in_offsets, in_targets, in_weights   the same for the reversed edges, if directed
+//   ids          i8[vertices]       for IdKind::integer
+//   id_offsets   u8[vertices + 1], id_text u1[]   for IdKind::text
+//
+// An undirected edge is an arc from each end; a self-loop is one arc.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/json.hpp"
+
+namespace oarlock::graph {
+
+inline constexpr const char* dataset_kind = "graph";
+inline constexpr unsigned dataset_version = 1;
+
+/// Vertex numbers are u4 up to this many vertices, which leaves the largest value free as a mark.
+inline constexpr std::uint64_t most_narrow_vertices = 0xffff'fffe;
+
+enum class IdKind {
+  /// Vertex v has the id first_id + v.
+  range,
+  integer,
+  text
+};
+
+struct GraphInfo {
+  std::uint64_t vertices = 0;
+  /// Distinct edges; an undirected one counts once.
+  std::uint64_t edges = 0;
+  std::uint64_t self_loops = 0;
+  /// Repeats that were merged into an earlier edge.
+  std::uint64_t merged_edges = 0;
+  bool directed = true;
+  bool weighted = false;
+  IdKind ids = IdKind::range;
+  std::int64_t first_id = 0;
+  /// `FILE:LINE` of the source's first negative weight, or empty if the graph has none.
+  std::string negative_weight_at;
+
+  Json to_json() const;
+  static GraphInfo from_json(const Json& json);
+};
+
+}  // namespace oarlock::graph

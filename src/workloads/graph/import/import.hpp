@@ -1,0 +1,53 @@
+// Makes graph datasets: from a user's file, from a generator, or on demand in the cache folder.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "base/console.hpp"
+#include "base/function_ref.hpp"
+#include "graph/graph_info.hpp"
+#include "graph/read/read_graph.hpp"
+#include "parallel/workers.hpp"
+
+namespace oarlock::graph {
+
+enum class Duplicates { min, sum };
+
+struct BuildOptions {
+  /// Everything that the build allocates fits in this. Too little is an InputError that names the
+  /// least that would do.
+  std::uint64_t memory_bytes = 0;
+  /// Where to spill. By default, a folder that is not in memory.
+  std::optional<std::filesystem::path> scratch;
+  Duplicates duplicates = Duplicates::min;
+  /// Write into a folder that is not a dataset.
+  bool force = false;
+  /// Use 64-bit vertex numbers although 32 bits would do, so that tests reach that code.
+  bool wide_vertices = false;
+};
+
+struct GenerateOptions {
+  /// Whole weights from 1 to 255.
+  bool weighted = false;
+  std::uint64_t seed = 1;
+};
+
+/// Commits at `dataset` the graph that `produce` gives to its sink. The arrays are the same, byte
+/// for byte, for any budget, number of workers and order of edges.
+GraphInfo build_graph(const std::filesystem::path& dataset, const BuildOptions& options,
+                      parallel::Workers& workers, Console& console,
+                      FunctionRef<void(EdgeSink&)> produce);
+
+GraphInfo import_graph(const std::string& input, const ReadOptions& read,
+                       const std::filesystem::path& dataset, const BuildOptions& options,
+                       parallel::Workers& workers, Console& console);
+
+/// `recipe` is `kronecker:SCALE` or `grid:SIDE`.
+GraphInfo generate_graph(const std::string& recipe, const GenerateOptions& generate,
+                         const std::filesystem::path& dataset, const BuildOptions& options,
+                         parallel::Workers& workers, Console& console);
+
+}  // namespace oarlock::graph

@@ -1,0 +1,25 @@
+# One GoogleTest program per layer, from the folder of the same name. tests/cli is run by pytest.
+
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(oarlock_test_support STATIC ${support_sources})
+target_include_directories(oarlock_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(oarlock_test_support PRIVATE OARLOCK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(oarlock_test_support PUBLIC oarlock_base GTest::gmock_main rapidcheck)
+
+foreach(folder base formats machine parallel ranks store workloads/graph launch)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*_test.cpp")
+  if(sources)
+    add_executable(${name}_test ${sources})
+    target_link_libraries(${name}_test PRIVATE oarlock_${name} oarlock_test_support)
+    gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST TEST_PREFIX "${name}."
+                         PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+  endif()
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+    add_subdirectory(${folder})
+  endif()
+endforeach()
