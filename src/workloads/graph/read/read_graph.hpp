@@ -19,6 +19,8 @@ enum class FileFormat { edge_list, matrix_market, metis, dimacs, konect };
 struct ReadOptions {
   std::optional<FileFormat> format;
   bool undirected = false;
+  /// Overrules a comment that calls an edge list undirected.
+  bool directed = false;
   /// A file with more vertices, one per line.
   std::optional<std::string> vertices;
   /// Columns, by name or by number from 1. `weight` may also be "none".
@@ -29,6 +31,12 @@ struct ReadOptions {
   std::optional<std::string> separator;
   /// Whether the first row names the columns.
   std::optional<bool> header;
+  /// The number of title lines above the table.
+  std::optional<std::uint64_t> skip_lines;
+  /// Whether a line that starts with # or % is a comment.
+  std::optional<bool> comments;
+  /// The decimal mark of weights, '.' or ','. The other one may then group their digits.
+  std::optional<char> decimal;
 
   /// Text that differs whenever two sets of options do, for the key of a cached import.
   std::string fingerprint() const;
