@@ -10,6 +10,8 @@ oarlock_layer(workloads/graph USES store ranks parallel formats LINKS PkgConfig:
 oarlock_layer(launch USES machine base)
 oarlock_layer(cli USES graph launch LINKS CLI11::CLI11 EXCLUDE "/main\\.cpp$")
 
+include(../cmake/MpiShims.cmake)
+
 if(OARLOCK_SANITIZE STREQUAL "thread")
   target_compile_definitions(oarlock_parallel PRIVATE OARLOCK_PLAIN_THREADS)
 endif()

@@ -20,8 +20,8 @@ constexpr std::string_view erase_line = "\r\x1b[K";
 Console Console::standard_error(bool quiet) {
   if (quiet) return {};
   const char* kind = std::getenv("TERM");
-  const bool terminal =
-      isatty(STDERR_FILENO) == 1 && kind != nullptr && std::string_view(kind) != "dumb";
+  const bool seen = isatty(STDERR_FILENO) == 1 || std::getenv(relayed_terminal_variable) != nullptr;
+  const bool terminal = seen && kind != nullptr && std::string_view(kind) != "dumb";
   return Console([](std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); },
                  terminal);
 }

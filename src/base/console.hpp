@@ -17,6 +17,9 @@ class Console {
  public:
   using Sink = std::function<void(std::string_view)>;
 
+  /// Set in a process whose standard error is a pipe that its parent copies to a terminal.
+  static constexpr const char* relayed_terminal_variable = "OARLOCK_RELAYED_TERMINAL";
+
   /// Says nothing.
   Console() = default;
   /// `terminal` allows a progress bar.

@@ -5,17 +5,19 @@
 
 #include "base/error.hpp"
 #include "cli/commands.hpp"
+#include "launch/local.hpp"
 
 int main(int argc, char** argv) {
   using namespace oarlock;
   // A write past `ulimit -f` then fails with an error that names the file.
   std::signal(SIGXFSZ, SIG_IGN);
   const auto fail = [](const char* message, int code) {
-    std::fprintf(stderr, "oarlock: %s\n", message);
+    if (!launch::report_rank_failure(message, code)) std::fprintf(stderr, "oarlock: %s\n", message);
     return code;
   };
   try {
-    cli::run_command_line(argc, argv, OARLOCK_VERSION, [](cli::Command) {});
+    cli::run_command_line(argc, argv, OARLOCK_VERSION,
+                          [](cli::Command program) { cli::add_doctor_command(program); });
     if (std::fflush(stdout) != 0) throw_system_error("write", "standard output");
     return 0;
   } catch (const InputError& error) {

@@ -15,6 +15,8 @@ struct Request {
   std::optional<std::uint64_t> memory_bytes;
 };
 
+/// Memory is per rank. Ranks measure what is free at different moments, so their default budgets
+/// can differ a little.
 struct Share {
   unsigned threads = 1;
   std::uint64_t memory_bytes = 0;
@@ -23,5 +25,10 @@ struct Share {
 /// Divides the usable CPUs and the budget among a host's ranks. The default budget is a safe part
 /// of what is free under the limits, less each process's fixed overhead.
 Share share_of_host(const Request& request);
+
+struct Limits;
+
+/// The same, under given limits.
+Share share_of(const Limits& limits, const Request& request);
 
 }  // namespace oarlock::machine

@@ -1,0 +1,15 @@
+// Finds settings that work against the limits or against each other.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "machine/limits.hpp"
+#include "machine/system.hpp"
+
+namespace oarlock::machine {
+
+/// One sentence each, with the cause and the remedy.
+std::vector<std::string> find_conflicts(const System& system, const Limits& limits);
+
+}  // namespace oarlock::machine

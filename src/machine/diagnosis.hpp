@@ -1,0 +1,25 @@
+// All that the doctor reports about a host.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "machine/limits.hpp"
+#include "machine/share.hpp"
+#include "machine/software.hpp"
+#include "machine/topology.hpp"
+
+namespace oarlock::machine {
+
+struct Diagnosis {
+  Limits limits;
+  /// What a job of one rank gets without flags.
+  Share defaults;
+  Topology topology;
+  std::vector<Software> software;
+  std::vector<std::string> warnings;
+};
+
+Diagnosis diagnose_host();
+
+}  // namespace oarlock::machine

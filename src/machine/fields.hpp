@@ -1,0 +1,25 @@
+// Reads the small text formats of /proc, /sys and the environment.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace oarlock::machine {
+
+std::string_view trim(std::string_view text);
+
+/// The pieces between separators, without the empty ones.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// The whole number that `text` starts with; nothing for "max", "-1" and "".
+std::optional<std::uint64_t> leading_number(std::string_view text);
+
+/// The rest of the line whose first word is `key`, trimmed; empty if there is none.
+std::string_view value_of(std::string_view lines, std::string_view key);
+
+/// How many CPUs a list such as "0-3,8" names.
+unsigned count_cpu_list(std::string_view list);
+
+}  // namespace oarlock::machine

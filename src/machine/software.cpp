@@ -1,0 +1,79 @@
+// Probes for MPI, the CUDA driver, io_uring and Spark.
+#include "machine/software.hpp"
+
+#include <dlfcn.h>
+#include <linux/io_uring.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.hpp"
+#include "machine/mpi.hpp"
+
+namespace oarlock::machine {
+namespace {
+
+namespace fs = std::filesystem;
+
+Software find_mpi(const System& system) {
+  try {
+    const MpiInstallation chosen = choose_mpi(system);
+    std::string detail = fmt::format("{} ({})", name_of(chosen.flavour), chosen.launcher.string());
+    for (const MpiInstallation& other : find_mpis(system)) {
+      if (other.flavour == chosen.flavour) continue;
+      detail += fmt::format("; also {} ({})", name_of(other.flavour), other.launcher.string());
+    }
+    return {"mpi", true, detail};
+  } catch (const Error& error) {
+    return {"mpi", false, error.what()};
+  }
+}
+
+Software find_cuda() {
+  // The driver does not support being unloaded.
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  if (driver == nullptr) return {"cuda", false, "no NVIDIA driver (libcuda.so.1)"};
+  const auto get_version = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDriverGetVersion"));
+  int version = 0;
+  if (get_version == nullptr || get_version(&version) != 0) {
+    return {"cuda", false, "libcuda.so.1 is a stub or is damaged"};
+  }
+  return {"cuda", true, fmt::format("driver for CUDA {}.{}", version / 1000, version % 1000 / 10)};
+}
+
+Software find_io_uring() {
+  io_uring_params parameters{};
+  const File ring(static_cast<int>(syscall(SYS_io_uring_setup, 1, &parameters)), "io_uring");
+  if (ring) return {"io_uring", true, "available"};
+  return {"io_uring", false, "refused: " + std::generic_category().message(errno)};
+}
+
+/// From the name of a file such as jars/spark-core_2.13-4.1.2.jar.
+std::string spark_version(const fs::path& home) {
+  std::error_code ignored;
+  for (const auto& jar : fs::directory_iterator(home / "jars", ignored)) {
+    const std::string name = jar.path().stem();
+    constexpr std::string_view prefix = "spark-core_";
+    if (name.starts_with(prefix)) return name.substr(name.find('-', prefix.size()) + 1);
+  }
+  return "unknown version";
+}
+
+Software find_spark(const System& system) {
+  std::error_code ignored;
+  fs::path submit = fs::path(system.variable("SPARK_HOME")) / "bin/spark-submit";
+  if (system.variable("SPARK_HOME").empty() || !fs::exists(submit, ignored)) {
+    const auto found = system.find_program("spark-submit");
+    if (!found) return {"spark", false, "no spark-submit in SPARK_HOME or on PATH"};
+    submit = *found;
+  }
+  const fs::path home = fs::canonical(submit, ignored).parent_path().parent_path();
+  return {"spark", true, fmt::format("{} ({})", spark_version(home), submit.string())};
+}
+
+}  // namespace
+
+std::vector<Software> find_software(const System& system) {
+  return {find_mpi(system), find_cuda(), find_io_uring(), find_spark(system)};
+}
+
+}  // namespace oarlock::machine

@@ -1,0 +1,23 @@
+// Looks for the optional software that Oarlock can use, without running any program.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "machine/system.hpp"
+
+namespace oarlock::machine {
+
+struct Software {
+  /// "mpi", "cuda", "io_uring" or "spark".
+  std::string_view name;
+  bool usable = false;
+  /// What was found and where, or why it cannot be used.
+  std::string detail;
+};
+
+/// One entry for each name.
+std::vector<Software> find_software(const System& system);
+
+}  // namespace oarlock::machine
