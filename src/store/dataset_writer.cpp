@@ -1,6 +1,10 @@
 // Stages a generation of array files, and commits it by renaming the manifest.
 #include "store/dataset_writer.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
+
 #include "base/units.hpp"
 #include "formats/npy.hpp"
 #include "store/checksum.hpp"
@@ -33,6 +37,17 @@ bool is_replaceable(const fs::path& folder) {
   return true;
 }
 
+/// Removes the arrays of every generation but `kept`, and what dead writers left.
+void remove_arrays(const fs::path& folder, const std::string& kept) {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (generation_of(entry.path()).value_or(kept) != kept ||
+        StagedFile::is_abandoned(entry.path())) {
+      fs::remove(entry.path(), ignored);
+    }
+  }
+}
+
 }  // namespace
 
 ArrayWriter::ArrayWriter(const fs::path& folder, std::string name, const std::string& generation,
@@ -41,25 +56,32 @@ ArrayWriter::ArrayWriter(const fs::path& folder, std::string name, const std::st
       stem_(name_ + "." + generation),
       type_(std::move(type)),
       data_(folder / (stem_ + ".npy")),
-      checksums_(folder / (stem_ + ".crc.npy")) {
-  pending_.reserve(pending_limit_bytes);
-}
+      checksums_(folder / (stem_ + ".crc.npy")),
+      pending_(pending_limit_bytes) {}
 
 void ArrayWriter::append_bytes(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     std::size_t taken = bytes.size() / pending_limit_bytes * pending_limit_bytes;
-    if (pending_.empty() && taken > 0) {
+    if (pending_bytes_ == 0 && taken > 0) {
       write_blocks(bytes.first(taken));
     } else {
-      taken = std::min(bytes.size(), pending_limit_bytes - pending_.size());
-      pending_.insert(pending_.end(), bytes.data(), bytes.data() + taken);
-      if (pending_.size() == pending_limit_bytes) {
+      taken = std::min(bytes.size(), pending_limit_bytes - pending_bytes_);
+      std::memcpy(pending_.data() + pending_bytes_, bytes.data(), taken);
+      pending_bytes_ += taken;
+      if (pending_bytes_ == pending_limit_bytes) {
         write_blocks(pending_);
-        pending_.clear();
+        pending_bytes_ = 0;
       }
     }
     bytes = bytes.subspan(taken);
   }
+}
+
+void ArrayWriter::read_back(std::uint64_t offset, std::span<std::byte> into) const {
+  const std::uint64_t split = std::clamp(written_bytes_, offset, offset + into.size());
+  data_.file().read_at(header_bytes + offset, into.first(split - offset));
+  const std::span rest = into.subspan(split - offset);
+  if (!rest.empty()) std::memcpy(rest.data(), &pending_[split - written_bytes_], rest.size());
 }
 
 void ArrayWriter::write_blocks(std::span<const std::byte> bytes) {
@@ -86,7 +108,7 @@ void ArrayWriter::write_checksums() {
 }
 
 Json ArrayWriter::finish() {
-  write_blocks(pending_);
+  write_blocks(std::span(pending_).first(std::exchange(pending_bytes_, 0)));
   write_checksums();
   const std::uint64_t elements = written_bytes_ / std::stoul(type_.substr(1));
   data_.file().write_at(0, bytes_of(formats::make_npy_header(type_, {elements})));
@@ -102,7 +124,7 @@ Json ArrayWriter::finish() {
 }
 
 DatasetWriter::DatasetWriter(fs::path folder, bool force)
-    : folder_(std::move(folder)), generation_(unique_name()) {
+    : folder_(std::move(folder)), existing_(nearest_existing(folder_)), generation_(unique_name()) {
   std::error_code unreadable;
   if (fs::exists(folder_, unreadable)) {
     if (!fs::is_directory(folder_)) {
@@ -114,11 +136,39 @@ DatasetWriter::DatasetWriter(fs::path folder, bool force)
                         folder_.string());
     }
   }
+  // The first array may be hours away.
+  if (access((existing_ / ".").c_str(), W_OK) != 0) throw_system_error("create", folder_);
+}
+
+DatasetWriter::~DatasetWriter() {
+  arrays_.clear();
+  std::error_code failed;
+  fs::path folder = fs::weakly_canonical(folder_, failed);
+  while (!failed && !fs::equivalent(folder, existing_, failed) && rmdir(folder.c_str()) == 0) {
+    folder = folder.parent_path();
+  }
+}
+
+void DatasetWriter::create_inside(FunctionRef<void()> create_file) {
+  // Staged files have no names, so a writer that fails may find the folder empty and remove it.
+  for (int retries = 3;; --retries) {
+    try {
+      create_folders(folder_);
+      return create_file();
+    } catch (const Error&) {
+      if (retries == 0) throw;
+    }
+  }
 }
 
 ArrayWriter& DatasetWriter::add_array(const std::string& name, const std::string& type) {
-  create_folders(folder_);
-  return *arrays_.emplace_back(std::make_unique<ArrayWriter>(folder_, name, generation_, type));
+  create_inside(
+      [&] { arrays_.push_back(std::make_unique<ArrayWriter>(folder_, name, generation_, type)); });
+  return *arrays_.back();
+}
+
+void DatasetWriter::drop_array(const ArrayWriter& array) {
+  std::erase_if(arrays_, [&](const auto& held) { return held.get() == &array; });
 }
 
 void DatasetWriter::commit(const std::string& kind, unsigned version, const Json& attributes) {
@@ -126,7 +176,8 @@ void DatasetWriter::commit(const std::string& kind, unsigned version, const Json
   for (const auto& array : arrays_) {
     entries.set(array->name_, array->finish());
   }
-  create_folders(folder_);
+  File lock;
+  create_inside([&] { lock = File::open(folder_ / lock_name, O_RDWR | O_CREAT); });
   StagedFile manifest(folder_ / manifest_name);
   manifest.file().write(bytes_of(seal_manifest(Json::Object{{"format", manifest_format},
                                                             {"kind", kind},
@@ -136,7 +187,6 @@ void DatasetWriter::commit(const std::string& kind, unsigned version, const Json
                                                             {"arrays", entries}})));
 
   // The lock keeps another writer's clean-up from taking arrays whose manifest is about to land.
-  const File lock = File::open(folder_ / lock_name, O_RDWR | O_CREAT);
   const bool locked = lock.lock();
   for (const auto& array : arrays_) {
     array->data_.publish();
@@ -146,17 +196,23 @@ void DatasetWriter::commit(const std::string& kind, unsigned version, const Json
   directory.sync();
   manifest.publish();
   directory.sync();
-  if (locked) remove_other_generations();
+  if (locked) remove_arrays(folder_, generation_);
 }
 
-void DatasetWriter::remove_other_generations() const {
+void remove_dataset_files(const fs::path& folder) {
   std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(folder_, ignored)) {
-    if (generation_of(entry.path()).value_or(generation_) != generation_ ||
-        StagedFile::is_abandoned(entry.path())) {
-      fs::remove(entry.path(), ignored);
-    }
+  fs::remove(folder / manifest_name, ignored);
+  remove_arrays(folder, "");
+  fs::remove(folder / lock_name, ignored);
+}
+
+fs::path nearest_existing(const fs::path& path) {
+  std::error_code missing;
+  fs::path existing = fs::absolute(path, missing);
+  while (existing.has_relative_path() && !fs::exists(existing, missing)) {
+    existing = existing.parent_path();
   }
+  return existing;
 }
 
 }  // namespace oarlock::store

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "base/json.hpp"
 #include "base/staged_file.hpp"
 
@@ -26,6 +28,19 @@ class ArrayWriter {
     append_bytes(std::as_bytes(values));
   }
 
+  /// append() of one element.
+  template <class T>
+  void push(const T& value) {
+    if (pending_bytes_ + sizeof(T) >= pending_.size()) return append(std::span(&value, 1));
+    std::memcpy(pending_.data() + pending_bytes_, &value, sizeof(T));
+    pending_bytes_ += sizeof(T);
+  }
+
+  std::uint64_t size_bytes() const { return written_bytes_ + pending_bytes_; }
+
+  /// Reads appended data, from `offset` bytes into it.
+  void read_back(std::uint64_t offset, std::span<std::byte> into) const;
+
  private:
   friend class DatasetWriter;
   void append_bytes(std::span<const std::byte> bytes);
@@ -43,6 +58,7 @@ class ArrayWriter {
   std::uint64_t syncing_bytes_ = 0;
   std::uint64_t written_checksums_ = 0;
   std::vector<std::byte> pending_;
+  std::size_t pending_bytes_ = 0;
   std::vector<std::uint32_t> pending_checksums_;
 };
 
@@ -52,22 +68,38 @@ class DatasetWriter {
   /// Throws InputError if `folder` holds anything but a dataset, unless `force`, which leaves the
   /// other files in place. The folder is created with the first array.
   DatasetWriter(std::filesystem::path folder, bool force);
+  /// Without a commit, removes the folders that this writer created, if they are empty.
+  ~DatasetWriter();
+  DatasetWriter(const DatasetWriter&) = delete;
+  DatasetWriter& operator=(const DatasetWriter&) = delete;
 
   const std::filesystem::path& folder() const { return folder_; }
 
   /// Starts an array of NumPy's `type` ("u4", "f8"), which lives as long as this writer.
   ArrayWriter& add_array(const std::string& name, const std::string& type);
 
+  /// Destroys `array` and leaves it out of the dataset. Another array may have its name.
+  void drop_array(const ArrayWriter& array);
+
   /// Makes the arrays durable, renames the manifest over the earlier one, and removes the earlier
   /// arrays. `version` is that of the layout of this `kind`.
   void commit(const std::string& kind, unsigned version, const Json& attributes);
 
  private:
-  void remove_other_generations() const;
+  /// Creates the folder and calls `create_file`.
+  void create_inside(FunctionRef<void()> create_file);
 
   std::filesystem::path folder_;
+  /// The part of `folder_` that existed before.
+  std::filesystem::path existing_;
   std::string generation_;
   std::vector<std::unique_ptr<ArrayWriter>> arrays_;
 };
+
+/// Removes a dataset's own files, and leaves the folder with any others.
+void remove_dataset_files(const std::filesystem::path& folder);
+
+/// The absolute form of `path`, or of the nearest folder above it that exists.
+std::filesystem::path nearest_existing(const std::filesystem::path& path);
 
 }  // namespace oarlock::store
