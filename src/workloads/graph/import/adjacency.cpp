@@ -1,0 +1,250 @@
+// An arc is one integer key: its source, then its target, then its weight. Sorting the keys puts
+// the repeats of an edge together with their weights ascending, so the first is the least, and
+// their sum is taken in one order whatever the budget, the workers and the order of the source.
+#include "graph/import/adjacency.hpp"
+
+#include <bit>
+
+#include "graph/import/key_sorter.hpp"
+#include "graph/import/weight_writer.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+template <class VertexType, bool Weighted>
+struct ArcCodec {
+  using Vertex = VertexType;
+  static constexpr bool weighted = Weighted;
+  static constexpr bool wide = sizeof(Vertex) == 8;
+  static constexpr std::size_t target_word = weighted ? 1 : 0;
+  static constexpr std::size_t source_word = target_word + (wide ? 1 : 0);
+  static constexpr std::uint64_t sign = std::uint64_t{1} << 63;
+  using Arc = Key<source_word + 1>;
+
+  static Arc make(std::uint64_t from, std::uint64_t to, double value) {
+    Arc arc{};
+    arc.words[target_word] = to;
+    arc.words[source_word] |= wide ? from : from << 32;
+    if constexpr (weighted) {
+      // Adding zero turns -0 into 0, and flipping these bits makes integer order numeric order.
+      const auto bits = std::bit_cast<std::uint64_t>(value + 0.0);
+      arc.words[0] = (bits & sign) != 0 ? ~bits : bits | sign;
+    }
+    return arc;
+  }
+
+  static Vertex source(const Arc& arc) { return arc.words[source_word] >> (wide ? 0 : 32); }
+  static Vertex target(const Arc& arc) { return static_cast<Vertex>(arc.words[target_word]); }
+  static double weight(const Arc& arc) {
+    const std::uint64_t bits = arc.words[0];
+    return std::bit_cast<double>((bits & sign) != 0 ? bits ^ sign : ~bits);
+  }
+  static bool same_ends(const Arc& left, const Arc& right) {
+    return left.words[source_word] == right.words[source_word] &&
+           left.words[target_word] == right.words[target_word];
+  }
+};
+
+/// Writes sorted arcs as compressed rows. The repeats of a piece's first arc may have begun in the
+/// piece before, so they wait for its turn; the lane merges and encodes the rest beforehand.
+template <class Codec>
+class RowWriter {
+ public:
+  using Arc = typename Codec::Arc;
+  using Vertex = typename Codec::Vertex;
+
+  RowWriter(const MemoryPlan& plan, store::DatasetWriter& dataset, const std::string& prefix,
+            Duplicates duplicates)
+      : sums_(Codec::weighted && duplicates == Duplicates::sum),
+        offsets_(dataset.add_array(prefix + "_offsets", "u8")),
+        targets_(dataset.add_array(prefix + "_targets", Codec::wide ? "u8" : "u4")) {
+    static_assert(sizeof(Arc) + sizeof(Vertex) + sizeof(double) + sizeof(Row) <=
+                  MemoryPlan::piece_bytes_per_item);
+    if (Codec::weighted) weights_.emplace(dataset, prefix + "_weights");
+    for (unsigned lane = 0; lane < plan.lanes; ++lane) {
+      lanes_.push_back({Buffer<Vertex>(plan.piece_items), Buffer<Row>(plan.piece_items),
+                        Buffer<double>(Codec::weighted ? plan.piece_items : 0)});
+    }
+  }
+
+  void consume(unsigned lane, std::span<const Arc> piece, Turn turn) {
+    const auto rest = std::ranges::find_if_not(
+        piece, [&](const Arc& arc) { return Codec::same_ends(arc, piece[0]); });
+    const Encoded encoded = encode(lanes_[lane], {rest, piece.end()});
+    turn.take([&] {
+      append_repeats({piece.begin(), rest});
+      append(encoded);
+      last_ = piece.back();
+    });
+  }
+
+  /// `edges` in the result is the number of arcs.
+  AdjacencyCounts finish(std::uint64_t vertices) {
+    write_open_weight();
+    start_rows_through(vertices, arcs_);
+    return {arcs_, self_loops_, weights_ && weights_->has_negative()};
+  }
+
+ private:
+  struct Row {
+    Vertex source;
+    std::uint32_t first_arc;
+  };
+
+  struct Lane {
+    Buffer<Vertex> targets;
+    Buffer<Row> rows;
+    Buffer<double> weights;
+  };
+
+  struct Encoded {
+    std::span<const Vertex> targets;
+    std::span<const Row> rows;
+    const double* weights = nullptr;
+    std::uint64_t self_loops = 0;
+  };
+
+  Encoded encode(const Lane& lane, std::span<const Arc> arcs) const {
+    Vertex* const targets = lane.targets.data();
+    Row* const rows = lane.rows.data();
+    double* const weights = lane.weights.data();
+    std::uint32_t count = 0;
+    std::size_t row_count = 0;
+    std::uint64_t self_loops = 0;
+    for (std::size_t index = 0; index < arcs.size(); ++index) {
+      const Arc& arc = arcs[index];
+      if (index > 0 && Codec::same_ends(arc, arcs[index - 1])) {
+        if (sums_) weights[count - 1] += Codec::weight(arc);
+        continue;
+      }
+      // Written always and kept sometimes, since where a row ends is hard to predict.
+      rows[row_count] = {Codec::source(arc), count};
+      row_count += index == 0 || Codec::source(arc) != Codec::source(arcs[index - 1]) ? 1 : 0;
+      self_loops += Codec::source(arc) == Codec::target(arc) ? 1 : 0;
+      if constexpr (Codec::weighted) weights[count] = Codec::weight(arc);
+      targets[count++] = Codec::target(arc);
+    }
+    return {{targets, count}, {rows, row_count}, weights, self_loops};
+  }
+
+  void append_repeats(std::span<const Arc> repeats) {
+    if (arcs_ == 0 || !Codec::same_ends(repeats[0], last_)) {
+      const Vertex target = Codec::target(repeats[0]);
+      const Row row{Codec::source(repeats[0]), 0};
+      const double weight = Codec::weight(repeats[0]);
+      append({{&target, 1}, {&row, 1}, &weight, row.source == target ? 1U : 0U});
+      repeats = repeats.subspan(1);
+    }
+    if (!sums_) return;
+    for (const Arc& arc : repeats) {
+      open_weight_ += Codec::weight(arc);
+    }
+  }
+
+  void append(const Encoded& encoded) {
+    const std::size_t count = encoded.targets.size();
+    if (count == 0) return;
+    for (const Row& row : encoded.rows) {
+      start_rows_through(row.source, arcs_ + row.first_arc);
+    }
+    targets_.append(encoded.targets);
+    if constexpr (Codec::weighted) {
+      write_open_weight();
+      weights_->append({encoded.weights, count - 1});
+      open_weight_ = encoded.weights[count - 1];
+    }
+    arcs_ += count;
+    self_loops_ += encoded.self_loops;
+  }
+
+  void start_rows_through(std::uint64_t vertex, std::uint64_t offset) {
+    for (; rows_ <= vertex; ++rows_) {
+      offsets_.push(offset);
+    }
+  }
+
+  void write_open_weight() {
+    if (weights_ && arcs_ > 0) weights_->append({&open_weight_, 1});
+  }
+
+  bool sums_;
+  store::ArrayWriter& offsets_;
+  store::ArrayWriter& targets_;
+  std::optional<WeightWriter> weights_;
+  std::vector<Lane> lanes_;
+  std::uint64_t rows_ = 0;
+  std::uint64_t arcs_ = 0;
+  std::uint64_t self_loops_ = 0;
+  Arc last_{};
+  /// The weight of the last arc, which the next piece may add to.
+  double open_weight_ = 0;
+};
+
+enum class Direction { out, in, both };
+
+template <class Codec>
+void add_arcs(KeySorter<typename Codec::Arc>& sorter, unsigned lane, const EdgeBatch& batch,
+              Direction direction) {
+  const std::uint64_t* ends = batch.ids.data();
+  const std::size_t count = batch.ids.size() / 2;
+  const auto arc_from = [&](std::size_t end) {
+    return Codec::make(ends[end], ends[end ^ 1], Codec::weighted ? batch.weights[end / 2] : 0);
+  };
+  if (direction != Direction::in) {
+    sorter.add(lane, count, [&](std::size_t edge) { return arc_from(2 * edge); });
+  }
+  if (direction == Direction::out) return;
+  // An undirected self-loop is one arc, which has been added.
+  for (std::size_t first = 0, last = 0; first < count; first = ++last) {
+    while (last < count && (direction == Direction::in || ends[2 * last] != ends[2 * last + 1])) {
+      ++last;
+    }
+    sorter.add(lane, last - first,
+               [&](std::size_t edge) { return arc_from(2 * (first + edge) + 1); });
+  }
+}
+
+template <class Codec>
+AdjacencyCounts write_as(const Workspace& space, const EdgeSpool& edges, Numbering& numbering,
+                         const AdjacencyOptions& options, store::DatasetWriter& dataset) {
+  using Arc = typename Codec::Arc;
+  const auto write = [&](Direction direction) {
+    const std::string prefix = direction == Direction::in ? "in" : "out";
+    const std::string what = direction == Direction::both ? "edges" : prefix + "-edges";
+    KeySorter<Arc> sorter(space, space.plan.work_bytes - numbering.memory_bytes());
+    using enum EdgeSpool::Afterwards;
+    edges.replay("sorting " + what, direction == Direction::out ? keep : release,
+                 [&](unsigned lane, const EdgeBatch& batch) {
+                   if (!batch.has_edges) return;
+                   numbering.translate(lane, batch);
+                   add_arcs<Codec>(sorter, lane, batch, direction);
+                 });
+    RowWriter<Codec> rows(space.plan, dataset, prefix, options.duplicates);
+    sorter.merge(
+        space.plan.merge_bytes() - numbering.memory_bytes(), "merging " + what,
+        [&](unsigned lane, std::span<Arc> piece, Turn turn) { rows.consume(lane, piece, turn); });
+    return rows.finish(numbering.vertices());
+  };
+  if (options.directed) {
+    write(Direction::out);
+    return write(Direction::in);
+  }
+  AdjacencyCounts counts = write(Direction::both);
+  counts.edges = (counts.edges + counts.self_loops) / 2;
+  return counts;
+}
+
+}  // namespace
+
+AdjacencyCounts write_adjacency(const Workspace& space, const EdgeSpool& edges,
+                                Numbering& numbering, const AdjacencyOptions& options,
+                                store::DatasetWriter& dataset) {
+  const auto write = options.wide_vertices
+                         ? (options.weighted ? write_as<ArcCodec<std::uint64_t, true>>
+                                             : write_as<ArcCodec<std::uint64_t, false>>)
+                         : (options.weighted ? write_as<ArcCodec<std::uint32_t, true>>
+                                             : write_as<ArcCodec<std::uint32_t, false>>);
+  return write(space, edges, numbering, options, dataset);
+}
+
+}  // namespace oarlock::graph

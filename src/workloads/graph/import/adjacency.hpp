@@ -1,0 +1,30 @@
+// Sorts spooled edges into a dataset's offsets, targets and weights.
+#pragma once
+
+#include "graph/import/import.hpp"
+#include "graph/import/numbering.hpp"
+#include "store/dataset_writer.hpp"
+
+namespace oarlock::graph {
+
+struct AdjacencyOptions {
+  bool directed = true;
+  bool weighted = false;
+  bool wide_vertices = false;
+  Duplicates duplicates = Duplicates::min;
+};
+
+struct AdjacencyCounts {
+  /// Distinct edges; an undirected one counts once.
+  std::uint64_t edges = 0;
+  std::uint64_t self_loops = 0;
+  bool has_negative_weight = false;
+};
+
+/// Adds the out_ arrays to `dataset`, and the in_ arrays if the graph is directed. It is the last
+/// use of `edges`.
+AdjacencyCounts write_adjacency(const Workspace& space, const EdgeSpool& edges,
+                                Numbering& numbering, const AdjacencyOptions& options,
+                                store::DatasetWriter& dataset);
+
+}  // namespace oarlock::graph

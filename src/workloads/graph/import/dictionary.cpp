@@ -1,0 +1,144 @@
+// Codes ids, merges the tables, and translates codes to vertices.
+#include "graph/import/dictionary.hpp"
+
+#include <array>
+
+#include "graph/import/key_sorter.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+/// A code in the high word, and its vertex in the low.
+using CodedVertex = Key<2>;
+
+/// Numbers the distinct texts of a merge, and gives each code with its vertex to `coded`.
+class VertexCounter {
+ public:
+  VertexCounter(KeySorter<CodedVertex>& coded, FunctionRef<void(std::string_view)> visit)
+      : coded_(coded), visit_(visit) {}
+
+  std::uint64_t vertices() const { return vertices_; }
+
+  void consume(unsigned lane, std::span<TextFormat::Item> piece, Turn turn) {
+    const auto text = [&](std::size_t index) { return TextFormat::text(piece[index]); };
+    const auto rank = [&](std::size_t index) -> std::uint64_t& { return piece[index].words[1]; };
+    rank(0) = 0;
+    for (std::size_t index = 1; index < piece.size(); ++index) {
+      rank(index) = rank(index - 1) + (text(index) != text(index - 1) ? 1 : 0);
+    }
+
+    std::uint64_t first_vertex = 0;
+    turn.take([&] {
+      const bool continues = vertices_ > 0 && text(0) == last_text_;
+      if (!continues) visit_(text(0));
+      for (std::size_t index = 1; index < piece.size(); ++index) {
+        if (rank(index) != rank(index - 1)) visit_(text(index));
+      }
+      first_vertex = continues ? vertices_ - 1 : vertices_;
+      vertices_ = first_vertex + rank(piece.size() - 1) + 1;
+      last_text_ = text(piece.size() - 1);
+    });
+
+    coded_.add(lane, piece.size(), [&](std::size_t index) {
+      return CodedVertex{{first_vertex + rank(index), TextFormat::code(piece[index])}};
+    });
+  }
+
+ private:
+  KeySorter<CodedVertex>& coded_;
+  FunctionRef<void(std::string_view)> visit_;
+  std::uint64_t vertices_ = 0;
+  std::string last_text_;
+};
+
+}  // namespace
+
+void Dictionary::add(unsigned lane_number, std::span<const std::string_view> ids,
+                     std::span<const double> weights, bool has_edges) {
+  Lane& lane = lanes_[lane_number];
+  if (!lane.table) lane.table.emplace(space_.plan.table_bytes());
+  for (const std::string_view id : ids) {
+    lane.longest_id_bytes = std::max(lane.longest_id_bytes, id.size());
+  }
+  std::array<std::uint64_t, EdgeBatch::most_ids> numbers;
+  while (true) {
+    std::size_t coded = lane.table->encode(ids, numbers);
+    if (has_edges) {
+      coded -= coded % 2;  // Both ends of an edge must come from one table.
+      const std::size_t weight_count = std::min(weights.size(), coded / 2);
+      edges_.add(lane_number, std::span(numbers).first(coded), weights.first(weight_count), true);
+      weights = weights.subspan(weight_count);
+    }
+    ids = ids.subspan(coded);
+    if (ids.empty()) return;
+    empty_table(lane_number);
+  }
+}
+
+void Dictionary::empty_table(unsigned lane) {
+  TextTable& table = *lanes_[lane].table;
+  std::unique_lock lock(mutex_);
+  const CodeRange codes{codes_, table.size()};
+  codes_ += codes.count;
+  largest_table_ = std::max(largest_table_, codes.count);
+  lock.unlock();
+
+  edges_.end_chain(lane, codes);
+  const Extent run = table.store_run(space_.spill, codes.first);
+  lock.lock();
+  runs_.push_back(run);
+}
+
+void Dictionary::number_vertices(FunctionRef<void(std::string_view)> visit) {
+  space_.for_tasks(lanes_.size(), [&](unsigned, std::size_t lane) {
+    if (lanes_[lane].table) empty_table(lane);
+    lanes_[lane].table.reset();
+  });
+  std::size_t longest_id_bytes = 0;
+  for (const Lane& lane : lanes_) {
+    longest_id_bytes = std::max(longest_id_bytes, lane.longest_id_bytes);
+  }
+
+  const std::uint64_t memory_bytes = space_.plan.merge_bytes();
+  KeySorter<CodedVertex> coded(space_, memory_bytes / 2);
+  VertexCounter counter(coded, visit);
+  RunMerger<TextFormat>(space_, memory_bytes / 2, TextFormat::header_bytes + longest_id_bytes)
+      .merge(std::move(runs_), "sorting ids",
+             [&](unsigned lane, std::span<TextFormat::Item> piece, Turn turn) {
+               counter.consume(lane, piece, turn);
+             });
+  vertices_ = counter.vertices();
+
+  vertex_of_code_ = space_.spill.reserve(codes_ * sizeof(std::uint64_t));
+  coded.merge(
+      memory_bytes, "numbering ids", [&](unsigned, std::span<CodedVertex> piece, Turn turn) {
+        turn.take([] {});  // Every code occurs once, so the piece's first says where it belongs.
+        const std::uint64_t first_code = piece[0].words[1];
+        const std::span packed(reinterpret_cast<std::uint64_t*>(piece.data()), piece.size());
+        for (std::size_t index = 0; index < piece.size(); ++index) {
+          packed[index] = piece[index].words[0];
+        }
+        space_.spill.write(vertex_of_code_.address + first_code * sizeof(std::uint64_t),
+                           std::as_bytes(packed));
+      });
+}
+
+std::uint64_t Dictionary::memory_bytes() const {
+  return lanes_.size() * largest_table_ * sizeof(std::uint64_t);
+}
+
+void Dictionary::translate(unsigned lane_number, const EdgeBatch& batch) {
+  Lane& lane = lanes_[lane_number];
+  if (lane.slice_start != batch.codes.first) {
+    if (!lane.slice_start) lane.slice = Buffer<std::uint64_t>(largest_table_);
+    space_.spill.read(vertex_of_code_.address + batch.codes.first * sizeof(std::uint64_t),
+                      std::as_writable_bytes(lane.slice.span().first(batch.codes.count)));
+    lane.slice_start = batch.codes.first;
+  }
+  const std::uint64_t* vertices = lane.slice.data();
+  for (std::uint64_t& id : batch.ids) {
+    id = vertices[id];
+  }
+}
+
+}  // namespace oarlock::graph

@@ -1,0 +1,77 @@
+// Examines file systems and estimates a build's size.
+#include "graph/import/disk_space.hpp"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/file.hpp"
+#include "base/units.hpp"
+#include "graph/graph_info.hpp"
+#include "store/dataset_writer.hpp"
+#include "store/import_cache.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_writable_disk(const fs::path& folder) {
+  struct statfs status{};
+  return statfs(folder.c_str(), &status) == 0 && status.f_type != TMPFS_MAGIC &&
+         status.f_type != RAMFS_MAGIC && fs::is_directory(folder) &&
+         access(folder.c_str(), W_OK | X_OK) == 0;
+}
+
+/// Sizes here are doubles, since a header may announce more bytes than 64 bits count.
+void require_space(const fs::path& folder, double bytes, std::string_view purpose,
+                   std::string_view remedy) {
+  std::error_code unknown;
+  const fs::space_info space = fs::space(folder, unknown);
+  // Some network and user-space file systems report no size at all.
+  if (unknown || space.capacity == 0 || bytes <= static_cast<double>(space.available)) return;
+  constexpr double largest = 0x1p63;
+  throw_error("{} needs {} {}, but the disk of {} has {} free; free some space or {}", purpose,
+              bytes < largest ? "about" : "over",
+              format_size(static_cast<std::uint64_t>(std::min(bytes, largest))), folder.string(),
+              format_size(space.available), remedy);
+}
+
+}  // namespace
+
+std::optional<fs::path> scratch_folder(const std::optional<fs::path>& chosen,
+                                       const fs::path& dataset) {
+  if (chosen) {
+    File::scratch(*chosen);
+    return chosen;
+  }
+  const char* temporary = std::getenv("TMPDIR");
+  const std::optional<fs::path> cache = store::ImportCache::default_folder();
+  for (const fs::path& folder :
+       {store::nearest_existing(dataset), fs::path(temporary != nullptr ? temporary : ""),
+        fs::path("/var/tmp"), cache ? store::nearest_existing(*cache) : fs::path()}) {
+    if (is_writable_disk(folder)) return folder;
+  }
+  return std::nullopt;
+}
+
+void check_disk_space(const SourceHeader& header, const fs::path& dataset,
+                      const std::optional<fs::path>& scratch, std::uint64_t spill_memory_bytes) {
+  const std::uint64_t vertices = header.declared_vertices.value_or(IdRange()).count;
+  const double vertex_bytes = vertices > most_narrow_vertices ? 8 : 4;
+  const double arcs = 2 * static_cast<double>(header.expected_edges);
+  const double offsets = (header.directed ? 2 : 1) * static_cast<double>(vertices);
+  require_space(store::nearest_existing(dataset),
+                offsets * 8 + arcs * (vertex_bytes + (header.weighted ? 4 : 0)), "the dataset",
+                "choose another disk");
+  // Two records an edge: the arcs of both directions, or the spool and the arcs of one. They are
+  // freed as the dataset grows, so a disk that holds both needs the larger rather than the sum.
+  const double sort_bytes = arcs * (2 * vertex_bytes + (header.weighted ? 8 : 0));
+  if (!scratch) return;
+  require_space(*scratch, sort_bytes - static_cast<double>(spill_memory_bytes), "sorting the edges",
+                "pass --scratch with a folder on another disk");
+}
+
+}  // namespace oarlock::graph

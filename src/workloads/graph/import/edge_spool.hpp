@@ -1,0 +1,74 @@
+// Keeps a source's edges, unsorted, until its vertices have numbers.
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/import/workspace.hpp"
+
+namespace oarlock::graph {
+
+/// A range of a Dictionary's codes.
+struct CodeRange {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+};
+
+struct EdgeBatch {
+  static constexpr std::size_t most_ids = 1024;
+
+  /// Sources and targets in turn, or lone vertices. Signed ids are in two's complement.
+  std::span<std::uint64_t> ids;
+  std::span<const double> weights;
+  bool has_edges = true;
+  /// For ids that are codes: they count from the start of this range.
+  CodeRange codes;
+};
+
+/// A lane writes blocks that each point to the one before, so that memory holds only the end of
+/// each such chain. A chain is the unit of work when the edges are read back.
+class EdgeSpool {
+ public:
+  enum class Afterwards { keep, release };
+  /// May overwrite the batch's ids.
+  using Visitor = FunctionRef<void(unsigned lane, const EdgeBatch&)>;
+
+  explicit EdgeSpool(const Workspace& space) : space_(space), lanes_(space.plan.lanes) {}
+
+  /// Takes at most EdgeBatch::most_ids. Different lanes may add, and end chains, at once.
+  void add(unsigned lane, std::span<const std::uint64_t> ids, std::span<const double> weights,
+           bool has_edges);
+
+  std::size_t blocks_in_chain(unsigned lane) const { return lanes_[lane].blocks; }
+
+  /// `codes` applies to all that the lane has added since it last ended a chain.
+  void end_chain(unsigned lane, CodeRange codes = {});
+
+  /// Visits the batches of all ended chains, in parallel and in no particular order.
+  void replay(const std::string& label, Afterwards afterwards, Visitor visit) const;
+
+ private:
+  struct alignas(64) Lane {
+    Pages block;
+    std::size_t used = 0;
+    std::size_t blocks = 0;
+    Extent previous;
+  };
+
+  struct Chain {
+    Extent last;
+    CodeRange codes;
+  };
+
+  void store_block(Lane& lane);
+
+  const Workspace& space_;
+  std::vector<Lane> lanes_;
+  std::mutex mutex_;
+  std::vector<Chain> chains_;
+  std::uint64_t blocks_ = 0;
+};
+
+}  // namespace oarlock::graph

@@ -1,0 +1,219 @@
+// Takes in edges, and picks the cheapest numbering that their ids allow.
+#include "graph/import/graph_builder.hpp"
+
+#include <endian.h>
+
+#include <array>
+#include <charconv>
+
+#include "graph/import/adjacency.hpp"
+#include "graph/import/disk_space.hpp"
+#include "graph/import/id_bitmap.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63;
+constexpr std::size_t longest_integer_bytes = 20;
+
+/// Writes an integer id as a text, and returns its end.
+using Spelling = char* (*)(std::uint64_t id, char* text);
+
+char* spell_in_decimal(std::uint64_t id, char* text) {
+  return std::to_chars(text, text + longest_integer_bytes, static_cast<std::int64_t>(id)).ptr;
+}
+
+/// Eight bytes whose order is that of the values.
+char* spell_in_order(std::uint64_t id, char* text) {
+  const std::uint64_t bytes = htobe64(id ^ sign_bit);
+  std::memcpy(text, &bytes, sizeof(bytes));
+  return text + sizeof(bytes);
+}
+
+std::uint64_t id_spelled_in_order(std::string_view text) {
+  std::uint64_t bytes = 0;
+  std::memcpy(&bytes, text.data(), sizeof(bytes));
+  return be64toh(bytes) ^ sign_bit;
+}
+
+void move_to_dictionary(const EdgeSpool& integers, Spelling spell, Dictionary& dictionary) {
+  integers.replay("finding vertices", EdgeSpool::Afterwards::release,
+                  [&](unsigned lane, const EdgeBatch& batch) {
+                    std::array<char, EdgeBatch::most_ids * longest_integer_bytes> letters;
+                    std::array<std::string_view, EdgeBatch::most_ids> texts;
+                    char* next = letters.data();
+                    for (std::size_t index = 0; index < batch.ids.size(); ++index) {
+                      const char* start = std::exchange(next, spell(batch.ids[index], next));
+                      texts[index] = {start, next};
+                    }
+                    dictionary.add(lane, std::span(texts).first(batch.ids.size()), batch.weights,
+                                   batch.has_edges);
+                  });
+}
+
+}  // namespace
+
+GraphBuilder::GraphBuilder(const std::filesystem::path& dataset, const BuildOptions& options,
+                           const MemoryPlan& plan, parallel::Workers& workers, Console& console)
+    : options_(options),
+      dataset_(dataset, options.force),
+      scratch_(scratch_folder(options.scratch, dataset)),
+      spill_(std::in_place, plan.spill_bytes, scratch_),
+      space_{plan, *spill_, workers, console},
+      lanes_(plan.lanes),
+      integers_(space_),
+      dictionary_(space_) {}
+
+void GraphBuilder::begin(const SourceHeader& header) {
+  header_ = header;
+  check_disk_space(header, dataset_.folder(), scratch_, space_.plan.spill_bytes);
+}
+
+void GraphBuilder::add_edges(unsigned worker, Ids ends, std::span<const double> weights) {
+  add(worker, ends, header_.weighted ? weights : weights.first(0), true);
+}
+
+void GraphBuilder::add_vertices(unsigned worker, Ids ids) {
+  add(worker, ids, {}, false);
+}
+
+void GraphBuilder::add(unsigned worker, Ids ids, std::span<const double> weights, bool has_edges) {
+  // Short chains let every lane share in reading back what one has written.
+  constexpr std::size_t blocks_per_chain = 16;
+  const unsigned lane = worker % space_.plan.lanes;
+  const std::scoped_lock lock(lanes_[lane].mutex);
+  for (std::size_t first = 0; first < ids.size(); first += EdgeBatch::most_ids) {
+    const std::size_t count = std::min(EdgeBatch::most_ids, ids.size() - first);
+    const auto own_weights = weights.empty() ? weights : weights.subspan(first / 2, count / 2);
+    if (ids.integers.empty()) {
+      dictionary_.add(lane, ids.texts.subspan(first, count), own_weights, has_edges);
+    } else {
+      const auto* bits = reinterpret_cast<const std::uint64_t*>(ids.integers.data());
+      integers_.add(lane, {bits + first, count}, own_weights, has_edges);
+      if (integers_.blocks_in_chain(lane) >= blocks_per_chain) integers_.end_chain(lane);
+    }
+  }
+
+  Tally tally = lanes_[lane].tally;
+  tally.edges += has_edges ? ids.size() / 2 : 0;
+  tally.integers += ids.integers.size();
+  tally.texts += ids.texts.size();
+  for (const std::int64_t id : ids.integers) {
+    tally.least = std::min(tally.least, id);
+    tally.greatest = std::max(tally.greatest, id);
+  }
+  lanes_[lane].tally = tally;
+}
+
+GraphBuilder::Tally GraphBuilder::end_input() {
+  Tally total;
+  for (unsigned lane = 0; lane < lanes_.size(); ++lane) {
+    integers_.end_chain(lane);
+    const Tally& tally = lanes_[lane].tally;
+    total.edges += tally.edges;
+    total.integers += tally.integers;
+    total.texts += tally.texts;
+    total.least = std::min(total.least, tally.least);
+    total.greatest = std::max(total.greatest, tally.greatest);
+  }
+  return total;
+}
+
+Numbering& GraphBuilder::number_vertices(const Tally& tally, GraphInfo& info) {
+  if (const auto& range = header_.declared_vertices) {
+    const std::uint64_t last_vertex =
+        static_cast<std::uint64_t>(tally.greatest) - static_cast<std::uint64_t>(range->first);
+    if (tally.texts > 0 ||
+        (tally.integers > 0 && (tally.least < range->first || last_vertex >= range->count))) {
+      throw_input_error("the source has an id outside the {} vertices that it declares",
+                        format_count(range->count));
+    }
+    return number_range(*range, info);
+  }
+  if (tally.texts > 0) return number_texts(info);
+  if (tally.integers == 0) return number_range({}, info);
+  // The second bound keeps the work on the bitmap in proportion to the source.
+  const bool dense = IdBitmap::bytes_for(tally.spread()) <=
+                     std::min(space_.plan.work_bytes / 3, 64 * tally.integers);
+  return dense ? number_dense_integers(tally, info) : number_sparse_integers(tally, info);
+}
+
+Numbering& GraphBuilder::number_range(IdRange range, GraphInfo& info) {
+  info.ids = IdKind::range;
+  info.first_id = range.first;
+  integer_numbering_ = std::make_unique<RangeNumbering>(range.first, range.count);
+  return *integer_numbering_;
+}
+
+Numbering& GraphBuilder::number_dense_integers(const Tally& tally, GraphInfo& info) {
+  auto bitmap = std::make_unique<IdBitmap>(integers_, tally.least, tally.spread());
+  if (bitmap->vertices() - 1 == tally.spread()) {
+    return number_range({tally.least, bitmap->vertices()}, info);
+  }
+  info.ids = IdKind::integer;
+  bitmap->write_ids(dataset_.add_array("ids", "i8"));
+  integer_numbering_ = std::move(bitmap);
+  return *integer_numbering_;
+}
+
+Numbering& GraphBuilder::number_sparse_integers(const Tally& tally, GraphInfo& info) {
+  move_to_dictionary(integers_, spell_in_order, dictionary_);
+  store::ArrayWriter& ids = dataset_.add_array("ids", "i8");
+  dictionary_.number_vertices([&](std::string_view id) { ids.push(id_spelled_in_order(id)); });
+  info.ids = IdKind::integer;
+  // Ids with no gaps come here if they are too many for the bitmap.
+  if (dictionary_.vertices() - 1 == tally.spread()) {
+    dataset_.drop_array(ids);
+    info.ids = IdKind::range;
+    info.first_id = tally.least;
+  }
+  return dictionary_;
+}
+
+Numbering& GraphBuilder::number_texts(GraphInfo& info) {
+  move_to_dictionary(integers_, spell_in_decimal, dictionary_);
+  store::ArrayWriter& offsets = dataset_.add_array("id_offsets", "u8");
+  store::ArrayWriter& text = dataset_.add_array("id_text", "u1");
+  offsets.push(text.size_bytes());
+  dictionary_.number_vertices([&](std::string_view id) {
+    text.append(std::span(id));
+    offsets.push(text.size_bytes());
+  });
+  info.ids = IdKind::text;
+  return dictionary_;
+}
+
+GraphInfo GraphBuilder::commit() {
+  const Tally tally = end_input();
+  GraphInfo info{.directed = header_.directed, .weighted = header_.weighted};
+  Numbering& numbering = number_vertices(tally, info);
+  info.vertices = numbering.vertices();
+  const AdjacencyCounts counts = write_adjacency(
+      space_, integer_numbering_ ? integers_ : dictionary_.edges(), numbering,
+      {.directed = info.directed,
+       .weighted = info.weighted,
+       .wide_vertices = options_.wide_vertices || info.vertices > most_narrow_vertices,
+       .duplicates = options_.duplicates},
+      dataset_);
+  info.edges = counts.edges;
+  info.self_loops = counts.self_loops;
+  info.merged_edges = tally.edges - counts.edges;
+  if (counts.has_negative_weight)
+    info.negative_weight_at = negative_weight_at_.value_or("the source");
+
+  // Closing the scratch files first keeps their pages from being written out with the dataset's.
+  spill_.reset();
+  dataset_.commit(dataset_kind, dataset_version, info.to_json());
+  return info;
+}
+
+GraphInfo build_graph(const std::filesystem::path& dataset, const BuildOptions& options,
+                      parallel::Workers& workers, Console& console,
+                      FunctionRef<void(EdgeSink&)> produce) {
+  GraphBuilder builder(dataset, options, MemoryPlan::within(options.memory_bytes, workers.count()),
+                       workers, console);
+  produce(builder);
+  return builder.commit();
+}
+
+}  // namespace oarlock::graph

@@ -1,0 +1,71 @@
+// The EdgeSink that builds a dataset: it spools the edges, numbers the vertices, and sorts.
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "graph/import/dictionary.hpp"
+#include "graph/import/import.hpp"
+#include "store/dataset_writer.hpp"
+
+namespace oarlock::graph {
+
+class GraphBuilder final : public EdgeSink {
+ public:
+  /// `plan` stands in for the budget in `options`.
+  GraphBuilder(const std::filesystem::path& dataset, const BuildOptions& options,
+               const MemoryPlan& plan, parallel::Workers& workers, Console& console);
+
+  void begin(const SourceHeader& header) override;
+  void add_edges(unsigned worker, Ids ends, std::span<const double> weights) override;
+  void add_vertices(unsigned worker, Ids ids) override;
+  void found_negative_weight(const std::string& place) override { negative_weight_at_ = place; }
+
+  GraphInfo commit();
+
+ private:
+  struct Tally {
+    std::uint64_t edges = 0;
+    std::uint64_t integers = 0;
+    std::uint64_t texts = 0;
+    std::int64_t least = std::numeric_limits<std::int64_t>::max();
+    std::int64_t greatest = std::numeric_limits<std::int64_t>::min();
+
+    std::uint64_t spread() const {
+      return static_cast<std::uint64_t>(greatest) - static_cast<std::uint64_t>(least);
+    }
+  };
+
+  struct alignas(64) Lane {
+    /// Workers share a lane when the budget does not give each its own.
+    std::mutex mutex;
+    Tally tally;
+  };
+
+  void add(unsigned worker, Ids ids, std::span<const double> weights, bool has_edges);
+  Tally end_input();
+
+  /// These write the arrays of ids, and describe them in `info`.
+  Numbering& number_vertices(const Tally& tally, GraphInfo& info);
+  Numbering& number_range(IdRange range, GraphInfo& info);
+  Numbering& number_dense_integers(const Tally& tally, GraphInfo& info);
+  Numbering& number_sparse_integers(const Tally& tally, GraphInfo& info);
+  Numbering& number_texts(GraphInfo& info);
+
+  BuildOptions options_;
+  store::DatasetWriter dataset_;
+  std::optional<std::filesystem::path> scratch_;
+  std::optional<Spill> spill_;
+  Workspace space_;
+  SourceHeader header_;
+  std::optional<std::string> negative_weight_at_;
+  std::vector<Lane> lanes_;
+  EdgeSpool integers_;
+  Dictionary dictionary_;
+  /// Set unless the dictionary numbers the vertices.
+  std::unique_ptr<Numbering> integer_numbering_;
+};
+
+}  // namespace oarlock::graph

@@ -1,0 +1,46 @@
+// Marks, ranks and lists the ids of a bitmap.
+#include "graph/import/id_bitmap.hpp"
+
+#include <atomic>
+#include <bit>
+
+namespace oarlock::graph {
+
+IdBitmap::IdBitmap(const EdgeSpool& spool, std::int64_t least, std::uint64_t spread)
+    : least_(static_cast<std::uint64_t>(least)), words_(bytes_for(spread) / sizeof(Word)) {
+  spool.replay("finding vertices", EdgeSpool::Afterwards::keep,
+               [words = words_.data(), first = least_](unsigned, const EdgeBatch& batch) {
+                 for (const std::uint64_t id : batch.ids) {
+                   const std::atomic_ref bits(words[(id - first) / 64].bits);
+                   const std::uint64_t bit = std::uint64_t{1} << ((id - first) % 64);
+                   // Most ids are repeats, and a load leaves the cache line shared.
+                   if ((bits.load(std::memory_order_relaxed) & bit) == 0) {
+                     bits.fetch_or(bit, std::memory_order_relaxed);
+                   }
+                 }
+               });
+  for (Word& word : words_) {
+    word.ids_before = vertices_;
+    vertices_ += std::popcount(word.bits);
+  }
+}
+
+void IdBitmap::translate(unsigned, const EdgeBatch& batch) {
+  const Word* words = words_.data();
+  const std::uint64_t first = least_;
+  for (std::uint64_t& id : batch.ids) {
+    const Word& word = words[(id - first) / 64];
+    const std::uint64_t below = (std::uint64_t{1} << ((id - first) % 64)) - 1;
+    id = word.ids_before + std::popcount(word.bits & below);
+  }
+}
+
+void IdBitmap::write_ids(store::ArrayWriter& ids) const {
+  for (std::size_t word = 0; word < words_.size(); ++word) {
+    for (std::uint64_t bits = words_[word].bits; bits != 0; bits &= bits - 1) {
+      ids.push(least_ + word * 64 + std::countr_zero(bits));
+    }
+  }
+}
+
+}  // namespace oarlock::graph

@@ -1,0 +1,93 @@
+// Sorts any number of fixed-size keys inside a memory budget.
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "graph/import/run_merger.hpp"
+#include "graph/sort.hpp"
+
+namespace oarlock::graph {
+
+/// The RunMerger format of records that are their own items.
+template <class SortKey>
+struct KeyFormat {
+  using Item = SortKey;
+
+  static constexpr std::less<> less{};
+  static void sort(std::span<Item> items) { sort_keys(items); }
+  static std::size_t index_bytes(std::size_t) { return 0; }
+  static std::span<Item> index(std::span<std::byte> bytes, std::span<std::byte>) {
+    return {reinterpret_cast<Item*>(bytes.data()), bytes.size() / sizeof(Item)};
+  }
+  static std::span<const std::byte> record(const Item& item) {
+    return std::as_bytes(std::span(&item, 1));
+  }
+  static std::uint64_t stored_bytes(std::span<const Item> items) { return items.size_bytes(); }
+  static void store(std::span<const Item> items, Spill& spill, std::uint64_t address) {
+    spill.write(address, std::as_bytes(items));
+  }
+};
+
+/// Each lane fills a buffer, sorts it and stores it as a run.
+template <class SortKey>
+class KeySorter {
+ public:
+  using Merger = RunMerger<KeyFormat<SortKey>>;
+
+  /// Holds `memory_bytes` until merge().
+  KeySorter(const Workspace& space, std::uint64_t memory_bytes)
+      : space_(space), lanes_(space.plan.lanes) {
+    for (Lane& lane : lanes_) {
+      lane.keys = Buffer<SortKey>(memory_bytes / lanes_.size() / sizeof(SortKey));
+    }
+  }
+
+  /// Adds `make(index)` for each index below `count`. Different lanes may add at once.
+  template <class Make>
+  void add(unsigned lane_number, std::size_t count, const Make& make) {
+    Lane& lane = lanes_[lane_number];
+    for (std::size_t done = 0; done < count;) {
+      if (lane.used == lane.keys.size()) store_run(lane);
+      const std::size_t taken = std::min(count - done, lane.keys.size() - lane.used);
+      SortKey* keys = lane.keys.data() + lane.used;
+      for (std::size_t index = 0; index < taken; ++index) {
+        keys[index] = make(done + index);
+      }
+      lane.used += taken;
+      done += taken;
+    }
+  }
+
+  /// Hands all the keys to `consume`, with `memory_bytes` for the merge's windows.
+  void merge(std::uint64_t memory_bytes, const std::string& label,
+             typename Merger::Consumer consume) {
+    space_.for_tasks(lanes_.size(), [&](unsigned, std::size_t lane) { store_run(lanes_[lane]); });
+    lanes_.clear();
+    Merger(space_, memory_bytes, sizeof(SortKey)).merge(std::move(runs_), label, consume);
+  }
+
+ private:
+  struct alignas(64) Lane {
+    Buffer<SortKey> keys;
+    std::size_t used = 0;
+  };
+
+  void store_run(Lane& lane) {
+    const std::span<SortKey> keys = lane.keys.span().first(std::exchange(lane.used, 0));
+    if (keys.empty()) return;
+    sort_keys(keys);
+    const Extent run = space_.spill.reserve(keys.size_bytes());
+    space_.spill.write(run.address, std::as_bytes(keys));
+    const std::scoped_lock lock(mutex_);
+    runs_.push_back(run);
+  }
+
+  const Workspace& space_;
+  std::vector<Lane> lanes_;
+  std::mutex mutex_;
+  std::vector<Extent> runs_;
+};
+
+}  // namespace oarlock::graph
