@@ -1,0 +1,45 @@
+// Turns a command's INPUT into a dataset, importing it into the cache folder if it is not one.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "graph/import/import.hpp"
+
+namespace oarlock::store {
+class CachedImport;
+}
+
+namespace oarlock::graph {
+
+/// A dataset folder that other processes may open for as long as this object lives.
+class OpenedInput {
+ public:
+  /// The user's own dataset.
+  explicit OpenedInput(std::filesystem::path dataset);
+  explicit OpenedInput(store::CachedImport entry);
+  ~OpenedInput();
+  OpenedInput(OpenedInput&&) noexcept;
+  OpenedInput& operator=(OpenedInput&&) noexcept;
+
+  const std::filesystem::path& path() const { return path_; }
+
+  /// Whether the call that returned this did the import.
+  bool imported() const;
+
+  /// Drops a cached import that has proved damaged, so that the next open_input() imports it again.
+  /// Returns false, and does nothing, for the user's own dataset.
+  bool discard();
+
+ private:
+  std::filesystem::path path_;
+  std::unique_ptr<store::CachedImport> entry_;
+};
+
+/// `input` is a dataset, which is returned as it is; a file or a folder of parts, which is imported
+/// unless the cache folder has it; or "-" or a pipe, which goes to a temporary dataset.
+OpenedInput open_input(const std::string& input, const ReadOptions& read,
+                       const BuildOptions& options, parallel::Workers& workers, Console& console);
+
+}  // namespace oarlock::graph
