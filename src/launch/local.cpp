@@ -117,7 +117,9 @@ std::string words_of(const File& log) {
     message = fmt::format("rank {} was killed by signal {} ({})", rest, signal, strsignal(signal));
     if (signal == SIGKILL) message += "; if memory ran out, lower --memory (see oarlock doctor)";
   } else {
-    message = fmt::format("rank {} exited with code {}{}", rest, code, words_of(log));
+    message = fmt::format("rank {} exited with code {}", rest, code);
+    // An MPI that cannot start exits with 1, and explains itself through its launcher.
+    if (code == 1) message += words_of(log);
   }
   if (code == 2) throw InputError(message);
   throw Error(message);

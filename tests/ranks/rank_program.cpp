@@ -12,6 +12,7 @@
 #include <random>
 #include <vector>
 
+#include "base/console.hpp"
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
 #include "base/units.hpp"
@@ -160,6 +161,13 @@ void affinity(World&, const Arguments&) {
   fmt::print("{}\n", machine::System::current().affinity_cpus);
 }
 
+void progress(World& world, const Arguments&) {
+  Console console = Console::standard_error(world.rank() != 0);
+  Progress bar(console, "working", 2);
+  usleep(1'100'000);
+  bar.advance();
+}
+
 /// The last rank ends as its argument says, while the others wait for it.
 void fail(World& world, const Arguments& arguments) {
   const std::string& how = arguments.at(0);
@@ -191,7 +199,7 @@ void run(const Arguments& words) {
   }
   const std::map<std::string, void (*)(World&, const Arguments&)> scenarios{
       {"collectives", collectives}, {"huge", huge}, {"measure", measure}, {"echo", echo},
-      {"affinity", affinity},       {"fail", fail}, {"linger", linger}};
+      {"affinity", affinity},       {"fail", fail}, {"linger", linger},   {"progress", progress}};
   const auto world = ranks::launched_as_rank() ? ranks::join() : ranks::single_rank();
   scenarios.at(words[0])(*world, {words.begin() + 1, words.end()});
   world->finish();

@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# Runs the tests and the linters, for ./dev, in the repository's root.
+
+set_up_tests() {
+  # shellcheck disable=SC2154  # From setup.sh.
+  install_packages "${program_packages[@]}" git iproute2 python3-venv \
+    libgmock-dev libgtest-dev librapidcheck-dev openmpi-bin libopenmpi-dev mpich libmpich-dev
+  install_python pytest numpy scipy networkx
+}
+
+# Runs a command with only a loopback interface, since MPI launchers listen on every address.
+without_network() {
+  local flags
+  for flags in -n -rn; do
+    if unshare "$flags" ip link set lo up 2>/dev/null; then
+      unshare "$flags" sh -c 'ip link set lo up && exec "$@"' sh "$@"
+      return
+    fi
+  done
+  say "cannot make a network namespace, so MPI launchers will listen on this host's addresses"
+  "$@"
+}
+
+# In CI, fails if a JUnit report holds a skipped test. GPUs and benchmark peers may be absent.
+forbid_skips() {
+  [[ ${CI:-} != true ]] || .venv/bin/python scripts/forbid_skips.py "$1"
+}
+
+run_ctest() {
+  without_network ctest --preset "$1" --parallel "$(nproc)" --output-junit "$PWD/build/$1/ctest.xml"
+  forbid_skips "build/$1/ctest.xml"
+}
+
+test_release() {
+  set_up_tests
+  configure release OARLOCK_BUILD_TESTS OARLOCK_WARNINGS_AS_ERRORS
+  build release all
+  run_ctest release
+  without_network .venv/bin/python -m pytest tests --junit-xml build/release/pytest.xml
+  forbid_skips build/release/pytest.xml
+}
+
+test_sanitized() {
+  configure "$1"
+  build "$1" all
+  run_ctest "$1"
+}
+
+# The project's files that match the patterns, committed or not, each ending in a zero byte.
+sources() {
+  git ls-files -z --cached --others --exclude-standard "$@"
+}
+
+lint() {
+  set_up_tests
+  install_packages clang-format-19 clang-tidy-19 libbenchmark-dev shellcheck
+  install_python mypy ruff
+  configure release OARLOCK_BUILD_TESTS OARLOCK_BUILD_BENCHMARKS
+  sources '*.cpp' '*.hpp' | xargs -0 clang-format-19 --dry-run --Werror
+  sources dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
+  .venv/bin/ruff check
+  .venv/bin/ruff format --check
+  .venv/bin/mypy
+  sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build/release --quiet
+}
