@@ -64,12 +64,13 @@ class Kronecker {
 
  private:
   static void descend(Edge& edge, std::uint32_t random) {
-    constexpr auto end_of_a = static_cast<std::uint32_t>(0.57 * 0x1p32);
-    constexpr auto end_of_b = static_cast<std::uint32_t>((0.57 + 0.19) * 0x1p32);
-    constexpr auto end_of_c = static_cast<std::uint32_t>((0.57 + 0.19 + 0.19) * 0x1p32);
-    const std::uint64_t past_a = random >= end_of_a ? 1 : 0;
-    const std::uint64_t past_b = random >= end_of_b ? 1 : 0;
-    const std::uint64_t past_c = random >= end_of_c ? 1 : 0;
+    // Arithmetic, since a comparison is apt to become a branch that cannot be predicted.
+    const auto past = [random](double share) {
+      return (random + static_cast<std::uint64_t>((1 - share) * 0x1p32)) >> 32;
+    };
+    const std::uint64_t past_a = past(0.57);
+    const std::uint64_t past_b = past(0.57 + 0.19);
+    const std::uint64_t past_c = past(0.57 + 0.19 + 0.19);
     edge.source = 2 * edge.source + past_b;
     edge.target = 2 * edge.target + (past_a ^ past_b ^ past_c);
   }
