@@ -1,0 +1,336 @@
+// The builder against a reference made of std::map, on random graphs and on awkward ones.
+#include "graph/import/graph_builder.hpp"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <cmath>
+#include <map>
+#include <random>
+#include <set>
+
+#include "stored_graph.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr std::int64_t least_id = std::numeric_limits<std::int64_t>::min();
+constexpr std::int64_t greatest_id = std::numeric_limits<std::int64_t>::max();
+
+/// A graph as a reader would see it, with integers in their decimal spelling.
+struct Source {
+  SourceHeader header;
+  std::vector<std::string> ends;
+  std::vector<double> weights;
+  std::vector<std::string> lone_vertices;
+};
+
+std::optional<std::int64_t> integer_of(const std::string& id) {
+  const std::int64_t value = std::strtoll(id.c_str(), nullptr, 10);
+  return std::to_string(value) == id ? std::optional(value) : std::nullopt;
+}
+
+/// Gives each batch as integers if it can, as the readers do.
+void feed(const Source& source, std::size_t batch_edges, parallel::Workers& workers,
+          EdgeSink& sink) {
+  const auto in_batches = [&](const std::vector<std::string>& ids, const auto& add) {
+    workers.for_chunks(ids.size(), 2 * batch_edges, [&](unsigned worker, auto begin, auto end) {
+      const std::vector<std::string_view> texts(ids.data() + begin, ids.data() + end);
+      std::vector<std::int64_t> integers;
+      for (auto index = begin; index < end; ++index) {
+        if (const auto value = integer_of(ids[index])) integers.push_back(*value);
+      }
+      add(worker, integers.size() == texts.size() ? Ids{integers, {}} : Ids{{}, texts}, begin);
+    });
+  };
+  sink.begin(source.header);
+  in_batches(source.ends, [&](unsigned worker, Ids ends, std::size_t begin) {
+    const std::span all(source.weights);
+    sink.add_edges(worker, ends, all.empty() ? all : all.subspan(begin / 2, ends.size() / 2));
+  });
+  in_batches(source.lone_vertices,
+             [&](unsigned worker, Ids ids, std::size_t) { sink.add_vertices(worker, ids); });
+  if (std::ranges::any_of(source.weights, [](double weight) { return weight < 0; })) {
+    sink.found_negative_weight("edges.txt:7");
+  }
+}
+
+/// The ids in the order of their vertices. Sets the fields of `info` that describe them.
+std::vector<std::string> expected_ids(const Source& source, GraphInfo& info) {
+  std::set<std::string> distinct(source.ends.begin(), source.ends.end());
+  distinct.insert(source.lone_vertices.begin(), source.lone_vertices.end());
+  const IdRange declared = source.header.declared_vertices.value_or(IdRange());
+  for (std::uint64_t vertex = 0; vertex < declared.count; ++vertex) {
+    distinct.insert(std::to_string(declared.first + static_cast<std::int64_t>(vertex)));
+  }
+  std::vector<std::string> ids(distinct.begin(), distinct.end());
+  info.vertices = ids.size();
+  info.ids = IdKind::text;
+  if (!std::ranges::all_of(ids, [](const auto& id) { return integer_of(id).has_value(); }))
+    return ids;
+  std::ranges::sort(ids, {}, [](const std::string& id) { return std::stoll(id); });
+  const auto gap = [](const auto& id, const auto& next) {
+    return std::stoll(id) + 1 != std::stoll(next);
+  };
+  info.ids = std::ranges::adjacent_find(ids, gap) == ids.end() ? IdKind::range : IdKind::integer;
+  info.first_id = ids.empty() ? declared.first : std::stoll(ids[0]);
+  return ids;
+}
+
+using Arcs = std::map<std::pair<std::uint64_t, std::uint64_t>, std::multiset<double>>;
+
+test::Rows expected_rows(const Arcs& arcs, const GraphInfo& info, Duplicates duplicates) {
+  test::Rows rows{.offsets = std::vector<std::uint64_t>(info.vertices + 1)};
+  for (const auto& [ends, weights] : arcs) {
+    ++rows.offsets[ends.first + 1];
+    rows.targets.push_back(ends.second);
+    if (!info.weighted) continue;
+    rows.weights.push_back(duplicates == Duplicates::min
+                               ? *weights.begin()
+                               : std::accumulate(weights.begin(), weights.end(), 0.0));
+  }
+  std::partial_sum(rows.offsets.begin(), rows.offsets.end(), rows.offsets.begin());
+  return rows;
+}
+
+/// The first part of `stored` that differs from the reference, or "".
+std::string difference(const test::StoredGraph& stored, const Source& source,
+                       const BuildOptions& options) {
+  GraphInfo info{.directed = source.header.directed, .weighted = source.header.weighted};
+  const std::vector<std::string> ids = expected_ids(source, info);
+  std::map<std::string, std::uint64_t> vertex_of;
+  for (const std::string& id : ids) {
+    vertex_of.emplace(id, vertex_of.size());
+  }
+  Arcs out;
+  Arcs in;
+  for (std::size_t edge = 0; edge < source.ends.size() / 2; ++edge) {
+    const std::uint64_t from = vertex_of[source.ends[2 * edge]];
+    const std::uint64_t to = vertex_of[source.ends[2 * edge + 1]];
+    const double weight = info.weighted ? source.weights[edge] : 0;
+    const bool repeat = out.contains({from, to});
+    ++(repeat ? info.merged_edges : info.edges);
+    if (!repeat && from == to) ++info.self_loops;
+    out[{from, to}].insert(weight);
+    if (info.directed || from != to) (info.directed ? in : out)[{to, from}].insert(weight);
+  }
+  const test::Rows out_rows = expected_rows(out, info, options.duplicates);
+  const test::Rows in_rows =
+      info.directed ? expected_rows(in, info, options.duplicates) : test::Rows();
+  std::string weight_type = info.weighted ? "f4" : "";
+  for (const double weight : out_rows.weights) {
+    if (weight < 0) info.negative_weight_at = "edges.txt:7";
+    if (static_cast<float>(weight) != weight) weight_type = "f8";
+  }
+
+  if (stored.info().to_json().dump() != info.to_json().dump()) {
+    return stored.info().to_json().dump() + " is not " + info.to_json().dump();
+  }
+  if (stored.ids() != ids) return "the ids";
+  if (stored.type_of("ids").empty() == (info.ids == IdKind::integer)) return "the array of ids";
+  if (stored.rows("out") != out_rows) return "the out-edges";
+  if (stored.rows("in") != in_rows) return "the in-edges";
+  if (stored.type_of("out_targets") != (options.wide_vertices ? "u8" : "u4")) return "the width";
+  if (stored.type_of("out_weights") != weight_type) return "the type of the weights";
+  return "";
+}
+
+enum class IdStyle { declared, dense, sparse, extreme, text, turns_to_text, count };
+
+std::string make_id(IdStyle style, std::int64_t number) {
+  switch (style) {
+    case IdStyle::sparse:
+      return std::to_string((number - 20) * 123'456'789'123);
+    case IdStyle::extreme:
+      return std::to_string(number % 2 == 0 ? least_id + number / 2 : greatest_id - number / 2);
+    case IdStyle::text: {
+      // Shared prefixes of many lengths, with the least and the greatest byte.
+      std::string id(1 + number % 3 * 6, 'p');
+      for (number /= 3; number > 0; number = (number - 1) / 3) {
+        id += std::string_view("\0a\xff", 3)[(number - 1) % 3];
+      }
+      return id;
+    }
+    default:
+      return std::to_string(number - 3);
+  }
+}
+
+Source random_source(IdStyle style, SourceHeader header, std::int64_t vertices, std::size_t edges,
+                     std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const auto pick = [&](std::int64_t count) { return static_cast<std::int64_t>(random() % count); };
+  Source source{header};
+  if (style == IdStyle::declared)
+    source.header.declared_vertices = IdRange{-3, std::uint64_t(vertices)};
+  for (std::size_t end = 0; end < 2 * edges; ++end) {
+    const bool turned = style == IdStyle::turns_to_text && end > 3 * edges / 2 && pick(4) == 0;
+    source.ends.push_back(make_id(turned ? IdStyle::text : style, pick(vertices)));
+  }
+  // Tenths are not floats, and their sum depends on its order.
+  const std::int64_t tenths_one_in = std::array{1, 500, 1'000'000'000}[pick(3)];
+  const std::int64_t least_weight = -pick(2);
+  for (std::size_t edge = 0; header.weighted && edge < edges; ++edge) {
+    const auto weight = static_cast<double>(least_weight + pick(30));
+    source.weights.push_back(pick(tenths_one_in) == 0 ? weight / 10 : weight);
+  }
+  for (std::int64_t left = pick(2) * pick(vertices); left > 0; --left) {
+    source.lone_vertices.push_back(make_id(style, pick(vertices)));
+  }
+  return source;
+}
+
+class GraphBuilderTest : public testing::Test {
+ protected:
+  test::StoredGraph build(const Source& source) {
+    build_graph(dataset, options, workers, console,
+                [&](EdgeSink& sink) { feed(source, EdgeSink::most_ids / 2, workers, sink); });
+    return test::StoredGraph(dataset);
+  }
+
+  test::TemporaryFolder folder;
+  std::filesystem::path dataset = folder / "new/graph.oar";
+  BuildOptions options{.memory_bytes = least_build_bytes};
+  /// No smaller than any other team, since the least ceiling on threads binds them all.
+  parallel::Workers workers{5};
+  Console console;
+};
+
+template <class T>
+T any_in(T least, T most) {
+  return *rc::gen::resize(100, rc::gen::inRange<T>(least, most + 1));
+}
+
+// Plans of a few kilobytes give a small graph full tables, many runs and several merge passes.
+RC_GTEST_FIXTURE_PROP(GraphBuilderTest, MatchesTheReferenceUnderAnyPlan, ()) {
+  const auto coin = [] { return any_in(0, 1) == 1; };
+  const auto style = static_cast<IdStyle>(any_in(0, static_cast<int>(IdStyle::count) - 1));
+  const SourceHeader header{.directed = coin(), .weighted = coin()};
+  const std::int64_t vertices = any_in(1, coin() ? 6 : 1500);
+  const std::size_t edges = any_in(0, 4000);
+  const Source source = random_source(style, header, vertices, edges, any_in(0, 1 << 30));
+  options.duplicates = coin() ? Duplicates::min : Duplicates::sum;
+  options.wide_vertices = coin();
+
+  parallel::Workers team(any_in(1U, 5U));
+  MemoryPlan plan{.lanes = any_in(1U, team.count()),
+                  .spill_bytes = any_in(0U, 50'000U),
+                  .block_bytes = 512,
+                  .piece_items = any_in(8U, coin() ? 16U : 400U),
+                  .least_window_bytes = any_in(1U, 500U)};
+  plan.work_bytes = 4 * plan.lanes * plan.piece_items * MemoryPlan::piece_bytes_per_item;
+  GraphBuilder builder(dataset, options, plan, team, console);
+  feed(source, any_in(1U, 16U), team, builder);
+  builder.commit();
+  RC_ASSERT(difference(test::StoredGraph(dataset), source, options) == "");
+}
+
+TEST_F(GraphBuilderTest, MatchesTheReferenceWithFullBatchesUnderTheLeastBudget) {
+  options.duplicates = Duplicates::sum;
+  for (const IdStyle style : {IdStyle::dense, IdStyle::sparse, IdStyle::turns_to_text}) {
+    const Source source =
+        random_source(style, {.directed = false, .weighted = true}, 60'000, 70'000, 1);
+    EXPECT_EQ(difference(build(source), source, options), "");
+  }
+}
+
+TEST_F(GraphBuilderTest, SortsTheLongestIdsUnderTheLeastBudget) {
+  Source source;
+  for (int end = 0; end < 400; ++end) {
+    source.ends.push_back(std::string(EdgeSink::longest_id_bytes - 3, 'x') +
+                          std::to_string(end * 7 % 150));
+  }
+  EXPECT_EQ(difference(build(source), source, options), "");
+}
+
+TEST_F(GraphBuilderTest, StoresARangeThatIsTooLongForTheBitmap) {
+  Source source;
+  for (int id = 0; id < 4000; ++id) {
+    source.ends.push_back(std::to_string(id + 5));
+  }
+  const MemoryPlan plan{
+      .block_bytes = 512, .work_bytes = 2048, .piece_items = 8, .least_window_bytes = 256};
+  GraphBuilder builder(dataset, options, plan, workers, console);
+  feed(source, 8, workers, builder);
+  EXPECT_EQ(builder.commit().ids, IdKind::range);
+  EXPECT_EQ(difference(test::StoredGraph(dataset), source, options), "");
+}
+
+TEST_F(GraphBuilderTest, BuildsGraphsWithNoEdges) {
+  for (const Source& source : {Source{}, Source{.header = {.directed = false, .weighted = true}},
+                               Source{.header = {.declared_vertices = IdRange{1, 3}}},
+                               Source{.lone_vertices = {"b", "a", "b"}}}) {
+    EXPECT_EQ(difference(build(source), source, options), "");
+  }
+}
+
+TEST_F(GraphBuilderTest, SumsOneEdgeWhoseRepeatsOutgrowTheBudget) {
+  options.duplicates = Duplicates::sum;
+  const std::vector<std::int64_t> ends(EdgeSink::most_ids, 9);
+  const std::vector<double> weights(ends.size() / 2, 0.5);
+  const GraphInfo info = build_graph(dataset, options, workers, console, [&](EdgeSink& sink) {
+    sink.begin({.weighted = true});
+    for (int batch = 0; batch < 256; ++batch) {
+      sink.add_edges(0, {.integers = ends}, weights);
+    }
+  });
+  EXPECT_EQ(info.merged_edges, (1 << 20) - 1);
+  EXPECT_EQ(test::StoredGraph(dataset).rows("in"), (test::Rows{{0, 1}, {0}, {1 << 19}}));
+}
+
+TEST_F(GraphBuilderTest, WidensAllWeightsWhenTheLastIsNoFloat) {
+  Source source{.header = {.weighted = true}};
+  for (int leaf = 1; leaf <= 40'000; ++leaf) {
+    source.ends.insert(source.ends.end(), {"0", std::to_string(leaf)});
+    source.weights.push_back(leaf);
+  }
+  source.weights.back() = 0.1;
+  EXPECT_EQ(difference(build(source), source, options), "");
+}
+
+TEST_F(GraphBuilderTest, StoresMinusZeroAsZero) {
+  const auto weights = build({{.weighted = true}, {"1", "2"}, {-0.0}}).rows("out").weights;
+  ASSERT_THAT(weights, ElementsAre(0));
+  EXPECT_FALSE(std::signbit(weights[0]));
+}
+
+TEST_F(GraphBuilderTest, ForgetsANegativeWeightThatASumCancels) {
+  options.duplicates = Duplicates::sum;
+  const Source source{{.weighted = true}, {"1", "2", "1", "2"}, {-1, 3}};
+  EXPECT_EQ(build(source).info().negative_weight_at, "");
+}
+
+TEST_F(GraphBuilderTest, RefusesASumThatOverflowsAndLeavesNoFolder) {
+  options.duplicates = Duplicates::sum;
+  Source source = random_source(IdStyle::dense, {.weighted = true}, 1000, 50'000, 1);
+  source.ends.insert(source.ends.end(), {"300", "2", "300", "2"});
+  source.weights.insert(source.weights.end(), {1e308, 1e308});
+  EXPECT_THAT(test::error_of<InputError>([&] { build(source); }), HasSubstr("--duplicates min"));
+  EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
+}
+
+TEST_F(GraphBuilderTest, RefusesAnIdOutsideTheDeclaredRange) {
+  for (const char* id : {"0", "4", "x"}) {
+    const Source source{{.declared_vertices = IdRange{1, 3}}, {"1", id}};
+    EXPECT_THAT(test::error_of<InputError>([&] { build(source); }), HasSubstr("outside the 3"));
+  }
+}
+
+TEST_F(GraphBuilderTest, NamesTheLeastBudget) {
+  options.memory_bytes = least_build_bytes - 1;
+  EXPECT_THAT(test::error_of<InputError>([&] { build({}); }), HasSubstr("--memory 4M"));
+}
+
+TEST_F(GraphBuilderTest, NamesAMissingScratchFolderBeforeReading) {
+  options.scratch = folder / "absent";
+  EXPECT_THAT(test::error_of<InputError>([&] { build({}); }), HasSubstr("absent"));
+}
+
+}  // namespace
+}  // namespace oarlock::graph
