@@ -3,6 +3,9 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/units.hpp"
 #include "store/checksum.hpp"
 
@@ -51,9 +54,51 @@ std::uint64_t ArrayFile::checksum_count() const {
   return divide_up(end_offset() - header_.data_offset, checksum_block_bytes);
 }
 
-void ArrayFile::read_checksums(std::uint64_t first_block, std::span<std::uint32_t> into) const {
-  checksums_.read_at(checksums_offset_ + first_block * sizeof(std::uint32_t),
-                     std::as_writable_bytes(into));
+ReadStatus ArrayFile::verify(std::uint64_t offset, std::span<const iovec> parts) const {
+  if (!has_checksums()) return read_succeeded;
+  std::uint64_t bytes = 0;
+  for (const iovec& part : parts) {
+    bytes += part.iov_len;
+  }
+  const std::uint64_t end = std::min(offset + bytes, end_offset());
+
+  std::array<std::uint32_t, 256> table;
+  std::span<std::uint32_t> expected;
+  for (const iovec& part : parts) {
+    for (std::size_t at = 0; at < part.iov_len && offset < end; at += checksum_block_bytes) {
+      if (expected.empty()) {
+        const std::uint64_t block = (offset - header_.data_offset) / checksum_block_bytes;
+        expected = std::span(table).first(
+            std::min<std::uint64_t>(table.size(), divide_up(end - offset, checksum_block_bytes)));
+        try {
+          checksums_.read_at(checksums_offset_ + block * sizeof(std::uint32_t),
+                             std::as_writable_bytes(expected));
+        } catch (const InputError&) {
+          return read_altered;
+        } catch (const Error&) {
+          return EIO;
+        }
+      }
+      const std::size_t length = std::min<std::uint64_t>(checksum_block_bytes, end - offset);
+      const auto* data = static_cast<const std::byte*>(part.iov_base) + at;
+      if (crc32c({data, length}) != expected.front()) return read_altered;
+      expected = expected.subspan(1);
+      offset += length;
+    }
+  }
+  return read_succeeded;
+}
+
+void ArrayFile::throw_read_error(ReadStatus status, std::uint64_t offset) const {
+  if (status == read_truncated) {
+    throw DamagedData(fmt::format("{} is truncated near byte {}", file_.name(), offset));
+  }
+  if (status == read_altered) {
+    throw DamagedData(
+        fmt::format("{} is damaged: it fails its checksum near byte {}; import the dataset again",
+                    file_.name(), offset));
+  }
+  throw_system_error("read", fmt::format("{} near byte {}", file_.name(), offset), status);
 }
 
 }  // namespace oarlock::store

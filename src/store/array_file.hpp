@@ -1,6 +1,8 @@
 // An open .npy file, with the checksums of its data if it belongs to a dataset.
 #pragma once
 
+#include <sys/uio.h>
+
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
@@ -13,6 +15,18 @@ namespace oarlock::store {
 
 /// Offsets, lengths and addresses that are multiples of this suit O_DIRECT on every device.
 inline constexpr std::size_t direct_alignment = 4096;
+
+/// Stored data is not what was written.
+class DamagedData : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// How a read ended: one of these, or an errno.
+using ReadStatus = int;
+inline constexpr ReadStatus read_succeeded = 0;
+inline constexpr ReadStatus read_truncated = -1;
+inline constexpr ReadStatus read_altered = -2;
 
 /// Thread-safe. Offsets count from the start of the file, header included.
 class ArrayFile {
@@ -38,7 +52,12 @@ class ArrayFile {
   void stop_reading_directly() const { direct_refused_.store(true, std::memory_order_relaxed); }
 
   std::uint64_t checksum_count() const;
-  void read_checksums(std::uint64_t first_block, std::span<std::uint32_t> into) const;
+
+  /// Checks whole blocks that were read from `offset`, up to the end of the array. The checksums
+  /// come through the kernel's page cache, so they take none of this process's memory.
+  ReadStatus verify(std::uint64_t offset, std::span<const iovec> parts) const;
+
+  [[noreturn]] void throw_read_error(ReadStatus status, std::uint64_t offset) const;
 
  private:
   File file_;

@@ -1,0 +1,111 @@
+// Which line each slot of the cache holds, and which slot a new line gets.
+//
+// Hits take no lock: they follow a hash chain, pin the slot, and check its key afterwards. Misses
+// take one lock for a whole batch. The metadata is about 40 bytes a slot, whatever the files' size.
+//
+// Eviction. Most slots form a clock. The rest are a FIFO in which new lines serve a probation: one
+// that is hit in the second half of its stay, or that is expected, moves to the clock, and the
+// others give their slot to the next newcomer. A cyclic scan larger than the cache thus flows
+// through the FIFO and hits what the clock holds, where LRU would hit nothing. So that stale lines
+// leave in the end, the clock's hand also takes one step every `patience` misses.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <limits>
+#include <mutex>
+
+#include "base/buffer.hpp"
+#include "base/function_ref.hpp"
+#include "store/line_state.hpp"
+
+namespace oarlock::store {
+
+using LineKey = std::uint64_t;
+using SlotIndex = std::uint32_t;
+inline constexpr SlotIndex no_slot = std::numeric_limits<SlotIndex>::max();
+
+/// What a caller knows about the future of the lines that it misses.
+struct Retention {
+  /// They will be used again soon.
+  bool expected = false;
+  /// A cyclic scan keeps its hits if it is no longer than this many times the cache.
+  std::uint64_t patience = 8;
+};
+
+class LineTable {
+ public:
+  struct Slot {
+    std::atomic<LineKey> key;
+    /// The next slot in the hash chain or the free list, plus one.
+    std::atomic<SlotIndex> next;
+    std::uint32_t word;
+    /// The lane that is loading the line, and how its last load ended.
+    std::atomic<std::uint16_t> lane;
+    std::atomic<std::int16_t> status;
+    bool on_probation;
+  };
+
+  /// An upper bound: the slot, up to four buckets, and half a place in the FIFO.
+  static constexpr std::size_t bytes_per_slot = sizeof(Slot) + 4 * sizeof(SlotIndex) + 2;
+
+  LineTable(SlotIndex slots, SlotIndex probation_slots);
+
+  Slot& slot(SlotIndex index) const { return slots_[index]; }
+  LineState state(SlotIndex index) const { return LineState(slots_[index].word); }
+
+  /// Pins the slot that holds `key`. Without the lock, it may miss a line that is there.
+  SlotIndex find_and_pin(LineKey key) const {
+    SlotIndex link = bucket_of(key).load(std::memory_order_relaxed);
+    // Links change under a reader without the lock, so it could walk in a circle.
+    for (SlotIndex steps = 0; link != 0 && steps < slots_.size(); ++steps) {
+      Slot& candidate = slots_[link - 1];
+      if (candidate.key.load(std::memory_order_relaxed) == key) {
+        LineState line(candidate.word);
+        if (line.pin() != LinePhase::vacant &&
+            candidate.key.load(std::memory_order_relaxed) == key) {
+          line.touch();
+          return link - 1;
+        }
+        line.unpin();
+      }
+      link = candidate.next.load(std::memory_order_relaxed);
+    }
+    return no_slot;
+  }
+
+  /// Guards insert(), and makes find_and_pin() exact.
+  std::mutex& mutex() { return mutex_; }
+
+  /// Gives an absent line a slot, pinned and loading; no_slot if every slot is in use.
+  SlotIndex insert(LineKey key, Retention retention, std::uint16_t lane);
+
+  /// Frees the lines that `matches`, none of which may be in use.
+  void erase_if(FunctionRef<bool(LineKey)> matches);
+
+ private:
+  std::atomic<SlotIndex>& bucket_of(LineKey key) const {
+    // Sixteen consecutive lines share a cache line of buckets; the groups are scattered.
+    const std::uint64_t group = ((key >> 4) * 0x9e37'79b9'7f4a'7c15) >> 32;
+    return buckets_[((group << 4) | (key & 15)) & bucket_mask_];
+  }
+
+  SlotIndex take_slot(Retention retention);
+  SlotIndex take_from_probation(Retention retention);
+  SlotIndex turn_clock(std::uint64_t most_steps);
+  bool try_evict(SlotIndex index);
+
+  Buffer<Slot> slots_;
+  Buffer<std::atomic<SlotIndex>> buckets_;
+  std::uint64_t bucket_mask_;
+
+  alignas(64) std::mutex mutex_;
+  Buffer<SlotIndex> probation_;
+  SlotIndex never_used_ = 0;
+  SlotIndex free_link_ = 0;
+  SlotIndex probation_hand_ = 0;
+  SlotIndex clock_hand_ = 0;
+  std::uint64_t misses_since_step_ = 0;
+};
+
+}  // namespace oarlock::store
