@@ -61,5 +61,7 @@ lint() {
   .venv/bin/ruff check
   .venv/bin/ruff format --check
   .venv/bin/mypy
-  sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build/release --quiet
+  # The compile commands are g++'s, and libstdc++ 12 calls functions that it has itself deprecated.
+  sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build/release --quiet \
+    --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-deprecated-declarations
 }

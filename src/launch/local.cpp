@@ -28,34 +28,17 @@ namespace fs = std::filesystem;
 /// "CODE RANK" from the script, or "CODE :MESSAGE" from the program itself.
 constexpr const char* failures_variable = "OARLOCK_FAILURE_PIPE";
 
-/// A private folder for the pipes and the MPI's segments, in memory where possible.
-class SessionFolder {
- public:
-  SessionFolder() {
-    const bool in_memory = access("/dev/shm", W_OK) == 0;
-    std::string name = (in_memory ? "/dev/shm" : fs::temp_directory_path()) / "oarlock-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr) throw_system_error("create", name);
-    path_ = name;
-  }
-  ~SessionFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-  SessionFolder(const SessionFolder&) = delete;
-  SessionFolder& operator=(const SessionFolder&) = delete;
+/// A name for the folder of the pipes and the MPI's segments, in memory where possible.
+fs::path new_session_path() {
+  const bool in_memory = access("/dev/shm", W_OK) == 0;
+  return (in_memory ? "/dev/shm" : fs::temp_directory_path()) / ("oarlock-" + unique_name());
+}
 
-  const fs::path& path() const { return path_; }
-
-  /// Open at both ends, so that it neither blocks a writer's open nor reports an end of file.
-  File make_pipe(std::string_view name) const {
-    const fs::path pipe = path_ / name;
-    if (mkfifo(pipe.c_str(), 0600) != 0) throw_system_error("create", pipe);
-    return File::open(pipe, O_RDWR | O_NONBLOCK);
-  }
-
- private:
-  fs::path path_;
-};
+/// Open at both ends, so that it neither blocks a writer's open nor reports an end of file.
+File make_pipe(const fs::path& path) {
+  if (mkfifo(path.c_str(), 0600) != 0) throw_system_error("create", path);
+  return File::open(path, O_RDWR | O_NONBLOCK);
+}
 
 std::string shell_word(std::string_view text) {
   std::string word = "'";
@@ -136,19 +119,22 @@ void run_local(const LocalJob& job) {
   auto system = machine::System::current();
   const machine::MpiInstallation mpi = machine::choose_mpi(system);
 
-  const SessionFolder session;
-  const File output = session.make_pipe("output");
-  const File errors = session.make_pipe("errors");
-  const File failures = session.make_pipe("failures");
-  const File log = File::scratch(session.path());
-  const fs::path script = session.path() / "rank.sh";
-  File::open(script, O_WRONLY | O_CREAT).write(bytes_of(rank_script(job, output, errors)));
-  system.environment[failures_variable] = failures.name();
+  const fs::path session = new_session_path();
+  const fs::path script = session / "rank.sh";
+  system.environment[failures_variable] = session / "failures";
   const bool terminal = isatty(STDERR_FILENO) == 1;
   if (terminal) system.environment[Console::relayed_terminal_variable] = "1";
+  const File log = File::scratch(session.parent_path());
+  Supervisor supervisor(local_mpirun(mpi, job.ranks, script, session, system.environment), log,
+                        session);
 
-  Supervisor supervisor(local_mpirun(mpi, job.ranks, script, session.path(), system.environment),
-                        log, session.path());
+  if (mkdir(session.c_str(), 0700) != 0) throw_system_error("create", session);
+  const File output = make_pipe(session / "output");
+  const File errors = make_pipe(session / "errors");
+  const File failures = make_pipe(session / "failures");
+  File::open(script, O_WRONLY | O_CREAT).write(bytes_of(rank_script(job, output, errors)));
+  supervisor.start();
+
   std::array<pollfd, 4> events{{{supervisor.descriptor(), POLLIN},
                                 {failures.descriptor(), POLLIN},
                                 {output.descriptor(), POLLIN},

@@ -30,9 +30,13 @@ machine::Environment open_mpi_settings(const std::string& scratch) {
   };
 }
 
-machine::Environment mpich_settings() {
+machine::Environment mpich_settings(const std::string& scratch) {
   return {
-      {"UCX_TLS", "self,sm"},
+      // Shared memory in files of ours: a System V segment could outlive a killed rank.
+      {"UCX_TLS", "self,posix,cma"},
+      {"UCX_POSIX_DIR", scratch},
+      // Some kernels forbid cma, which only makes large messages faster.
+      {"UCX_WARN_INVALID_CONFIG", "n"},
       {"UCX_HANDLE_ERRORS", "none"},
   };
 }
@@ -51,7 +55,7 @@ Invocation local_mpirun(const machine::MpiInstallation& mpi, unsigned ranks,
   } else {
     arguments = {mpi.launcher, "-launcher", "fork", "-rmk",     "user", "-hosts",
                  "127.0.0.1",  "-iface",    "lo",   "-bind-to", "none"};
-    environment.merge(mpich_settings());
+    environment.merge(mpich_settings(scratch));
   }
   arguments.insert(arguments.end(), {"-n", count, "/bin/sh", script});
   // Both MPIs survey the host in every process, and need none of hwloc's plugins for it.

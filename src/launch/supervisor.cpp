@@ -12,7 +12,7 @@
 #include <array>
 #include <csignal>
 
-#include "machine/fields.hpp"
+#include "launch/descendants.hpp"
 
 namespace oarlock::launch {
 namespace {
@@ -70,51 +70,11 @@ int wait_for(pid_t command, const File& lifeline, const sigset_t& signals) {
   }
 }
 
-std::vector<pid_t> children() {
-  std::vector<pid_t> found;
-  const std::string self = std::to_string(getpid());
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator("/proc", ignored)) {
-    const auto number = machine::leading_number(entry.path().filename().string());
-    if (number &&
-        machine::value_of(machine::System().read(entry.path() / "status"), "PPid:") == self) {
-      found.push_back(static_cast<pid_t>(*number));
-    }
-  }
-  return found;
-}
-
-/// MPICH names its segments in /dev/shm, whatever its settings, until all ranks have mapped them.
-void unlink_mpich_segments(pid_t process) {
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(fmt::format("/proc/{}/fd", process), ignored)) {
-    const fs::path file = fs::read_symlink(entry.path(), ignored);
-    if (file.string().starts_with("/dev/shm/mpich_shar_tmp")) fs::remove(file, ignored);
-  }
-}
-
-/// A generation at a time: the orphans of each become our children. Only our own children are
-/// signalled, whose numbers cannot be reused before we reap them.
-void kill_descendants() {
-  while (waitpid(-1, nullptr, WNOHANG) >= 0) {
-    const std::vector<pid_t> generation = children();
-    for (const pid_t child : generation) {
-      kill(child, SIGSTOP);
-    }
-    for (const pid_t child : generation) {
-      unlink_mpich_segments(child);
-      kill(child, SIGKILL);
-    }
-    for (const pid_t child : generation) {
-      waitpid(child, nullptr, 0);
-    }
-  }
-}
-
 [[noreturn]] void supervise(const Invocation& command, const File& log, const fs::path& scratch,
                             const File& lifeline) noexcept {
   // A session of its own keeps it alive when the parent's whole process group is killed.
   setsid();
+  prctl(PR_SET_NAME, "rank-supervisor");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   sigset_t signals;
   sigemptyset(&signals);
@@ -129,7 +89,8 @@ void kill_descendants() {
     dup2(log.descriptor(), STDOUT_FILENO);
     dup2(log.descriptor(), STDERR_FILENO);
     dup2(File::open("/dev/null").descriptor(), STDIN_FILENO);
-    status = wait_for(spawn(command), lifeline, signals);
+    std::byte go{};
+    if (lifeline.read(std::span(&go, 1)) == 1) status = wait_for(spawn(command), lifeline, signals);
   } catch (const std::exception& error) {
     dprintf(log.descriptor(), "%s\n", error.what());
   }
@@ -156,6 +117,10 @@ Supervisor::Supervisor(const Invocation& command, const File& log, const fs::pat
     lifeline_ = File();
     supervise(command, log, scratch, far_end);
   }
+}
+
+void Supervisor::start() const {
+  if (send(descriptor(), "", 1, MSG_NOSIGNAL) != 1) throw_system_error("reach", lifeline_.name());
 }
 
 int Supervisor::stop() noexcept {

@@ -28,6 +28,10 @@ class Supervisor {
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
 
+  /// Starts the command. Create `scratch` between construction and this call, so that at no moment
+  /// would a kill leave it behind.
+  void start() const;
+
   /// Becomes readable once the command has ended and all is cleared away.
   int descriptor() const { return lifeline_.descriptor(); }
 

@@ -86,6 +86,15 @@ def test_spark_is_found_without_being_run(oarlock):
     assert spark == {"usable": True, "detail": f"4.0.0-preview1 ({home}/bin/spark-submit)"}
 
 
+def test_a_rank_that_its_launcher_bound_knows_both_masks(oarlock, mpi):
+    cpus = os.sched_getaffinity(0)
+    bound = [*mpi.launcher, "--bind-to", "none", "-n", "1", "taskset", "-c", str(min(cpus))]
+    limits = oarlock.json("doctor", prefix=bound)["cpu_limits"]
+    assert {"source": "the affinity mask", "cpus": 1} in limits
+    pool = {"source": "the launcher's affinity mask", "cpus": len(cpus)}
+    assert (pool in limits) == (len(cpus) > 1)
+
+
 def test_the_requested_mpi_is_shown_first(oarlock, mpi):
     found = oarlock.json("doctor", env={"OARLOCK_MPI": mpi.flavour})["mpi"]
     assert found["usable"]

@@ -115,6 +115,22 @@ def test_a_killed_parent_leaves_nothing(mpi, tmp_path, ending):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_kill_during_start_up_leaves_nothing(mpi, tmp_path):
+    def segments():
+        patterns = ["oarlock-*", "mpich_*", "ucx_*", "vader_*"]
+        return {path for pattern in patterns for path in Path("/dev/shm").glob(pattern)}
+
+    before = segments()
+    env = {**mpi.env, "TMPDIR": str(tmp_path)}
+    for step in range(30):
+        with subprocess.Popen(mpi.command("-n", 3, "linger"), env=env) as parent:
+            time.sleep(step * 0.004)
+            parent.kill()
+        assert eventually(lambda: not processes_marked(f"TMPDIR={tmp_path}"))
+    assert eventually(lambda: segments() <= before)
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_rank_zeros_progress_bar_reaches_only_a_terminal(mpi):
     screen, terminal = pty.openpty()
     with open(screen, "rb", buffering=0) as reader, open(terminal, "wb") as writer:

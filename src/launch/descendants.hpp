@@ -1,0 +1,10 @@
+// Ends every process below this one.
+#pragma once
+
+namespace oarlock::launch {
+
+/// Kills and reaps them, and removes the shared-memory files that they would leave. The caller must
+/// be a subreaper, so that none can escape by losing its parent.
+void kill_descendants();
+
+}  // namespace oarlock::launch
