@@ -209,7 +209,7 @@ class RunMerger {
       cuts[piece] = cut_near(std::min(piece * even_spacing, rank_of(end)), tolerance, end);
     });
 
-    Turns turns;
+    Turns turns(space_.plan.lanes);
     space_.for_tasks(pieces, [&](unsigned lane, std::size_t piece) {
       try {
         const std::span<Item> items = gather(lane, cuts[piece], cuts[piece + 1]);

@@ -1,8 +1,6 @@
 // Sorts, indexes and stores text records.
 #include "graph/import/text_format.hpp"
 
-#include <endian.h>
-
 #include <algorithm>
 #include <array>
 
@@ -20,15 +18,15 @@ constexpr std::size_t prefetch_items = 16;
 /// The first seven bytes of `text`, and then its length up to 8, which orders a text before those
 /// that continue it with zero bytes.
 std::uint64_t digit_of(std::string_view text) {
-  std::uint64_t bytes = 0;
-  std::memcpy(&bytes, text.data(), std::min(text.size(), digit_bytes));
-  return be64toh(bytes) | std::min(text.size(), digit_bytes + 1);
+  std::uint64_t digit = std::min(text.size(), digit_bytes + 1);
+  for (std::size_t at = 0; at < std::min(text.size(), digit_bytes); ++at) {
+    digit |= std::uint64_t{static_cast<unsigned char>(text[at])} << (8 * (digit_bytes - at));
+  }
+  return digit;
 }
 
-void prefetch_after(std::span<const Item> items, std::size_t index) {
-  if (index + prefetch_items < items.size()) {
-    __builtin_prefetch(TextFormat::address(items[index + prefetch_items]));
-  }
+const Item& item_ahead(std::span<const Item> items, std::size_t index) {
+  return items[std::min(index + prefetch_items, items.size() - 1)];
 }
 
 /// Sorts texts that agree in their first `depth` bytes, one digit at a time, so that a record is
@@ -43,7 +41,7 @@ void sort_from(std::span<Item> items, std::size_t depth) {
   }
   bool alike = true;
   for (std::size_t index = 0; index < items.size(); ++index) {
-    prefetch_after(items, index);
+    TextFormat::prefetch(item_ahead(items, index));
     items[index].words[1] = digit_of(rest(items[index]));
     alike = alike && items[index].words[1] == items[0].words[1];
   }
@@ -88,7 +86,7 @@ void TextFormat::store(std::span<const Item> items, Spill& spill, std::uint64_t 
   std::array<std::byte, 32 * kibibyte> staged;
   std::size_t used = 0;
   for (std::size_t index = 0; index < items.size(); ++index) {
-    prefetch_after(items, index);
+    prefetch(item_ahead(items, index));
     for (std::span<const std::byte> rest = record(items[index]); !rest.empty();) {
       const std::size_t taken = std::min(rest.size(), staged.size() - used);
       std::memcpy(staged.data() + used, rest.data(), taken);

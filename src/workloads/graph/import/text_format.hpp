@@ -50,6 +50,12 @@ struct TextFormat {
     return {address(item), header_bytes + text(item).size()};
   }
 
+  /// Fetches two cache lines, since a vector comparison loads past the end of even a short text.
+  static void prefetch(const Item& item) {
+    __builtin_prefetch(address(item));
+    __builtin_prefetch(address(item) + 63);
+  }
+
   static bool less(const Item& left, const Item& right) { return text(left) < text(right); }
   static void sort(std::span<Item> items);
 

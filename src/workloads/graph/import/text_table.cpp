@@ -30,11 +30,17 @@ TextTable::TextTable(std::uint64_t memory_bytes)
   rebuild(first_slot_count);
 }
 
-TextTable::Slot& TextTable::find(std::string_view text, std::uint64_t hash) const {
-  const std::uint32_t tag = tag_of(hash);
-  Slot* slot = &home_of(hash);
-  while (slot->tag != 0 && (slot->tag != tag || TextFormat::text(item_of(*slot)) != text)) {
-    slot = slot == &slots_.back() ? slots_.data() : slot + 1;
+inline TextTable::Slot* TextTable::probe(Slot* slot, std::uint32_t tag) const {
+  while (slot->tag != tag && slot->tag != 0) {
+    slot = after(slot);
+  }
+  return slot;
+}
+
+inline TextTable::Slot& TextTable::find(std::string_view text, std::uint64_t hash) const {
+  Slot* slot = probe(&home_of(hash), tag_of(hash));
+  while (slot->tag != 0 && TextFormat::text(item_of(*slot)) != text) {
+    slot = probe(after(slot), tag_of(hash));
   }
   return *slot;
 }
@@ -49,7 +55,7 @@ std::size_t TextTable::encode(std::span<const std::string_view> texts,
       __builtin_prefetch(&home_of(hashes[index]));
     }
     for (std::size_t index = 0; index < group.size(); ++index) {
-      __builtin_prefetch(memory_.data() + home_of(hashes[index]).record_offset + 8);
+      TextFormat::prefetch(item_of(*probe(&home_of(hashes[index]), tag_of(hashes[index]))));
     }
     for (std::size_t index = 0; index < group.size(); ++index) {
       const std::string_view text = group[index];

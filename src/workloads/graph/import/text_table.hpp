@@ -34,6 +34,9 @@ class TextTable {
   TextFormat::Item item_of(const Slot& slot) const {
     return TextFormat::item_at(memory_.data() + slot.record_offset);
   }
+  /// The first slot from `slot` on that is free or has `tag`.
+  Slot* probe(Slot* slot, std::uint32_t tag) const;
+  Slot* after(Slot* slot) const { return slot == &slots_.back() ? slots_.data() : slot + 1; }
   /// The slot that holds `text`, or the free one where it belongs.
   Slot& find(std::string_view text, std::uint64_t hash) const;
   /// Whether one more record fits, after adding slots if need be.

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
+#include <vector>
 
 #include "base/function_ref.hpp"
 
@@ -14,27 +15,32 @@ class Turns {
   /// Thrown at a task whose turn will not come, because another has failed.
   struct Cancelled {};
 
+  /// At most `lanes` tasks run at once, and they start in order.
+  explicit Turns(unsigned lanes) : wakers_(lanes) {}
+
   /// Runs `step` after the steps of all lower tasks.
   void take(std::uint64_t task, FunctionRef<void()> step) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return next_ == task || cancelled_; });
+    wakers_[task % wakers_.size()].wait(lock, [&] { return next_ == task || cancelled_; });
     if (cancelled_) throw Cancelled();
     lock.unlock();
     step();
     lock.lock();
-    ++next_;
-    changed_.notify_all();
+    wakers_[++next_ % wakers_.size()].notify_all();
   }
 
   void cancel() {
     const std::scoped_lock lock(mutex_);
     cancelled_ = true;
-    changed_.notify_all();
+    for (std::condition_variable& waker : wakers_) {
+      waker.notify_all();
+    }
   }
 
  private:
   std::mutex mutex_;
-  std::condition_variable changed_;
+  /// One for each waiting task, so that the end of a turn wakes only the next.
+  std::vector<std::condition_variable> wakers_;
   std::uint64_t next_ = 0;
   bool cancelled_ = false;
 };
