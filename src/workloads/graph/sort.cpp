@@ -2,6 +2,7 @@
 #include "graph/sort.hpp"
 
 #include <hwy/contrib/sort/vqsort.h>
+#include <hwy/targets.h>
 
 #include <algorithm>
 
@@ -32,6 +33,9 @@ void sort_keys(std::span<Key<1>> keys) {
 }
 
 void sort_keys(std::span<Key<2>> keys) {
+  // vqsort aborts on such keys if the processor has no vector instructions that it can use.
+  static const bool has_vectors = (hwy::SupportedTargets() & ~(HWY_SCALAR | HWY_EMU128)) != 0;
+  if (!has_vectors) return std::sort(keys.begin(), keys.end());
   vector_sort<hwy::uint128_t>(keys);
 }
 
