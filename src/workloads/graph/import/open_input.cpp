@@ -35,6 +35,7 @@ void refuse_import_options(const std::string& dataset, const ReadOptions& read,
                            const BuildOptions& options) {
   const std::initializer_list<std::pair<bool, std::string_view>> flags{
       {read.undirected && info_of(dataset).directed, "--undirected"},
+      {read.directed && !info_of(dataset).directed, "--directed"},
       {read.format.has_value(), "--format"},
       {read.vertices.has_value(), "--vertices"},
       {read.from.has_value(), "--from"},
@@ -42,6 +43,9 @@ void refuse_import_options(const std::string& dataset, const ReadOptions& read,
       {read.weight.has_value(), "--weight"},
       {read.separator.has_value(), "--separator"},
       {read.header.has_value(), "--header"},
+      {read.skip_lines.has_value(), "--skip-lines"},
+      {read.comments.has_value(), "--comments"},
+      {read.decimal.has_value(), "--decimal"},
       {options.duplicates != Duplicates::min, "--duplicates"}};
   for (const auto& [given, flag] : flags) {
     if (!given) continue;
