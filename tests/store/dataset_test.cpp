@@ -67,15 +67,11 @@ TEST_F(DatasetTest, KeepsAppendsOfEverySizeWithAChecksumPerBlock) {
   writer.commit("sample", 2, Json::Object{});
 
   EXPECT_EQ(numbers_in(open()), numbers);
-  Numbers expected;
-  for (auto rest = std::as_bytes(std::span(numbers)); !rest.empty();) {
-    const auto block = rest.first(std::min(rest.size(), checksum_block_bytes));
-    expected.push_back(crc32c(block));
-    rest = rest.subspan(block.size());
-  }
-  Numbers checksums(expected.size());
-  open().array("numbers")->read_checksums(0, checksums);
-  EXPECT_EQ(checksums, expected);
+  const auto stored = open().array("numbers");
+  const iovec whole{numbers.data(), std::span(numbers).size_bytes()};
+  EXPECT_EQ(stored->verify(stored->offset_of(0), {&whole, 1}), read_succeeded);
+  ++numbers.back();
+  EXPECT_EQ(stored->verify(stored->offset_of(0), {&whole, 1}), read_altered);
 }
 
 TEST_F(DatasetTest, ACommitReplacesTheFilesButNotAnOpenDataset) {
