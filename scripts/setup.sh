@@ -73,7 +73,7 @@ install_python() {
 }
 
 # configure PRESET [OPTION...] turns the options on. Those turned on earlier stay on, so that
-# changing between tasks rebuilds nothing. A new MPI needs a new shim, so it also counts as a change.
+# changing between tasks rebuilds nothing. A new MPI counts as a change: it needs a shim.
 configure() {
   local preset=$1 folder=build/$1 option flags=() mpis
   shift
@@ -81,7 +81,8 @@ configure() {
     grep -qsx "$option:BOOL=ON" "$folder/CMakeCache.txt" || flags+=("-D$option=ON")
   done
   mpis=$(command -v mpicc mpicc.openmpi mpicc.mpich || echo none)
-  if ((${#flags[@]})) || [[ ! -f $folder/build.ninja || $mpis != "$(cat "$folder/mpis" 2>&1)" ]]; then
+  if ((${#flags[@]})) || [[ ! -f $folder/build.ninja ]] ||
+    [[ $mpis != "$(cat "$folder/mpis" 2>&1)" ]]; then
     cmake --preset "$preset" --log-level=WARNING "${flags[@]}"
     echo "$mpis" >"$folder/mpis"
   fi

@@ -13,6 +13,7 @@
 
 namespace {
 
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not know that MPI_Test ends a request.
 /// Calls `begin(&request)` and waits for the transfer of about `bytes` that it starts.
 template <class Begin>
 int complete(long bytes, const Begin& begin, MPI_Status* outcome = MPI_STATUS_IGNORE) {
@@ -36,6 +37,7 @@ int complete(long bytes, const Begin& begin, MPI_Status* outcome = MPI_STATUS_IG
     }
   }
 }
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 MPI_Datatype type_of(OarlockElement element) {
   if (element == OarlockElement::real_64) return MPI_DOUBLE;
