@@ -23,6 +23,18 @@ char* spell_in_decimal(std::uint64_t id, char* text) {
   return std::to_chars(text, text + longest_integer_bytes, static_cast<std::int64_t>(id)).ptr;
 }
 
+/// Whether every text is what spell_in_decimal() writes for some integer. Such ids are integers in
+/// whichever form they arrive, or the order of the vertices would depend on the batches.
+bool parse_integers(std::span<const std::string_view> texts, std::span<std::int64_t> values) {
+  for (std::size_t index = 0; index < texts.size(); ++index) {
+    const std::string_view text = texts[index];
+    const auto parsed = std::from_chars(text.data(), text.data() + text.size(), values[index]);
+    const bool padded = text != "0" && (text.starts_with('0') || text.starts_with("-0"));
+    if (parsed.ec != std::errc() || parsed.ptr != text.data() + text.size() || padded) return false;
+  }
+  return true;
+}
+
 /// Eight bytes whose order is that of the values.
 char* spell_in_order(std::uint64_t id, char* text) {
   const std::uint64_t bytes = htobe64(id ^ sign_bit);
@@ -78,27 +90,35 @@ void GraphBuilder::add_vertices(unsigned worker, Ids ids) {
 }
 
 void GraphBuilder::add(unsigned worker, Ids ids, std::span<const double> weights, bool has_edges) {
-  // Short chains let every lane share in reading back what one has written.
-  constexpr std::size_t blocks_per_chain = 16;
   const unsigned lane = worker % space_.plan.lanes;
   const std::scoped_lock lock(lanes_[lane].mutex);
+  lanes_[lane].tally.edges += has_edges ? ids.size() / 2 : 0;
+  std::array<std::int64_t, EdgeBatch::most_ids> parsed;
   for (std::size_t first = 0; first < ids.size(); first += EdgeBatch::most_ids) {
     const std::size_t count = std::min(EdgeBatch::most_ids, ids.size() - first);
     const auto own_weights = weights.empty() ? weights : weights.subspan(first / 2, count / 2);
-    if (ids.integers.empty()) {
-      dictionary_.add(lane, ids.texts.subspan(first, count), own_weights, has_edges);
+    if (!ids.integers.empty()) {
+      add_integers(lane, ids.integers.subspan(first, count), own_weights, has_edges);
+    } else if (parse_integers(ids.texts.subspan(first, count), parsed)) {
+      add_integers(lane, std::span(parsed).first(count), own_weights, has_edges);
     } else {
-      const auto* bits = reinterpret_cast<const std::uint64_t*>(ids.integers.data());
-      integers_.add(lane, {bits + first, count}, own_weights, has_edges);
-      if (integers_.blocks_in_chain(lane) >= blocks_per_chain) integers_.end_chain(lane);
+      lanes_[lane].tally.texts += count;
+      dictionary_.add(lane, ids.texts.subspan(first, count), own_weights, has_edges);
     }
   }
+}
+
+void GraphBuilder::add_integers(unsigned lane, std::span<const std::int64_t> ids,
+                                std::span<const double> weights, bool has_edges) {
+  integers_.add(lane, {reinterpret_cast<const std::uint64_t*>(ids.data()), ids.size()}, weights,
+                has_edges);
+  // Short chains let every lane share in reading back what one has written.
+  constexpr std::size_t blocks_per_chain = 16;
+  if (integers_.blocks_in_chain(lane) >= blocks_per_chain) integers_.end_chain(lane);
 
   Tally tally = lanes_[lane].tally;
-  tally.edges += has_edges ? ids.size() / 2 : 0;
-  tally.integers += ids.integers.size();
-  tally.texts += ids.texts.size();
-  for (const std::int64_t id : ids.integers) {
+  tally.integers += ids.size();
+  for (const std::int64_t id : ids) {
     tally.least = std::min(tally.least, id);
     tally.greatest = std::max(tally.greatest, id);
   }

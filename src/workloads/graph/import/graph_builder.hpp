@@ -45,6 +45,8 @@ class GraphBuilder final : public EdgeSink {
   };
 
   void add(unsigned worker, Ids ids, std::span<const double> weights, bool has_edges);
+  void add_integers(unsigned lane, std::span<const std::int64_t> ids,
+                    std::span<const double> weights, bool has_edges);
   Tally end_input();
 
   /// These write the arrays of ids, and describe them in `info`.

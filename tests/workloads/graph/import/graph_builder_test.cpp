@@ -36,7 +36,7 @@ std::optional<std::int64_t> integer_of(const std::string& id) {
   return std::to_string(value) == id ? std::optional(value) : std::nullopt;
 }
 
-/// Gives each batch as integers if it can, as the readers do.
+/// Gives two batches in three as integers if it can, and the others as text.
 void feed(const Source& source, std::size_t batch_edges, parallel::Workers& workers,
           EdgeSink& sink) {
   const auto in_batches = [&](const std::vector<std::string>& ids, const auto& add) {
@@ -46,7 +46,8 @@ void feed(const Source& source, std::size_t batch_edges, parallel::Workers& work
       for (auto index = begin; index < end; ++index) {
         if (const auto value = integer_of(ids[index])) integers.push_back(*value);
       }
-      add(worker, integers.size() == texts.size() ? Ids{integers, {}} : Ids{{}, texts}, begin);
+      const bool as_integers = integers.size() == texts.size() && begin / batch_edges % 3 != 2;
+      add(worker, as_integers ? Ids{integers, {}} : Ids{{}, texts}, begin);
     });
   };
   sink.begin(source.header);
@@ -292,6 +293,13 @@ TEST_F(GraphBuilderTest, WidensAllWeightsWhenTheLastIsNoFloat) {
   }
   source.weights.back() = 0.1;
   EXPECT_EQ(difference(build(source), source, options), "");
+}
+
+TEST_F(GraphBuilderTest, KeepsOtherSpellingsOfAnIntegerAsText) {
+  for (const char* id : {"007", "+7", "-0", "7.0", "9223372036854775808"}) {
+    const Source source{.ends = {"7", id}};
+    EXPECT_EQ(difference(build(source), source, options), "") << id;
+  }
 }
 
 TEST_F(GraphBuilderTest, StoresMinusZeroAsZero) {
