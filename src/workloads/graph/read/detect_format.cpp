@@ -1,0 +1,159 @@
+// Looks for a banner, a problem line, or adjacency lists that agree with their header.
+#include "graph/read/detect_format.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "formats/fields.hpp"
+#include "formats/numbers.hpp"
+#include "graph/read/metis_header.hpp"
+#include "graph/read/symmetry_check.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+std::vector<std::string> words_of(std::string_view line) {
+  return formats::split_fields(line, formats::blanks);
+}
+
+/// Removes lines up to the first that is not blank and starts with none of `marks`, and returns it.
+std::string_view take_content(std::string_view& text, std::string_view marks) {
+  while (!text.empty()) {
+    const std::string_view line = formats::trim(formats::take_line(text));
+    if (!line.empty() && marks.find(line[0]) == std::string_view::npos) return line;
+  }
+  return {};
+}
+
+std::string extension_of(std::string_view file_name) {
+  std::filesystem::path path = formats::lower_case(file_name);
+  if (path.extension() == ".gz" || path.extension() == ".zst") path.replace_extension();
+  return path.extension();
+}
+
+std::optional<FileFormat> stated_format(std::string_view text) {
+  std::string_view rest = text;
+  const std::string first = formats::lower_case(take_content(rest, ""));
+  if (first.starts_with('%')) {
+    const auto words = words_of(first.substr(std::min(first.find_first_not_of('%'), first.size())));
+    const std::string word = words.empty() ? "" : words[0];
+    if (word == "matrixmarket") return FileFormat::matrix_market;
+    if (word == "sym" || word == "asym" || word == "bip") return FileFormat::konect;
+  }
+  const auto words = words_of(take_content(text, "c%#"));
+  if (words.size() == 4 && words[0] == "p" && !formats::is_number(words[1]) &&
+      !parse_counts(std::span(words).subspan(2)).empty()) {
+    // `p q 1 2` is an edge with two further columns, unless lines of DIMACS follow it.
+    const auto next = words_of(take_content(text, "c%#"));
+    const bool known = words[1] == "sp" || words[1] == "edge" || words[1] == "col";
+    if (known || words[1] == "cnf" ||
+        (next.size() > 2 && (next[0] == "a" || next[0] == "e" || next[0] == "n") &&
+         formats::parse_count(next[1]))) {
+      return FileFormat::dimacs;
+    }
+  }
+  return std::nullopt;
+}
+
+/// The name of a graph format whose lines would otherwise pass for edges between text ids.
+std::string_view foreign_format(std::string_view text) {
+  const std::string line = formats::lower_case(take_content(text, "%#"));
+  const std::string_view next = take_content(text, "%#");
+  const auto starts = [&](std::string_view word) { return line.starts_with(word); };
+  if (starts("<?xml") || starts("<graphml") || starts("<gexf")) return "XML";
+  if (starts("<!doctype") || starts("<html")) return "a web page";
+  if (line == "{" || line == "[" || starts("{\"") || starts("[{") || starts("[[")) return "JSON";
+  if (starts("*vertices") || starts("*network")) return "a Pajek network";
+  if (line == "graph [" || (line == "graph" && next == "[") || starts("creator \"")) return "GML";
+  if ((starts("digraph") || starts("graph") || starts("strict ")) && line.ends_with('{')) {
+    return "a Graphviz file";
+  }
+  return {};
+}
+
+/// How a sample reads as METIS.
+struct MetisEvidence {
+  /// The declared vertices could have the declared edges.
+  bool credible_header = false;
+  bool ragged = false;
+  /// The lists agree with the header and with each other, as far as the sample goes.
+  bool consistent = false;
+};
+
+MetisEvidence weigh_metis(const formats::Sample& sample) {
+  std::string_view text = sample.text;
+  const auto header_words = words_of(take_content(text, "%"));
+  const auto header = MetisHeader::parse(header_words);
+  if (!header) return {};
+  std::uint64_t lists = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    lists += is_marked(formats::take_line(rest)) ? 0 : 1;
+  }
+
+  SymmetryCheck symmetry;
+  std::uint64_t entries = 0;
+  std::uint64_t mirrored_entries = 0;
+  bool in_range = true;
+  bool ragged = false;
+  formats::FieldCursor cursor(formats::blanks);
+  for (std::uint64_t vertex = 1; !text.empty();) {
+    const std::string_view line = formats::take_line(text);
+    if (is_marked(line)) continue;
+    cursor.start(line);
+    std::uint64_t index = 0;
+    for (; const auto field = cursor.next(); ++index) {
+      if (index < header->leading_fields) continue;
+      if (header->weighted && (index - header->leading_fields) % 2 == 1) continue;
+      const std::uint64_t id = formats::parse_count(*field).value_or(0);
+      in_range = in_range && id != 0 && std::max(id, vertex) <= header->vertices;
+      ++entries;
+      if (id == vertex || id > lists) continue;
+      symmetry.add(vertex, id, 0);
+      ++mirrored_entries;
+    }
+    ragged = ragged || (index != 0 && index != header_words.size());
+    ++vertex;
+  }
+  const bool complete = sample.whole ? lists >= header->vertices && entries == 2 * header->edges
+                                     : mirrored_entries > 0 || (ragged && entries > 4 * lists);
+  const auto vertices = static_cast<double>(header->vertices);
+  return {.credible_header =
+              vertices > 0 && 2 * static_cast<double>(header->edges) <= vertices * (vertices + 1),
+          .ragged = ragged,
+          .consistent = in_range && complete && entries > 0 && symmetry.symmetric()};
+}
+
+}  // namespace
+
+Detection detect_format(formats::LineReader& reader, std::string_view file_name) {
+  const formats::Sample sample = reader.sample();
+  if (const auto format = stated_format(sample.text)) return {*format};
+  if (const std::string_view foreign = foreign_format(sample.text); !foreign.empty()) {
+    reader.fail(sample.place,
+                "this is {}, which Oarlock does not read; export the graph as an edge list, or "
+                "pass --format edges if it is one",
+                foreign);
+  }
+
+  const std::string extension = extension_of(file_name);
+  // Without its banner a matrix's size would be read as an edge, so the name alone must do.
+  if (extension == ".mtx") return {FileFormat::matrix_market};
+  const bool named_metis = extension == ".graph" || extension == ".metis" || extension == ".chaco";
+  std::string_view text = sample.text;
+  if (!sample.whole && take_content(text, "c%#").empty()) {
+    if (named_metis) return {FileFormat::metis};
+    if (extension == ".gr" || extension == ".dimacs") return {FileFormat::dimacs};
+  }
+
+  const MetisEvidence metis = weigh_metis(sample);
+  if (named_metis && (metis.consistent || metis.ragged || metis.credible_header)) {
+    return {FileFormat::metis};
+  }
+  if (metis.consistent && metis.ragged) return {FileFormat::metis, "METIS (--format)"};
+  if (metis.consistent) {
+    return {FileFormat::edge_list, "an edge list, though it is also valid METIS (--format)"};
+  }
+  return {FileFormat::edge_list, named_metis ? "an edge list, despite its name (--format)" : ""};
+}
+
+}  // namespace oarlock::graph

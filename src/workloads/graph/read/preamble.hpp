@@ -1,0 +1,52 @@
+// Comments, and the lines in which a file declares its size.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/line_reader.hpp"
+#include "graph/read/read_graph.hpp"
+
+namespace oarlock::graph {
+
+inline bool is_marked(std::string_view text) {
+  return text.starts_with('#') || text.starts_with('%');
+}
+
+/// Whether a line is marked in a way that no id is: `# words`, `#` or `##`, but not `#tag`.
+inline bool is_plain_comment(std::string_view line) {
+  return is_marked(line) && (line.size() == 1 || line[1] == ' ' || line[1] == line[0]);
+}
+
+/// The line in which a file declares its size.
+struct Declaration {
+  formats::Place place;
+  std::string text;
+  std::vector<std::string> words;
+};
+
+/// Consumes blank lines, lines that start with one of `comment_marks`, and then one more, which it
+/// returns. That has no words if the input has ended.
+Declaration take_declaration(formats::LineReader& reader, std::string_view comment_marks);
+
+/// `words` as whole numbers; empty if any is not one.
+std::vector<std::uint64_t> parse_counts(std::span<const std::string> words);
+
+/// Throws if --directed was passed for `what`, which is undirected.
+void refuse_directed(const ReadOptions& options, std::string_view what);
+
+/// The vertices 1 to `count`, which the line at `place` declares.
+IdRange declare_vertices(const formats::LineReader& reader, formats::Place place,
+                         std::uint64_t count);
+
+/// Throws unless the input, now at its end, held as many `things` as the line at `place` declares.
+void check_count(const formats::LineReader& reader, formats::Place place, std::uint64_t declared,
+                 std::uint64_t found, std::string_view things);
+
+/// `declared`, or fewer if the file is too small to hold so many edges.
+std::uint64_t credible_edges(const formats::LineReader& reader, std::uint64_t declared);
+
+}  // namespace oarlock::graph
