@@ -12,6 +12,10 @@ oarlock_layer(cli USES graph launch LINKS CLI11::CLI11 EXCLUDE "/main\\.cpp$")
 
 include(../cmake/MpiShims.cmake)
 
+# Honours `#pragma omp simd` without the OpenMP runtime. Nothing reads the floating-point flags.
+set_source_files_properties(workloads/graph/kernels/pagerank.cpp
+                            PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-fno-trapping-math")
+
 if(OARLOCK_SANITIZE STREQUAL "thread")
   target_compile_definitions(oarlock_parallel PRIVATE OARLOCK_PLAIN_THREADS)
 endif()

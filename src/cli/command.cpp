@@ -63,7 +63,9 @@ void Command::option(const std::string& names, const std::string& placeholder, c
       throw_input_error("{}: {}", name, error.what());
     }
   };
-  app_->add_option_function<std::string>(names, named, help)->type_name(placeholder);
+  CLI::Option* added = app_->add_option_function<std::string>(names, named, help);
+  added->type_name(placeholder);
+  if (help == hidden) added->group("");
 }
 
 void Command::text(const std::string& names, const std::string& placeholder,

@@ -20,6 +20,9 @@ class Command {
   /// Throws InputError for a value that it refuses; the flag's name is put before the message.
   using Parser = std::function<void(const std::string&)>;
 
+  /// As an option's help, keeps it out of --help.
+  static constexpr const char* hidden = "";
+
   explicit Command(CLI::App& app) : app_(&app) {}
 
   /// `example` is a whole command line, shown by --help.

@@ -5,6 +5,8 @@
 
 namespace oarlock::cli {
 
+void add_cache_command(Command program);
 void add_doctor_command(Command program);
+void add_graph_command(Command program);
 
 }  // namespace oarlock::cli

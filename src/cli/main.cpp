@@ -16,8 +16,11 @@ int main(int argc, char** argv) {
     return code;
   };
   try {
-    cli::run_command_line(argc, argv, OARLOCK_VERSION,
-                          [](cli::Command program) { cli::add_doctor_command(program); });
+    cli::run_command_line(argc, argv, OARLOCK_VERSION, [](cli::Command program) {
+      cli::add_graph_command(program);
+      cli::add_cache_command(program);
+      cli::add_doctor_command(program);
+    });
     if (std::fflush(stdout) != 0) throw_system_error("write", "standard output");
     return 0;
   } catch (const InputError& error) {

@@ -1,0 +1,1 @@
+"""Oarlock's benchmarks, each beside its peer. docs/performance.md gives the method."""

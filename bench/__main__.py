@@ -1,0 +1,55 @@
+"""Runs the benchmarks, and prints them as Markdown tables."""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from bench import beyond_memory, importing, in_memory, large, report, store
+from bench.processes import NoCgroup
+from bench.workspace import Workspace
+
+SECTIONS: dict[str, Callable[[Workspace], None]] = {
+    "store": store.measure,
+    "in-memory": in_memory.measure,
+    "cold": beyond_memory.measure,
+    "growth": beyond_memory.measure_growth,
+    "import": importing.measure,
+    "rss": importing.measure_memory,
+    "large": large.measure,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument(
+        "sections", nargs="*", help=f"of {', '.join(SECTIONS)} (default: all but large)"
+    )
+    parser.add_argument("--gap", type=Path, metavar="FOLDER", help="a built GAP Benchmark Suite")
+    parser.add_argument("--gridgraph", type=Path, metavar="FOLDER", help="a built GridGraph")
+    parser.add_argument(
+        "--folder", type=Path, help="keep the data here, and reuse it (about 20 GB)"
+    )
+    parser.add_argument(
+        "--scale", type=int, default=22, help="of the Kronecker graph (default: 22)"
+    )
+    parser.add_argument("--repeats", type=int, default=5, choices=range(1, 16), metavar="N")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"no such section: {', '.join(sorted(unknown))}")
+
+    with tempfile.TemporaryDirectory(prefix="oarlock-bench-", dir="/var/tmp") as temporary:
+        folder = arguments.folder or Path(temporary)
+        folder.mkdir(parents=True, exist_ok=True)
+        workspace = Workspace(
+            folder, arguments.scale, arguments.repeats, arguments.gap, arguments.gridgraph
+        )
+        for name in arguments.sections or [name for name in SECTIONS if name != "large"]:
+            try:
+                SECTIONS[name](workspace)
+            except NoCgroup as error:
+                report.skipped(name, str(error))
+
+
+if __name__ == "__main__":
+    main()

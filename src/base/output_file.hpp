@@ -1,0 +1,36 @@
+// The file that a command's --output names.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/staged_file.hpp"
+
+namespace oarlock {
+
+/// Appears whole at commit() or not at all. It replaces only a file that Oarlock wrote and nobody
+/// has changed since, which it tells by an extended attribute, unless `force`. A pipe, a device or
+/// standard output ("-") is written as the bytes come.
+class OutputFile {
+ public:
+  /// Throws InputError if the path may not or cannot be written, so it is worth making one early.
+  OutputFile(const std::string& path, bool force);
+
+  static bool is_standard_output(const std::string& path);
+
+  void write(std::string_view text) const;
+  void commit();
+
+ private:
+  void check_replaceable() const;
+
+  std::filesystem::path path_;
+  bool force_;
+  std::optional<StagedFile> staged_;
+  File stream_;
+};
+
+/// Throws what the constructor would, without waiting for the reader of a pipe.
+void check_output(const std::string& path, bool force);
+
+}  // namespace oarlock

@@ -1,0 +1,163 @@
+// `oarlock graph bfs|cc|pagerank|sssp`.
+#include <memory>
+
+#include "base/output_file.hpp"
+#include "base/stopwatch.hpp"
+#include "cli/graph_flags.hpp"
+#include "cli/rank_jobs.hpp"
+#include "graph/analysis.hpp"
+#include "launch/local.hpp"
+#include "ranks/exchange.hpp"
+
+namespace oarlock::cli {
+namespace {
+
+using graph::Algorithm;
+
+struct AlgorithmFlags : GraphFlags {
+  graph::Analysis analysis;
+};
+
+std::string describe(const Json& report) {
+  const auto count = [&](std::string_view key) {
+    return format_count(report.at(key).as_unsigned());
+  };
+  const auto time = [&](std::string_view key) {
+    return format_seconds(report.at(key).as_double());
+  };
+  std::string text;
+  if (const Json* top = report.find("top")) {
+    for (const Json& vertex : top->as_list()) {
+      text += fmt::format("{:<#12.6g} {}\n", vertex.at("rank").as_double(),
+                          printable(vertex.at("id").as_string()));
+    }
+    text += fmt::format("\niterations  {}\n", count("iterations"));
+  } else if (const Json* source = report.find("source")) {
+    text += fmt::format("source      {}\nreached     {}\n", printable(source->as_string()),
+                        count("reached"));
+  } else {
+    text += fmt::format("components  {}\nlargest     {}\n", count("components"), count("largest"));
+  }
+  return text + fmt::format(
+                    "vertices    {}\nedges       {}\n"
+                    "time        {} (load {}, in all {})\nread        {}\n",
+                    count("vertices"), count("edges"), time("seconds"), time("load_seconds"),
+                    time("wall_seconds"), format_size(report.at("bytes_read").as_unsigned()));
+}
+
+Json analyse(const AlgorithmFlags& flags, const std::filesystem::path& dataset,
+             ranks::World& world) {
+  Console console = Console::standard_error(flags.job.quiet || world.rank() != 0);
+  Json report = graph::run_analysis(graph::Graph(dataset), flags.analysis,
+                                    flags.job.share(world.ranks_on_host()), world, console);
+  world.finish();
+  return report;
+}
+
+Json analyse_on_ranks(const AlgorithmFlags& flags, const std::filesystem::path& dataset) {
+  const graph::Analysis& analysis = flags.analysis;
+  const auto ranks = static_cast<unsigned>(*flags.job.ranks);
+  graph::check_analysis(graph::Graph(dataset), analysis, flags.job.share(ranks).memory_bytes,
+                        ranks);
+
+  std::vector<std::string> arguments{"graph", std::string(name_of(analysis.algorithm))};
+  if (analysis.source) arguments.push_back("--source=" + *analysis.source);
+  if (analysis.iterations)
+    arguments.push_back(fmt::format("--iterations={}", *analysis.iterations));
+  if (analysis.weighted) arguments.emplace_back("--weighted");
+  if (analysis.output) arguments.push_back("--output=" + *analysis.output);
+  if (analysis.force) arguments.emplace_back("--force");
+  arguments.push_back(std::filesystem::absolute(dataset));
+  return run_on_ranks(flags.job, std::move(arguments));
+}
+
+void note_idle_flags(const AlgorithmFlags& flags) {
+  const graph::Analysis& analysis = flags.analysis;
+  Console console = Console::standard_error(flags.job.quiet);
+  const std::string_view name = name_of(analysis.algorithm);
+  if (analysis.source && !has_source(analysis)) {
+    console.note(fmt::format("--source has no effect on {}", name));
+  }
+  if (analysis.iterations && analysis.algorithm != Algorithm::pagerank) {
+    console.note(fmt::format("--iterations has no effect on {}", name));
+  }
+}
+
+void run(const AlgorithmFlags& flags) {
+  const Stopwatch wall;
+  if (flags.job.report_to) {
+    return serve_as_rank(flags.job, [&] { return analyse(flags, flags.input, *ranks::join()); });
+  }
+  const auto& output = flags.analysis.output;
+  if (output) check_output(*output, flags.analysis.force);
+  note_idle_flags(flags);
+  const bool joins = ranks::launched_as_rank();
+  const bool launches = !joins && flags.job.ranks.value_or(1) > 1;
+  if (launches) launch::check_local_launch();
+  const auto world = joins ? ranks::join() : ranks::single_rank();
+
+  std::optional<graph::OpenedInput> input;
+  if (world->rank() == 0) input = flags.open_input();
+  const std::string dataset = ranks::broadcast_text(*world, input ? input->path() : "");
+  const double import_seconds = wall.seconds();
+  Json report;
+  try {
+    report = launches ? analyse_on_ranks(flags, dataset) : analyse(flags, dataset, *world);
+  } catch (const store::DamagedData& error) {
+    if (!input || !input->discard()) throw;
+    throw_input_error(
+        "{} (this cached import has been dropped, so rerunning the command does that)",
+        error.what());
+  }
+  if (report.is_null()) return;
+
+  report.set("load_seconds", report.at("load_seconds").as_double() + import_seconds);
+  report.set("imported", input->imported()).set("wall_seconds", wall.seconds());
+  const std::string text = flags.job.json ? report.dump() + '\n' : describe(report);
+  if (!output || !OutputFile::is_standard_output(*output)) {
+    fmt::print("{}", text);
+  } else if (!flags.job.quiet) {
+    fmt::print(stderr, "{}", text);
+  }
+}
+
+void add_algorithm(Command graph, Algorithm algorithm, const std::string& summary,
+                   const std::string& example) {
+  const auto flags = std::make_shared<AlgorithmFlags>();
+  graph::Analysis& analysis = flags->analysis;
+  analysis.algorithm = algorithm;
+  const std::string name(name_of(algorithm));
+  Command command =
+      graph.subcommand(name, summary, fmt::format("oarlock graph {} {}", name, example));
+
+  const bool is_pagerank = algorithm == Algorithm::pagerank;
+  command.text(
+      "--source", "ID", analysis.source,
+      has_source(analysis) ? "The vertex to start from (default: the lowest id)" : Command::hidden);
+  command.count("--iterations", analysis.iterations, 0, 1'000'000,
+                is_pagerank ? "Iterate N times (default: until no rank changes by 1e-6 of itself)"
+                            : Command::hidden);
+  if (is_pagerank)
+    command.flag("--weighted", analysis.weighted, "Share rank by the edges' weights");
+  command.text("-o,--output", "FILE", analysis.output,
+               "Write an id<TAB>value line per vertex; - is standard output");
+  command.flag("--force", analysis.force, "Replace an output that Oarlock did not write");
+  add_job_flags(command, flags->job);
+  add_input_flags(command, *flags);
+  command.action([flags] { run(*flags); });
+}
+
+}  // namespace
+
+void add_graph_algorithm_commands(Command graph) {
+  add_algorithm(graph, Algorithm::bfs, "Count the edges from a source to every vertex",
+                "links.tsv --source 42 --output depths.tsv");
+  add_algorithm(graph, Algorithm::cc, "Find the weakly connected components",
+                "web.oar -n 4 --output components.tsv");
+  add_algorithm(graph, Algorithm::pagerank, "Rank the vertices by PageRank",
+                "links.tsv.gz --memory 1G --output ranks.tsv");
+  add_algorithm(graph, Algorithm::sssp, "Find the shortest weighted distances from a source",
+                "roads.gr --source 1 --output distances.tsv");
+}
+
+}  // namespace oarlock::cli

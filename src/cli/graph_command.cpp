@@ -1,0 +1,39 @@
+// `oarlock graph`: the group, and the flags that its commands share.
+#include "cli/commands.hpp"
+#include "cli/graph_flags.hpp"
+#include "cli/read_flags.hpp"
+
+namespace oarlock::cli {
+
+graph::OpenedInput GraphFlags::open_input() const {
+  return with_builder([&](const auto& options, auto& workers, auto& console) {
+    return graph::open_input(input, read, options, workers, console);
+  });
+}
+
+void add_scratch_flag(Command command, GraphFlags& flags) {
+  command.option(
+      "--scratch", "FOLDER", [&flags](const std::string& path) { flags.build.scratch = path; },
+      "Where to spill while sorting (default: the dataset's disk)");
+}
+
+void add_input_flags(Command command, GraphFlags& flags) {
+  command.argument("INPUT", flags.input,
+                   "A dataset, a graph file, a folder of parts, or - for standard input");
+  add_read_flags(command, flags.read);
+  const auto choose = [&flags](std::size_t chosen) {
+    flags.build.duplicates = chosen == 0 ? graph::Duplicates::min : graph::Duplicates::sum;
+  };
+  command.choice("--duplicates", {"min", "sum"}, choose,
+                 "The weight of a repeated edge (default: min)");
+  add_scratch_flag(command, flags);
+}
+
+void add_graph_command(Command program) {
+  const Command graph = program.subcommand("graph", "Analyse graphs, also those larger than memory",
+                                           "oarlock graph cc links.tsv.gz --memory 1G");
+  add_graph_algorithm_commands(graph);
+  add_graph_dataset_commands(graph);
+}
+
+}  // namespace oarlock::cli

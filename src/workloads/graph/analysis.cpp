@@ -1,0 +1,240 @@
+// Plans the memory, calls a kernel, and reports on its values.
+#include "graph/analysis.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/stopwatch.hpp"
+#include "graph/engine/edge_memory.hpp"
+#include "graph/kernels/bfs.hpp"
+#include "graph/kernels/components.hpp"
+#include "graph/kernels/pagerank.hpp"
+#include "graph/kernels/shortest_paths.hpp"
+#include "graph/write_values.hpp"
+#include "ranks/exchange.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+/// A worker's lists, stages, queue and stack. The first few are part of a process's fixed overhead.
+constexpr std::uint64_t bytes_per_worker = mebibyte;
+constexpr unsigned workers_in_overhead = 4;
+
+/// Without weights every edge counts 1, which is breadth-first search.
+Algorithm kernel_for(const Graph& graph, const Analysis& analysis) {
+  const bool unit_weights = analysis.algorithm == Algorithm::sssp && !graph.info().weighted;
+  return unit_weights ? Algorithm::bfs : analysis.algorithm;
+}
+
+std::uint64_t kernel_bytes(const Graph& graph, const Analysis& analysis) {
+  switch (kernel_for(graph, analysis)) {
+    case Algorithm::bfs:
+      return breadth_first_bytes(graph);
+    case Algorithm::cc:
+      return component_bytes(graph);
+    case Algorithm::pagerank:
+      return pagerank_bytes(graph, analysis.weighted);
+    case Algorithm::sssp:
+      break;
+  }
+  return shortest_distance_bytes(graph);
+}
+
+std::uint64_t find_source(const Graph& graph, const Analysis& analysis) {
+  if (!analysis.source) {
+    if (graph.info().vertices == 0) throw InputError("the graph has no vertex to start from");
+    return 0;
+  }
+  if (const auto vertex = VertexIds(graph, 0, 1).find(*analysis.source)) return *vertex;
+  throw_input_error("the graph has no vertex {}; give --source an id as the input spells it",
+                    printable(*analysis.source));
+}
+
+template <class T, class Test>
+std::uint64_t count_if(const Buffer<T>& values, parallel::Workers& workers, const Test& test) {
+  std::atomic<std::uint64_t> count = 0;
+  workers.for_chunks(values.size(), 1 << 16, [&](unsigned, auto begin, auto end) {
+    count +=
+        static_cast<std::uint64_t>(std::count_if(values.data() + begin, values.data() + end, test));
+  });
+  return count;
+}
+
+/// The ten vertices of highest rank, the lower vertex first among equals.
+template <class Real>
+Json::List top_ranks(const Buffer<Real>& ranks, const VertexIds& ids) {
+  constexpr std::size_t shown = 10;
+  std::vector<std::uint64_t> top;
+  for (std::uint64_t vertex = 0; vertex < ranks.size(); ++vertex) {
+    if (top.size() == shown && ranks[vertex] <= ranks[top.back()]) continue;
+    const auto lower = [&](std::uint64_t other) { return ranks[other] < ranks[vertex]; };
+    top.insert(std::ranges::find_if(top, lower), vertex);
+    if (top.size() > shown) top.pop_back();
+  }
+  Json::List list;
+  for (const std::uint64_t vertex : top) {
+    list.emplace_back(Json::Object{{"id", ids.id_of(vertex)}, {"rank", double{ranks[vertex]}}});
+  }
+  return list;
+}
+
+/// One run, from the kernel's start to the report.
+class Run {
+ public:
+  Run(Job& job, const Analysis& analysis) : job_(job), analysis_(analysis) {}
+
+  template <class V>
+  Json report() && {
+    const auto source =
+        static_cast<V>(has_source(analysis_) ? find_source(job_.graph, analysis_) : 0);
+    stopwatch_ = {};
+    switch (kernel_for(job_.graph, analysis_)) {
+      case Algorithm::bfs:
+        report_search<Levels<V>>(breadth_first_levels(job_, source), source, V{0});
+        break;
+      case Algorithm::sssp:
+        report_search<Numbers<double>>(shortest_distances(job_, source), source, HUGE_VAL);
+        break;
+      case Algorithm::cc:
+        report_components(component_labels<V>(job_));
+        break;
+      case Algorithm::pagerank:
+        if (analysis_.weighted) {
+          report_ranks(weighted_page_ranks<V>(job_, analysis_.iterations));
+        } else {
+          report_ranks(page_ranks<V>(job_, analysis_.iterations));
+        }
+    }
+    return std::move(report_);
+  }
+
+ private:
+  template <class Values, class T>
+  void report_search(const Buffer<T>& values, std::uint64_t source, T unreachable) {
+    if (!end_kernel()) return;
+    report_.set("source", ids_->id_of(source));
+    report_.set("reached",
+                count_if(values, job_.workers, [&](T value) { return value != unreachable; }));
+    write(Values{values.span()});
+  }
+
+  template <class V>
+  void report_components(const Buffer<V>& labels) {
+    if (!end_kernel()) return;
+    const ComponentSizes sizes = measure_components(labels.span(), job_.workers);
+    report_.set("components", sizes.count).set("largest", sizes.largest);
+    write(Labels<V>{labels.span()});
+  }
+
+  template <class Real>
+  void report_ranks(const PageRanks<Real>& result) {
+    if (!end_kernel()) return;
+    report_.set("iterations", result.iterations).set("top", top_ranks(result.ranks, *ids_));
+    write(Numbers<Real>{result.ranks.span()});
+  }
+
+  /// Collects the ranks' figures, and says whether this rank reports.
+  bool end_kernel() {
+    const double elapsed = stopwatch_.seconds();
+    const double loading = ranks::all_reduce(job_.world, job_.load_seconds, ranks::Reduction::max);
+    job_.bytes_read = ranks::all_reduce(job_.world, job_.bytes_read, ranks::Reduction::sum);
+    if (job_.world.rank() != 0) return false;
+    report_ = Json::Object{{"algorithm", name_of(analysis_.algorithm)},
+                           {"vertices", job_.graph.info().vertices},
+                           {"edges", job_.graph.info().edges},
+                           {"ranks", job_.world.size()},
+                           {"threads", job_.workers.count()},
+                           {"seconds", std::max(elapsed - loading, 0.0)},
+                           {"load_seconds", loading}};
+    // The edges have been released by now.
+    ids_.emplace(job_.graph, job_.edge_memory_bytes, job_.workers.count());
+    return true;
+  }
+
+  void write(const VertexValues& values) {
+    if (analysis_.output) {
+      OutputFile output(*analysis_.output, analysis_.force);
+      write_values(values, *ids_, job_.workers, job_.console, output);
+      output.commit();
+    }
+    report_.set("bytes_read", job_.bytes_read + ids_->bytes_read());
+  }
+
+  Job& job_;
+  const Analysis& analysis_;
+  Stopwatch stopwatch_;
+  std::optional<VertexIds> ids_;
+  Json report_;
+};
+
+void check_same_dataset(const Graph& graph, ranks::World& world) {
+  const std::uint64_t mine = std::hash<std::string>()(graph.dataset().generation());
+  if (ranks::all_reduce(world, mine, ranks::Reduction::max) != mine) {
+    throw_error("{} was replaced while the ranks were opening it; run the command again",
+                graph.dataset().folder().string());
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(Algorithm algorithm) {
+  constexpr std::array names{"bfs", "cc", "pagerank", "sssp"};
+  return names[static_cast<std::size_t>(algorithm)];
+}
+
+std::uint64_t least_memory_bytes(const Graph& graph, const Analysis& analysis) {
+  const Algorithm kernel = kernel_for(graph, analysis);
+  const bool both_ways =
+      graph.info().directed && (kernel == Algorithm::bfs || kernel == Algorithm::cc);
+  // One rank's part may hold nearly all the vertices, if a few others have most of the arcs.
+  const std::uint64_t offset_bytes = graph.array(Direction::out, "offsets")->end_offset();
+  return kernel_bytes(graph, analysis) + (both_ways ? 2 : 1) * offset_bytes + least_cache_bytes;
+}
+
+void check_analysis(const Graph& graph, const Analysis& analysis, std::uint64_t memory_bytes,
+                    unsigned ranks_on_host) {
+  const GraphInfo& info = graph.info();
+  const std::string_view name = name_of(analysis.algorithm);
+  if (analysis.weighted && !info.weighted) {
+    throw InputError("--weighted needs weights, and the graph has none; see --weight");
+  }
+  if ((analysis.weighted || analysis.algorithm == Algorithm::sssp) &&
+      !info.negative_weight_at.empty()) {
+    throw_input_error("{}: the weight is negative, and {} needs weights of 0 or more",
+                      info.negative_weight_at, name);
+  }
+  if (const std::uint64_t least = least_memory_bytes(graph, analysis); memory_bytes < least) {
+    throw_input_error(
+        "a budget of {} is too small: {} keeps {} for {} vertices{}; pass --memory {} or more",
+        format_size(memory_bytes * ranks_on_host), name, format_size(least),
+        format_count(info.vertices),
+        ranks_on_host > 1 ? fmt::format(" in each of {} ranks", ranks_on_host) : "",
+        format_size_flag(least * ranks_on_host));
+  }
+  if (has_source(analysis)) find_source(graph, analysis);
+}
+
+Json run_analysis(const Graph& graph, const Analysis& analysis, const machine::Share& share,
+                  ranks::World& world, Console& console, const Storage& storage) {
+  check_same_dataset(graph, world);
+  check_analysis(graph, analysis, share.memory_bytes, world.ranks_on_host());
+
+  // Further workers may take up to half of what the vertices leave.
+  const std::uint64_t spare = share.memory_bytes - least_memory_bytes(graph, analysis);
+  const std::uint64_t further = std::min<std::uint64_t>(
+      share.threads - std::min(share.threads, workers_in_overhead), spare / 2 / bytes_per_worker);
+  parallel::Workers workers(std::min(share.threads, workers_in_overhead) +
+                            static_cast<unsigned>(further));
+  Job job{.graph = graph,
+          .world = world,
+          .workers = workers,
+          .console = console,
+          .edge_memory_bytes =
+              share.memory_bytes - kernel_bytes(graph, analysis) - further * bytes_per_worker,
+          .storage = storage};
+  Run run(job, analysis);
+  return graph.vertex_bytes() == 4 ? std::move(run).report<std::uint32_t>()
+                                   : std::move(run).report<std::uint64_t>();
+}
+
+}  // namespace oarlock::graph

@@ -1,0 +1,172 @@
+// Deals chunks of vertices to the workers, and feeds them from memory or from the cache.
+#include "graph/engine/adjacency.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/stopwatch.hpp"
+#include "graph/sort.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+constexpr std::uint64_t most_chunk_vertices = 8192;
+
+}  // namespace
+
+template <class V>
+Adjacency<V>::Adjacency(EdgeMemory& memory, Direction direction, Weights weights, Partition part)
+    : memory_(memory),
+      job_(memory.job()),
+      part_(std::move(part)),
+      target_file_(job_.graph.array(direction, "targets")),
+      weight_file_(weights == Weights::wanted ? job_.graph.array(direction, "weights") : nullptr),
+      lists_(job_.workers.count() * lists_in_flight * most_chunk_vertices) {
+  const auto offset_file = job_.graph.array(direction, "offsets");
+  loaded_offsets_ = LoadedSlice(job_, *offset_file, part_.first, part_.last + 1);
+  offsets_ = {reinterpret_cast<const std::uint64_t*>(loaded_offsets_.data()), part_.first};
+  survey_offsets();
+  for (const auto& file : {target_file_, weight_file_}) {
+    if (file)
+      edge_bytes_ += LoadedSlice::bytes_for(*file, offsets_[part_.first], offsets_[part_.last]);
+  }
+  memory_.reserve(LoadedSlice::bytes_for(*offset_file, part_.first, part_.last + 1), edge_bytes_);
+}
+
+template <class V>
+void Adjacency<V>::survey_offsets() {
+  const Stopwatch stopwatch;
+  std::vector<std::uint64_t> largest(job_.workers.count());
+  job_.workers.for_chunks(part_.size(), 1 << 18, [&](unsigned worker, auto begin, auto end) {
+    std::uint64_t most = largest[worker];
+    for (std::uint64_t at = begin; at < end; ++at) {
+      most = std::max(most, offsets_.data[at + 1] - offsets_.data[at]);
+    }
+    largest[worker] = most;
+  });
+  largest_degree_ = std::ranges::max(largest);
+  // Offsets that fall show as a huge degree.
+  if (largest_degree_ > job_.graph.arcs() || offsets_[part_.first] > offsets_[part_.last] ||
+      offsets_[part_.last] > job_.graph.arcs()) {
+    job_.graph.dataset().throw_damaged("its offsets are out of order");
+  }
+
+  const std::uint64_t arcs = offsets_[part_.last] - offsets_[part_.first];
+  const std::uint64_t most_arcs =
+      std::clamp<std::uint64_t>(arcs / (16 * job_.workers.count()), 1 << 12, 1 << 19);
+  chunk_bounds_.push_back(part_.first);
+  for (std::uint64_t begin = part_.first; begin < part_.last; begin = chunk_bounds_.back()) {
+    const std::uint64_t* start = &offsets_[begin];
+    std::uint64_t length = std::min(most_chunk_vertices, part_.last - begin);
+    if (start[length] - start[0] > most_arcs) {
+      const auto fitting = std::upper_bound(start, start + length, start[0] + most_arcs) - start;
+      length = std::min(length, round_up(static_cast<std::uint64_t>(fitting), vertex_alignment));
+    }
+    chunk_bounds_.push_back(begin + length);
+  }
+  job_.load_seconds += stopwatch.seconds();
+}
+
+template <class V>
+void Adjacency<V>::prepare(std::uint64_t vertices) {
+  if (in_memory_) return;
+  const std::uint64_t demand = memory_.cache_bytes_read() + vertices * store::direct_alignment;
+  if (!is_on_storage() && (job_.storage.map || demand >= edge_bytes_ / 64)) {
+    const std::uint64_t first_arc = offsets_[part_.first];
+    const std::uint64_t last_arc = offsets_[part_.last];
+    loaded_targets_ = LoadedSlice(job_, *target_file_, first_arc, last_arc);
+    if (weight_file_) loaded_weights_ = LoadedSlice(job_, *weight_file_, first_arc, last_arc);
+    in_memory_ = true;
+  } else if (streams_.empty()) {
+    cached_targets_.emplace(memory_.cache(), target_file_);
+    if (weight_file_) cached_weights_.emplace(memory_.cache(), weight_file_);
+    const store::Retention retention{
+        .patience = cached_targets_->pool().retention_for_cycle(memory_.edge_bytes()).patience};
+    for (unsigned worker = 0; worker < job_.workers.count(); ++worker) {
+      streams_.emplace_back(offsets_, *cached_targets_, weight_file_ ? &*cached_weights_ : nullptr,
+                            job_.workers.count(), retention);
+    }
+  }
+}
+
+template <class V>
+void Adjacency<V>::visit_listed(std::span<V> vertices, VisitBlock<V> visit) {
+  if (job_.world.size() > 1) {
+    const auto others =
+        std::ranges::partition(vertices, [&](V vertex) { return part_.owns(vertex); });
+    vertices = vertices.first(vertices.size() - others.size());
+  }
+  if (vertices.empty()) return;
+  prepare(vertices.size());
+  if (!in_memory_) sort_keys(vertices);
+
+  // Enough chunks to even out the load, unless they would be too light to be worth dealing.
+  const std::uint64_t light = 2048 / (largest_degree_ + 1) + 1;
+  const std::uint64_t grain =
+      std::clamp<std::uint64_t>(vertices.size() / (16 * job_.workers.count()), light, 4096);
+  const auto list_of = [&](std::uint64_t chunk, V*) {
+    return vertices.subspan(chunk * grain, std::min(grain, vertices.size() - chunk * grain));
+  };
+  visit_chunks(divide_up(vertices.size(), grain), list_of, all_arcs, visit);
+}
+
+template <class V>
+void Adjacency<V>::visit_selected(std::uint64_t expected, Select select, VisitBlock<V> visit,
+                                  std::uint64_t arc_limit) {
+  prepare(expected);
+  // The cache keeps what it meets first. Scattering the first pass scatters those lines, so later
+  // passes always have reads in flight while they work on hits.
+  const std::uint64_t chunks = chunk_bounds_.size() - 1;
+  std::uint64_t stride = in_memory_ || std::exchange(cache_is_warm_, true) ? 1 : chunks * 5 / 8;
+  while (std::gcd(stride, chunks) != 1) {
+    ++stride;
+  }
+  const auto list_of = [&](std::uint64_t turn, V* list) {
+    const std::uint64_t chunk = turn * stride % chunks;
+    return std::span(list, select(chunk_bounds_[chunk], chunk_bounds_[chunk + 1], list));
+  };
+  visit_chunks(chunks, list_of, arc_limit, visit);
+}
+
+template <class V>
+void Adjacency<V>::visit_all(VisitBlock<V> visit) {
+  const auto every = [](std::uint64_t begin, std::uint64_t end, V* list) {
+    std::iota(list, list + (end - begin), static_cast<V>(begin));
+    return end - begin;
+  };
+  visit_selected(edge_bytes_, every, visit);
+}
+
+template <class V>
+void Adjacency<V>::visit_chunks(std::uint64_t chunks, ListOf list_of, std::uint64_t arc_limit,
+                                VisitBlock<V> visit) {
+  parallel::Dealer dealer(chunks);
+  job_.workers.run(chunks, [&](unsigned worker) {
+    const auto next_list = [&](std::uint64_t taken) -> std::optional<std::span<const V>> {
+      const auto chunk = dealer.next();
+      if (!chunk) return std::nullopt;
+      const std::uint64_t buffer = worker * lists_in_flight + taken % lists_in_flight;
+      return list_of(*chunk, &lists_[buffer * most_chunk_vertices]);
+    };
+    try {
+      if (!in_memory_) return streams_[worker].run(worker, next_list, arc_limit, visit);
+      while (const auto list = next_list(0)) {
+        if (list->empty()) continue;
+        visit(worker, {.vertices = *list,
+                       .offsets = offsets_,
+                       .first_arc = offsets_[part_.first],
+                       .last_arc = offsets_[part_.last],
+                       .targets = reinterpret_cast<const V*>(loaded_targets_.data()),
+                       .weights = loaded_weights_.data()});
+      }
+    } catch (...) {
+      dealer.stop();
+      throw;
+    }
+  });
+}
+
+template class Adjacency<std::uint32_t>;
+template class Adjacency<std::uint64_t>;
+
+}  // namespace oarlock::graph

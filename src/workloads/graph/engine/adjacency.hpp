@@ -1,0 +1,112 @@
+// The arcs of this rank's vertices in one direction, wherever they are.
+//
+// Kernels say which vertices they want and get ArcBlocks, so one kernel serves a graph in memory
+// and a graph on storage. Arcs that fit in memory are loaded once a kernel has asked for more than
+// a sliver of them; a search that stays small reads only what it touches.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <limits>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "graph/engine/arc_stream.hpp"
+#include "graph/engine/edge_memory.hpp"
+#include "graph/engine/partition.hpp"
+
+namespace oarlock::graph {
+
+enum class Weights { ignored, wanted };
+
+inline constexpr std::uint64_t all_arcs = std::numeric_limits<std::uint64_t>::max();
+
+/// A visit is a parallel loop on the job's workers, and involves no other rank.
+template <class V>
+class Adjacency {
+ public:
+  /// Writes the wanted vertices of [begin, end) to its third argument in ascending order, and
+  /// returns their number. `begin` is a multiple of vertex_alignment.
+  using Select = FunctionRef<std::size_t(std::uint64_t, std::uint64_t, V*)>;
+
+  /// Loads the offsets of the part's vertices.
+  Adjacency(EdgeMemory& memory, Direction direction, Weights weights, Partition part);
+
+  const Partition& part() const { return part_; }
+  Slice<std::uint64_t> offsets() const { return offsets_; }
+  std::uint64_t degree(V vertex) const { return offsets_[vertex + 1] - offsets_[vertex]; }
+  std::uint64_t largest_degree() const { return largest_degree_; }
+
+  /// Whether reading arcs can mean waiting for storage.
+  bool is_on_storage() const { return !job_.storage.map && !memory_.holds_all_edges(); }
+
+  /// Visits those of the distinct `vertices` that this rank owns. It may reorder them.
+  void visit_listed(std::span<V> vertices, VisitBlock<V> visit);
+
+  /// Visits at least the first `arc_limit` arcs of each vertex that `select` chooses, about
+  /// `expected` of them. A worker gets all the vertices of a chunk that it selected.
+  void visit_selected(std::uint64_t expected, Select select, VisitBlock<V> visit,
+                      std::uint64_t arc_limit = all_arcs);
+
+  /// Visits every vertex. Those of a block are consecutive.
+  void visit_all(VisitBlock<V> visit);
+
+ private:
+  /// Gives the vertices of a chunk, in the buffer that it is offered or elsewhere.
+  using ListOf = FunctionRef<std::span<const V>(std::uint64_t, V*)>;
+
+  void survey_offsets();
+  void prepare(std::uint64_t vertices);
+  void visit_chunks(std::uint64_t chunks, ListOf list_of, std::uint64_t arc_limit,
+                    VisitBlock<V> visit);
+
+  EdgeMemory& memory_;
+  Job& job_;
+  Partition part_;
+  std::shared_ptr<const store::ArrayFile> target_file_;
+  std::shared_ptr<const store::ArrayFile> weight_file_;
+
+  LoadedSlice loaded_offsets_;
+  Slice<std::uint64_t> offsets_;
+  std::uint64_t edge_bytes_ = 0;
+  std::uint64_t largest_degree_ = 0;
+  /// Runs of vertices that are short both in vertices and in arcs.
+  std::vector<std::uint64_t> chunk_bounds_;
+  Buffer<V> lists_;
+
+  bool in_memory_ = false;
+  LoadedSlice loaded_targets_;
+  LoadedSlice loaded_weights_;
+
+  bool cache_is_warm_ = false;
+  std::optional<store::CachedFile> cached_targets_;
+  std::optional<store::CachedFile> cached_weights_;
+  std::deque<ArcStream<V>> streams_;
+};
+
+extern template class Adjacency<std::uint32_t>;
+extern template class Adjacency<std::uint64_t>;
+
+/// Both directions of a graph, which are one and the same if it is undirected.
+template <class V>
+class BothDirections {
+ public:
+  explicit BothDirections(Job& job)
+      : memory_(job, Pattern::chosen_vertices),
+        out_(memory_, Direction::out, Weights::ignored, balance_arcs(job, Direction::out)) {
+    if (job.graph.info().directed) {
+      in_.emplace(memory_, Direction::in, Weights::ignored, balance_arcs(job, Direction::in));
+    }
+  }
+
+  Adjacency<V>& out() { return out_; }
+  Adjacency<V>& in() { return in_ ? *in_ : out_; }
+
+ private:
+  EdgeMemory memory_;
+  Adjacency<V> out_;
+  std::optional<Adjacency<V>> in_;
+};
+
+}  // namespace oarlock::graph

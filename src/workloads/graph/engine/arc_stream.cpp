@@ -1,0 +1,116 @@
+// Plans blocks ahead, and hands them to the kernel as their lines arrive.
+#include "graph/engine/arc_stream.hpp"
+
+#include <algorithm>
+
+namespace oarlock::graph {
+namespace {
+
+/// The length of the prefix whose items satisfy `holds`, which the first does. Its cost grows with
+/// the logarithm of the answer, not of the list.
+template <class V, class Holds>
+std::size_t prefix_length(std::span<const V> list, const Holds& holds) {
+  std::size_t known = 1;
+  while (known < list.size() && holds(list[std::min(2 * known, list.size()) - 1])) {
+    known = std::min(2 * known, list.size());
+  }
+  const auto unsure = list.subspan(known, std::min(known - 1, list.size() - known));
+  return known +
+         static_cast<std::size_t>(std::ranges::partition_point(unsure, holds) - unsure.begin());
+}
+
+}  // namespace
+
+template <class V>
+ArcStream<V>::ArcStream(Slice<std::uint64_t> offsets, const store::CachedFile& targets,
+                        const store::CachedFile* weights, unsigned readers,
+                        store::Retention retention)
+    : offsets_(offsets),
+      targets_(targets),
+      weights_(weights),
+      line_shift_(targets.pool().line_shift()),
+      weight_bytes_(weights != nullptr ? weights->file().header().element_bytes : 0),
+      block_arcs_(targets.pool().line_bytes() / std::max(sizeof(V), weight_bytes_)),
+      target_lines_(targets.pool(),
+                    targets.pool().read_ahead_lines(weights != nullptr ? 2 * readers : readers),
+                    retention) {
+  if (weights != nullptr) {
+    weight_lines_.emplace(targets.pool(), targets.pool().read_ahead_lines(2 * readers), retention);
+  }
+}
+
+template <class V>
+void ArcStream<V>::run(unsigned worker, NextList next_list, std::uint64_t arc_limit,
+                       VisitBlock<V> visit) {
+  bool has_more_lists = true;
+  while (true) {
+    if (target_lines_.is_low()) {
+      while (!target_lines_.is_full()) {
+        if (!unplanned_.empty()) {
+          plan_block(arc_limit);
+          continue;
+        }
+        const bool crowded =
+            !planned_.empty() && lists_taken_ - planned_.front().list >= lists_in_flight;
+        if (!has_more_lists || crowded) break;
+        const auto list = next_list(lists_taken_++);
+        has_more_lists = list.has_value();
+        unplanned_ = list.value_or(std::span<const V>());
+        next_arc_ = 0;
+      }
+      target_lines_.start();
+      if (weight_lines_) weight_lines_->start();
+    }
+    if (planned_.empty()) return;
+    visit_oldest(worker, visit);
+  }
+}
+
+template <class V>
+void ArcStream<V>::plan_block(std::uint64_t arc_limit) {
+  const auto end_of = [&](V vertex) {
+    return offsets_[vertex] + std::min(offsets_[vertex + 1] - offsets_[vertex], arc_limit);
+  };
+  constexpr std::size_t ahead = 16;
+  if (unplanned_.size() > ahead) __builtin_prefetch(&offsets_[unplanned_[ahead]]);
+
+  const std::uint64_t arc = std::max(offsets_[unplanned_.front()], next_arc_);
+  if (arc >= end_of(unplanned_.front())) {
+    unplanned_ = unplanned_.subspan(1);
+    return;
+  }
+  const std::uint64_t first_arc = arc & ~(block_arcs_ - 1);
+  next_arc_ = first_arc + block_arcs_;
+  const std::size_t count =
+      prefix_length(unplanned_, [&](V vertex) { return offsets_[vertex] < next_arc_; });
+  planned_.push_back({unplanned_.first(count), first_arc, lists_taken_ - 1});
+  target_lines_.push(targets_.source(), first_arc * sizeof(V) >> line_shift_);
+  if (weight_lines_)
+    weight_lines_->push(weights_->source(), first_arc * weight_bytes_ >> line_shift_);
+
+  const bool last_goes_on = end_of(unplanned_[count - 1]) > next_arc_;
+  unplanned_ = unplanned_.subspan(last_goes_on ? count - 1 : count);
+}
+
+template <class V>
+void ArcStream<V>::visit_oldest(unsigned worker, VisitBlock<V> visit) {
+  const Planned& oldest = planned_.front();
+  const auto in_line = [&](store::LineStream& lines, std::size_t element_bytes) {
+    return lines.front() +
+           (oldest.first_arc * element_bytes & ((std::uint64_t{1} << line_shift_) - 1));
+  };
+  visit(worker, {.vertices = oldest.vertices,
+                 .offsets = offsets_,
+                 .first_arc = oldest.first_arc,
+                 .last_arc = oldest.first_arc + block_arcs_,
+                 .targets = reinterpret_cast<const V*>(in_line(target_lines_, sizeof(V))),
+                 .weights = weight_lines_ ? in_line(*weight_lines_, weight_bytes_) : nullptr});
+  target_lines_.pop();
+  if (weight_lines_) weight_lines_->pop();
+  planned_.pop_front();
+}
+
+template class ArcStream<std::uint32_t>;
+template class ArcStream<std::uint64_t>;
+
+}  // namespace oarlock::graph

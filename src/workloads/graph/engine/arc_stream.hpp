@@ -1,0 +1,64 @@
+// One worker's walk over the stored arcs of ascending lists of vertices.
+//
+// It runs ahead of the kernel: it maps vertices to the cache lines that hold their arcs, asks for
+// those, and goes on into later lists, so the drive stays busy across the ends of lists.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <span>
+
+#include "graph/engine/arc_block.hpp"
+#include "store/line_cache.hpp"
+#include "store/line_stream.hpp"
+
+namespace oarlock::graph {
+
+/// A list stays in use until this many later ones have been taken.
+inline constexpr std::size_t lists_in_flight = 8;
+
+template <class V>
+class alignas(64) ArcStream {
+ public:
+  /// Gives the next list, or nothing at the end. Its argument counts the lists taken so far.
+  using NextList = FunctionRef<std::optional<std::span<const V>>(std::uint64_t)>;
+
+  /// `weights` may be null. `readers` is how many such streams run at once.
+  ArcStream(Slice<std::uint64_t> offsets, const store::CachedFile& targets,
+            const store::CachedFile* weights, unsigned readers, store::Retention retention);
+
+  /// Visits blocks that cover the first `arc_limit` arcs of each listed vertex.
+  void run(unsigned worker, NextList next_list, std::uint64_t arc_limit, VisitBlock<V> visit);
+
+ private:
+  struct Planned {
+    std::span<const V> vertices;
+    std::uint64_t first_arc;
+    std::uint64_t list;
+  };
+
+  void plan_block(std::uint64_t arc_limit);
+  void visit_oldest(unsigned worker, VisitBlock<V> visit);
+
+  Slice<std::uint64_t> offsets_;
+  const store::CachedFile& targets_;
+  const store::CachedFile* weights_;
+  unsigned line_shift_;
+  std::size_t weight_bytes_;
+  /// A line of the wider of the two arrays.
+  std::uint64_t block_arcs_;
+  store::LineStream target_lines_;
+  std::optional<store::LineStream> weight_lines_;
+
+  std::deque<Planned> planned_;
+  std::span<const V> unplanned_;
+  /// Arcs before this one have been planned, in the current list.
+  std::uint64_t next_arc_ = 0;
+  std::uint64_t lists_taken_ = 0;
+};
+
+extern template class ArcStream<std::uint32_t>;
+extern template class ArcStream<std::uint64_t>;
+
+}  // namespace oarlock::graph

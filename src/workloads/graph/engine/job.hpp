@@ -1,0 +1,37 @@
+// What a graph kernel runs with.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "base/console.hpp"
+#include "graph/graph.hpp"
+#include "parallel/workers.hpp"
+#include "ranks/world.hpp"
+#include "store/read_queue.hpp"
+
+namespace oarlock::graph {
+
+/// Where a job's arrays come from. Tests inject faults here, and the benchmarks mmap.
+struct Storage {
+  store::ReadQueueFactory open_queue = store::open_read_queue;
+  /// If set, it gives each array's data as plain memory, and the store is not used.
+  std::function<const std::byte*(const store::ArrayFile&)> map;
+};
+
+/// Every rank holds the state of all vertices, and reads the edges of its own part of them.
+struct Job {
+  const Graph& graph;
+  ranks::World& world;
+  parallel::Workers& workers;
+  Console& console;
+  /// What the kernel's own arrays leave for offsets and edges.
+  std::uint64_t edge_memory_bytes = 0;
+  Storage storage;
+
+  std::uint64_t bytes_read = 0;
+  /// Time spent bringing whole arrays into memory.
+  double load_seconds = 0;
+};
+
+}  // namespace oarlock::graph

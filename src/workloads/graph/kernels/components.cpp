@@ -1,0 +1,238 @@
+// Connected components by sampling (Afforest: Sutton, Ben-Nun and Barak, IPDPS 2018).
+//
+// The labels are a forest in which a parent is never above its child, so a root is the lowest
+// vertex of its tree. Joining two arcs of each vertex forms most of the largest component. An edge
+// with both ends in it changes nothing, so only the other vertices' arcs are read after that. Each
+// rank joins its own arcs in a forest of its own, and the forests are merged up a binomial tree.
+#include "graph/kernels/components.hpp"
+
+#include <map>
+#include <numeric>
+#include <random>
+
+#include "graph/engine/adjacency.hpp"
+#include "graph/engine/vertex_sets.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+constexpr std::uint64_t sampled_arcs = 2;
+constexpr std::uint64_t vertex_grain = 1 << 15;
+
+/// A concurrent union-find. Every value that a parent ever has is an ancestor, so stale reads and
+/// racing shortcuts do no harm, and relaxed order is enough.
+template <class V>
+class Forest {
+ public:
+  explicit Forest(V* parents) : parents_(parents) {}
+
+  V parent(V vertex) const { return load_relaxed(parents_[vertex]); }
+
+  /// Splits the path on the way.
+  V root(V vertex) const {
+    V above = parent(vertex);
+    for (V higher = parent(above); higher != above; higher = parent(above)) {
+      store_relaxed(parents_[vertex], higher);
+      vertex = above;
+      above = higher;
+    }
+    return above;
+  }
+
+  void join(V one, V other) const {
+    if (parent(one) == parent(other)) return;
+    while ((one = root(one)) != (other = root(other))) {
+      V high = std::max(one, other);
+      if (std::atomic_ref(parents_[high])
+              .compare_exchange_strong(high, std::min(one, other), std::memory_order_relaxed)) {
+        return;
+      }
+    }
+  }
+
+  /// Points `vertex` at its root, while nobody joins. It writes no other vertex's parent, since
+  /// that could undo another worker's flattening.
+  void flatten(V vertex) const {
+    V above = parent(vertex);
+    for (V higher = parent(above); higher != above; higher = parent(above)) {
+      store_relaxed(parents_[vertex], above = higher);
+    }
+  }
+
+ private:
+  V* parents_;
+};
+
+template <class V>
+class Labelling {
+ public:
+  explicit Labelling(Job& job)
+      : job_(job), edges_(job), labels_(job.graph.info().vertices), forest_(labels_.data()) {}
+
+  Buffer<V> run() && {
+    if (labels_.size() == 0) return {};
+    for_each_vertex([&](V vertex) { labels_[vertex] = vertex; });
+    join_arcs(edges_.out(), labels_.size(), sampled_arcs,
+              [](V, std::uint64_t degree) { return degree > 0; });
+    settle();
+
+    const auto [largest, outside] = guess_largest();
+    const auto join_the_rest = [&, label = largest, expected = outside](Adjacency<V>& side,
+                                                                        std::uint64_t joined) {
+      join_arcs(side, expected, all_arcs, [&](V vertex, std::uint64_t degree) {
+        return (degree > joined) & (forest_.parent(vertex) != label);
+      });
+    };
+    join_the_rest(edges_.out(), sampled_arcs);
+    if (job_.graph.info().directed) join_the_rest(edges_.in(), 0);
+    settle();
+    return std::move(labels_);
+  }
+
+ private:
+  template <class Body>
+  void for_each_vertex(const Body& body) {
+    job_.workers.for_chunks(labels_.size(), vertex_grain, [&](unsigned, auto begin, auto end) {
+      for (std::uint64_t vertex = begin; vertex < end; ++vertex) {
+        body(static_cast<V>(vertex));
+      }
+    });
+  }
+
+  template <class Wanted>
+  void join_arcs(Adjacency<V>& side, std::uint64_t expected, std::uint64_t arc_limit,
+                 const Wanted& wanted) {
+    Progress progress(job_.console, "cc", side.part().size());
+    const auto select = [&](std::uint64_t begin, std::uint64_t end, V* list) {
+      const Slice<std::uint64_t> offsets = side.offsets();
+      std::size_t count = 0;
+      for (std::uint64_t vertex = begin; vertex < end; ++vertex) {
+        list[count] = static_cast<V>(vertex);
+        count += wanted(list[count], offsets[vertex + 1] - offsets[vertex]) ? 1 : 0;
+      }
+      progress.advance(end - begin);
+      return count;
+    };
+    const auto join = [&](unsigned, const ArcBlock<V>& block) {
+      const Forest<V> forest = forest_;
+      block.for_each_vertex([&](V vertex) {
+        const auto targets = block.targets_of(vertex);
+        for (const V target : targets.first(std::min(targets.size(), arc_limit))) {
+          forest.join(vertex, target);
+        }
+      });
+    };
+    side.visit_selected(expected, select, join, arc_limit);
+  }
+
+  /// Gives all ranks the union of their forests, with every vertex pointing at its root.
+  void settle() {
+    ranks::World& world = job_.world;
+    for (unsigned step = 1; step < world.size() && world.rank() % step == 0; step *= 2) {
+      if (world.rank() % (2 * step) != 0) {
+        send_forest(world.rank() - step);
+      } else if (world.rank() + step < world.size()) {
+        receive_forest(world.rank() + step);
+      }
+    }
+    if (world.rank() == 0) for_each_vertex([&](V vertex) { forest_.flatten(vertex); });
+    world.broadcast(std::as_writable_bytes(labels_.span()), 0);
+  }
+
+  static constexpr std::uint64_t message_vertices = mebibyte / sizeof(V);
+
+  void send_forest(unsigned to) {
+    for (std::uint64_t first = 0; first < labels_.size(); first += message_vertices) {
+      const std::uint64_t count = std::min(message_vertices, labels_.size() - first);
+      job_.world.send(std::as_bytes(labels_.span().subspan(first, count)), to);
+    }
+  }
+
+  void receive_forest(unsigned from) {
+    std::vector<V> parents;
+    for (std::uint64_t first = 0; first < labels_.size(); first += message_vertices) {
+      parents.resize(std::min(message_vertices, labels_.size() - first));
+      job_.world.receive(std::as_writable_bytes(std::span(parents)), from);
+      job_.workers.for_chunks(parents.size(), 4096, [&](unsigned, auto begin, auto end) {
+        for (std::uint64_t at = begin; at < end; ++at) {
+          forest_.join(static_cast<V>(first + at), parents[at]);
+        }
+      });
+    }
+  }
+
+  /// The commonest label in a sample, which is the same on every rank, and an estimate of how many
+  /// vertices with another label have neighbours.
+  std::pair<V, std::uint64_t> guess_largest() const {
+    constexpr std::uint64_t samples = 1024;
+    std::mt19937_64 random;
+    std::map<V, std::uint64_t> counts;
+    std::uint64_t joined = 0;
+    for (std::uint64_t sample = 0; sample < samples; ++sample) {
+      const std::uint64_t vertex = random() % labels_.size();
+      ++counts[labels_[vertex]];
+      joined += labels_[vertex] != vertex ? 1 : 0;
+    }
+    const auto [label, count] =
+        *std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+    return {label, (joined - std::min(joined, count)) * labels_.size() / samples};
+  }
+
+  Job& job_;
+  BothDirections<V> edges_;
+  Buffer<V> labels_;
+  Forest<V> forest_;
+};
+
+}  // namespace
+
+template <class V>
+Buffer<V> component_labels(Job& job) {
+  return Labelling<V>(job).run();
+}
+
+std::uint64_t component_bytes(const Graph& graph) {
+  return graph.info().vertices * graph.vertex_bytes();
+}
+
+template <class V>
+ComponentSizes measure_components(std::span<V> labels, parallel::Workers& workers) {
+  // Each other member adds one to its root's label. Members are above their root, so the sum stays
+  // a vertex number, and a root is still told by a label that is not below it.
+  workers.for_chunks(labels.size(), vertex_grain, [&](unsigned, auto begin, auto end) {
+    V root = 0;
+    V members = 0;
+    for (std::uint64_t vertex = begin; vertex < end; ++vertex) {
+      const V label = load_relaxed(labels[vertex]);
+      if ((label != root) & (label < vertex)) {
+        std::atomic_ref(labels[root])
+            .fetch_add(std::exchange(members, 0), std::memory_order_relaxed);
+        root = label;
+      }
+      members += label < vertex ? 1 : 0;
+    }
+    std::atomic_ref(labels[root]).fetch_add(members, std::memory_order_relaxed);
+  });
+
+  std::vector<ComponentSizes> seen(workers.count());
+  workers.for_chunks(labels.size(), vertex_grain, [&](unsigned worker, auto begin, auto end) {
+    ComponentSizes sizes = seen[worker];
+    for (std::uint64_t vertex = begin; vertex < end; ++vertex) {
+      const V label = std::min(labels[vertex], static_cast<V>(vertex));
+      sizes.count += label == vertex ? 1 : 0;
+      sizes.largest = std::max<std::uint64_t>(sizes.largest, labels[vertex] - label + 1);
+      labels[vertex] = label;
+    }
+    seen[worker] = sizes;
+  });
+  return std::accumulate(seen.begin(), seen.end(), ComponentSizes{}, [](auto one, auto other) {
+    return ComponentSizes{one.count + other.count, std::max(one.largest, other.largest)};
+  });
+}
+
+template Buffer<std::uint32_t> component_labels(Job&);
+template Buffer<std::uint64_t> component_labels(Job&);
+template ComponentSizes measure_components(std::span<std::uint32_t>, parallel::Workers&);
+template ComponentSizes measure_components(std::span<std::uint64_t>, parallel::Workers&);
+
+}  // namespace oarlock::graph

@@ -1,0 +1,192 @@
+// Delta-stepping (Meyer and Sanders, 2003), with the width of each bucket chosen from a sample, as
+// in the stepping algorithms of Dong, Gu, Sun and Zhang (SPAA 2021).
+//
+// A vertex is pending from when its distance falls until its arcs are relaxed, and its owner lists
+// it once in that time, which bounds the memory. Each step takes the nearest pending vertices as
+// its bucket. Rounded addition is monotonic, so any order of steps ends at the same distances, bit
+// for bit; the width only trades repeated relaxations against the number of steps.
+#include "graph/kernels/shortest_paths.hpp"
+
+#include <limits>
+
+#include "graph/engine/adjacency.hpp"
+#include "graph/engine/vertex_sets.hpp"
+#include "ranks/exchange.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+inline double tune(const char* name, double value) {
+  const char* text = getenv(name);
+  return text ? atof(text) : value;
+}
+
+template <class V, class W>
+class Stepping {
+ public:
+  explicit Stepping(Job& job)
+      : job_(job),
+        vertices_(job.graph.info().vertices),
+        memory_(job, Pattern::chosen_vertices),
+        out_(memory_, Direction::out, Weights::wanted, balance_arcs(job, Direction::out)),
+        distances_(vertices_),
+        listed_(Bits::words_for(vertices_)),
+        pending_(out_.part().size(), job.workers.count()),
+        postponed_(out_.part().size(), job.workers.count()),
+        bucket_(out_.part().size(), job.workers.count()),
+        foreign_(vertices_ - out_.part().size(), job.workers.count()) {}
+
+  Buffer<double> run(V source) && {
+    job_.workers.for_chunks(vertices_, 1 << 18, [&](unsigned, auto begin, auto end) {
+      std::fill(&distances_[begin], &distances_[begin] + (end - begin), infinity);
+    });
+    if (out_.part().owns(source)) lower(0, source, 0);
+
+    Progress progress(job_.console, "sssp, vertices relaxed", 0);
+    for (double bound = agree_on_bound(); bound < infinity; bound = agree_on_bound()) {
+      fill_bucket(bound);
+      progress.advance(bucket_.items().size());
+      relax_bucket();
+      share_foreign();
+    }
+    ranks::all_gather(job_.world, distances_.span(), out_.part().bounds);
+    return std::move(distances_);
+  }
+
+ private:
+  struct Offer {
+    double distance;
+    std::uint64_t vertex;
+  };
+
+  void lower(unsigned worker, V vertex, double distance) {
+    std::atomic_ref known(distances_[vertex]);
+    for (double seen = known.load(std::memory_order_relaxed); distance < seen;) {
+      if (!known.compare_exchange_weak(seen, distance, std::memory_order_relaxed)) continue;
+      if (Bits(listed_).claim(vertex)) {
+        (out_.part().owns(vertex) ? pending_ : foreign_).add(worker, vertex);
+      }
+      return;
+    }
+  }
+
+  /// The largest distance in the next bucket, or infinity when nothing is pending anywhere.
+  double agree_on_bound() {
+    const double bound = ranks::all_reduce(job_.world, choose_bound(), ranks::Reduction::min);
+    return bound;
+  }
+
+  /// A bucket should hold a few arcs for each pending vertex, to pay for going through the list.
+  double choose_bound() {
+    const std::span<const V> pending = pending_.items();
+    if (pending.empty()) return infinity;
+    static const double per_pending = tune("TUNE_C", 2), least = tune("TUNE_L", 1024);
+    double wanted_arcs =
+        per_pending * static_cast<double>(pending.size()) + least * job_.workers.count();
+    // Once the pending vertices' lines outgrow the cache, a step costs its reads, and vertices that
+    // share a line are best relaxed together.
+    if (out_.is_on_storage() &&
+        pending.size() * 2 * store::direct_alignment > memory_.cache_bytes()) {
+      static const double part = tune("TUNE_S", 4);
+      wanted_arcs += static_cast<double>(job_.graph.arcs()) / part / job_.world.size();
+    }
+
+    const std::size_t stride =
+        pending.size() / std::clamp<std::size_t>(pending.size() / 64, 32, 4096) + 1;
+    sample_.clear();
+    for (std::size_t at = 0; at < pending.size(); at += stride) {
+      sample_.emplace_back(distances_[pending[at]], out_.degree(pending[at]));
+    }
+    std::ranges::sort(sample_);
+    for (const auto& [distance, degree] : sample_) {
+      wanted_arcs -= static_cast<double>((degree + 1) * stride);
+      if (wanted_arcs <= 0) return distance;
+    }
+    return std::numeric_limits<double>::max();
+  }
+
+  void fill_bucket(double bound) {
+    const std::span<const V> pending = pending_.items();
+    bucket_.clear();
+    job_.workers.for_chunks(pending.size(), 2048, [&](unsigned worker, auto begin, auto end) {
+      for (const V vertex : pending.subspan(begin, end - begin)) {
+        if (distances_[vertex] > bound) {
+          postponed_.add(worker, vertex);
+        } else {
+          Bits(listed_).clear(vertex);
+          bucket_.add(worker, vertex);
+        }
+      }
+    });
+    pending_.clear();
+    pending_.swap(postponed_);
+  }
+
+  void relax_bucket() {
+    out_.visit_listed(bucket_.items(), [&](unsigned worker, const ArcBlock<V>& block) {
+      double* const distances = distances_.data();
+      const V* const targets = block.targets;
+      const W* const weights = block.template weights_as<W>();
+      block.for_each_vertex([&](V vertex) {
+        const double here = load_relaxed(distances[vertex]);
+        // Below this, adding any finite weight rounds to a finite sum.
+        if (here >= 0x1p969) throw_input_error("a distance is too large; scale the weights down");
+        const std::size_t end = block.end_of(vertex);
+        for (std::size_t arc = block.begin_of(vertex); arc < end; ++arc) {
+          const double there = here + weights[arc];
+          if (there < load_relaxed(distances[targets[arc]])) lower(worker, targets[arc], there);
+        }
+      });
+    });
+  }
+
+  /// Tells the owners of other ranks' vertices the distances found for them.
+  void share_foreign() {
+    const std::span<const V> foreign = foreign_.items();
+    const auto offer = [&](std::uint64_t at) {
+      Bits(listed_).clear(foreign[at]);
+      return Offer{distances_[foreign[at]], foreign[at]};
+    };
+    ranks::exchange<Offer>(job_.world, foreign.size(), offer, [&](std::span<const Offer> offers) {
+      job_.workers.for_chunks(offers.size(), 4096, [&](unsigned worker, auto begin, auto end) {
+        for (const auto& [distance, vertex] : offers.subspan(begin, end - begin)) {
+          if (out_.part().owns(vertex)) lower(worker, static_cast<V>(vertex), distance);
+        }
+      });
+    });
+    foreign_.clear();
+  }
+
+  Job& job_;
+  std::uint64_t vertices_;
+  EdgeMemory memory_;
+  Adjacency<V> out_;
+  /// Exact for this rank's vertices; for the others, the best that this rank has offered.
+  Buffer<double> distances_;
+  /// The vertices in pending_ or foreign_.
+  Buffer<std::uint64_t> listed_;
+  VertexList<V> pending_;
+  VertexList<V> postponed_;
+  VertexList<V> bucket_;
+  VertexList<V> foreign_;
+  std::vector<std::pair<double, std::uint64_t>> sample_;
+};
+
+}  // namespace
+
+template <class V>
+Buffer<double> shortest_distances(Job& job, V source) {
+  if (job.graph.weight_bytes() == sizeof(float)) return Stepping<V, float>(job).run(source);
+  return Stepping<V, double>(job).run(source);
+}
+
+template Buffer<double> shortest_distances(Job&, std::uint32_t);
+template Buffer<double> shortest_distances(Job&, std::uint64_t);
+
+std::uint64_t shortest_distance_bytes(const Graph& graph) {
+  const std::uint64_t vertices = graph.info().vertices;
+  return vertices * (sizeof(double) + 3 * graph.vertex_bytes()) + divide_up(vertices, 8);
+}
+
+}  // namespace oarlock::graph

@@ -1,0 +1,18 @@
+// Single-source shortest paths.
+#pragma once
+
+#include <cstdint>
+
+#include "base/buffer.hpp"
+#include "graph/engine/job.hpp"
+
+namespace oarlock::graph {
+
+/// Collective. The graph has weights, and none is negative. Unreachable is infinity.
+template <class V>
+Buffer<double> shortest_distances(Job& job, V source);
+
+/// The memory of the kernel's own arrays.
+std::uint64_t shortest_distance_bytes(const Graph& graph);
+
+}  // namespace oarlock::graph

@@ -1,0 +1,106 @@
+// Formats chunks of lines in parallel, and writes them in turn.
+#include "graph/write_values.hpp"
+
+#include <fmt/compile.h>
+
+#include <condition_variable>
+#include <mutex>
+
+namespace oarlock::graph {
+namespace {
+
+constexpr std::uint64_t chunk_vertices = 4096;
+
+/// Lets each chunk write once all earlier ones have ended. Chunks are dealt in ascending order, so
+/// the one whose turn it is has always started.
+class Turns {
+ public:
+  /// False if another chunk has failed.
+  bool wait_for(std::uint64_t chunk) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return failed_ || current_ == chunk; });
+    return !failed_;
+  }
+
+  void end(bool failed) {
+    const std::scoped_lock lock(mutex_);
+    ++current_;
+    failed_ |= failed;
+    changed_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::uint64_t current_ = 0;
+  bool failed_ = false;
+};
+
+template <class Values>
+constexpr std::size_t ids_per_line = 1;
+template <class V>
+constexpr std::size_t ids_per_line<Labels<V>> = 2;
+
+template <class V>
+void append_value(fmt::memory_buffer& text, const Levels<V>& levels, std::uint64_t vertex) {
+  if (levels.values[vertex] == 0) return text.append(std::string_view("inf"));
+  fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), levels.values[vertex] - 1);
+}
+
+template <class Real>
+void append_value(fmt::memory_buffer& text, const Numbers<Real>& numbers, std::uint64_t vertex) {
+  fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), numbers.values[vertex]);
+}
+
+/// Calls `emit` with the lines of [begin, end), in one piece unless the ids are long.
+template <class Values>
+void format_lines(const Values& values, const VertexIds& ids, std::uint64_t begin,
+                  std::uint64_t end, FunctionRef<void(std::string_view)> emit) {
+  constexpr std::size_t per_line = ids_per_line<Values>;
+  std::vector<std::uint64_t> named;
+  for (std::uint64_t vertex = begin; vertex < end; ++vertex) {
+    named.push_back(vertex);
+    if constexpr (per_line == 2) named.push_back(values.values[vertex]);
+  }
+  IdTexts names;
+  fmt::memory_buffer text;
+  for (std::uint64_t vertex = begin; vertex < end;) {
+    ids.look_up(std::span(named).subspan((vertex - begin) * per_line), names);
+    text.clear();
+    for (std::size_t at = 0; at + per_line <= names.size(); at += per_line, ++vertex) {
+      text.append(names[at]);
+      text.push_back('\t');
+      if constexpr (per_line == 2) {
+        text.append(names[at + 1]);
+      } else {
+        append_value(text, values, vertex);
+      }
+      text.push_back('\n');
+    }
+    emit({text.data(), text.size()});
+  }
+}
+
+}  // namespace
+
+void write_values(const VertexValues& values, const VertexIds& ids, parallel::Workers& workers,
+                  Console& console, const OutputFile& output) {
+  const std::size_t vertices = std::visit([](const auto& of) { return of.values.size(); }, values);
+  Progress progress(console, "writing", vertices);
+  Turns turns;
+  workers.for_chunks(vertices, chunk_vertices, [&](unsigned, auto begin, auto end) {
+    const auto emit = [&](std::string_view text) {
+      if (turns.wait_for(begin / chunk_vertices)) output.write(text);
+    };
+    try {
+      std::visit([&](const auto& of) { format_lines(of, ids, begin, end, emit); }, values);
+    } catch (...) {
+      turns.end(true);
+      throw;
+    }
+    turns.end(false);
+    progress.advance(end - begin);
+  });
+}
+
+}  // namespace oarlock::graph

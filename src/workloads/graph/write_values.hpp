@@ -1,0 +1,40 @@
+// Writes one `id<TAB>value` line per vertex, in the order of the ids.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <variant>
+
+#include "base/console.hpp"
+#include "base/output_file.hpp"
+#include "graph/vertex_ids.hpp"
+#include "parallel/workers.hpp"
+
+namespace oarlock::graph {
+
+/// Written less one; 0 is written `inf`.
+template <class V>
+struct Levels {
+  std::span<const V> values;
+};
+
+/// Vertices, written as their ids.
+template <class V>
+struct Labels {
+  std::span<const V> values;
+};
+
+/// Written with the fewest digits that read back the same.
+template <class Real>
+struct Numbers {
+  std::span<const Real> values;
+};
+
+using VertexValues =
+    std::variant<Levels<std::uint32_t>, Levels<std::uint64_t>, Labels<std::uint32_t>,
+                 Labels<std::uint64_t>, Numbers<float>, Numbers<double>>;
+
+void write_values(const VertexValues& values, const VertexIds& ids, parallel::Workers& workers,
+                  Console& console, const OutputFile& output);
+
+}  // namespace oarlock::graph
