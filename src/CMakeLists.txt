@@ -10,6 +10,9 @@ oarlock_layer(workloads/graph USES store ranks parallel formats LINKS PkgConfig:
 oarlock_layer(launch USES machine base)
 oarlock_layer(cli USES graph launch LINKS CLI11::CLI11 EXCLUDE "/main\\.cpp$")
 
+# The public C++ API, for a project that adds this one with add_subdirectory().
+add_library(oarlock::oarlock ALIAS oarlock_store)
+
 include(../cmake/MpiShims.cmake)
 
 # Honours `#pragma omp simd` without the OpenMP runtime. Nothing reads the floating-point flags.

@@ -23,3 +23,6 @@ foreach(folder base formats machine parallel ranks store workloads/graph launch)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+add_executable(array_example "${PROJECT_SOURCE_DIR}/examples/array.cpp")
+target_link_libraries(array_example PRIVATE oarlock::oarlock)

@@ -7,6 +7,7 @@
 #include <vector>
 #else
 #include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #endif
@@ -36,10 +37,11 @@ class Workers::Threads {
 class Workers::Threads {
  public:
   explicit Threads(unsigned count) : arena_(static_cast<int>(count)) {
-    // oneTBB stops at the CPUs in the affinity mask unless it is told otherwise.
-    constexpr auto parallelism = tbb::global_control::max_allowed_parallelism;
-    if (count > tbb::global_control::active_value(parallelism))
-      ceiling_.emplace(parallelism, count);
+    // oneTBB stops at the CPUs in the affinity mask unless it is told otherwise. The lowest of a
+    // process's ceilings binds, so this one leaves room for other teams; the arena limits this team.
+    if (static_cast<int>(count) > tbb::info::default_concurrency()) {
+      ceiling_.emplace(tbb::global_control::max_allowed_parallelism, std::max(count, 256U));
+    }
   }
 
   void run(unsigned count, FunctionRef<void(unsigned)> body) {
