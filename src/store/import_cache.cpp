@@ -40,6 +40,7 @@ Stamp stamp_of(const std::vector<fs::path>& files) {
   for (const fs::path& file : files) {
     struct stat status{};
     if (stat(file.c_str(), &status) != 0) throw_system_error("open", file);
+    // The name counts too, since a reader may tell the format from it.
     stamp.text +=
         fmt::format("{} {} {} {}.{:09} {}.{:09}\n", printable(file.filename().string()),
                     status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,

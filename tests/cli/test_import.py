@@ -1,0 +1,177 @@
+"""`graph import` and `graph generate` under faults and budgets, read back with NumPy."""
+
+import json
+import random
+import resource
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+MIB = 1 << 20
+
+
+def load(dataset):
+    """The attributes and arrays of a dataset, with no help from Oarlock."""
+    manifest = json.loads((dataset / "manifest.json").read_text())
+    arrays = {}
+    for name, entry in manifest["arrays"].items():
+        arrays[name] = np.load(dataset / entry["file"])
+        assert arrays[name].dtype == np.dtype(entry["type"])
+        assert list(arrays[name].shape) == entry["shape"]
+        assert len(np.load(dataset / entry["checksums"])) == -(-arrays[name].nbytes // 4096)
+    return manifest["attributes"], arrays
+
+
+def stored_edges(dataset, direction="out"):
+    """The sorted pairs of integer ids in one direction of a dataset."""
+    info, arrays = load(dataset)
+    ids = arrays["ids"] if "ids" in arrays else info["first_id"] + np.arange(info["vertices"])
+    degrees = np.diff(arrays[f"{direction}_offsets"]).astype(np.int64)
+    return np.column_stack([np.repeat(ids, degrees), ids[arrays[f"{direction}_targets"]]])
+
+
+def distinct(edges):
+    keys = np.unique(edges[:, 0] << 32 | edges[:, 1])
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
+
+
+def write_random_edges(path, count, seed=1):
+    edges = np.random.default_rng(seed).integers(0, count // 2, size=(count, 2))
+    path.write_text("".join(f"{source} {target}\n" for source, target in edges.tolist()))
+    return edges
+
+
+def peak_bytes(oarlock, *args):
+    """A child inherits its parent's peak, so a small interpreter starts the program."""
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    result = oarlock.run(*args, prefix=[sys.executable, "-S", "-c", measure])
+    return int(result.stdout.split()[-1]) * 1024
+
+
+def test_numpy_reads_both_directions_of_a_spilled_import(oarlock, folder):
+    edges = write_random_edges(folder / "edges.txt", 300_000)
+    oarlock.run("graph", "import", "edges.txt", "g.oar", "--memory", "4M")
+    assert np.array_equal(stored_edges(folder / "g.oar"), distinct(edges))
+    assert np.array_equal(stored_edges(folder / "g.oar", "in"), distinct(edges[:, ::-1]))
+
+
+@pytest.mark.parametrize(("duplicates", "weight"), [("min", 0.5), ("sum", 2.5)])
+def test_repeated_edges_merge(oarlock, folder, duplicates, weight):
+    (folder / "edges.txt").write_text("a b 2\nb a 0.5\nb b 1\n")
+    flags = ["--undirected", "--duplicates", duplicates]
+    oarlock.run("graph", "import", "edges.txt", "g.oar", *flags)
+    info, arrays = load(folder / "g.oar")
+    assert (info["edges"], info["merged_edges"], info["self_loops"]) == (2, 1, 1)
+    assert arrays["out_weights"].tolist() == [weight, weight, 1]
+
+
+def test_a_killed_import_leaves_one_whole_dataset(oarlock, folder):
+    old = distinct(write_random_edges(folder / "old.txt", 100))
+    new = distinct(write_random_edges(folder / "new.txt", 300_000))
+    import_new = ["graph", "import", "new.txt", "g.oar", "--memory", "4M"]
+    started = time.monotonic()
+    oarlock.run(*import_new)
+    duration = time.monotonic() - started
+    files = len(list((folder / "g.oar").iterdir()))
+
+    moments = random.Random(1)
+    for _ in range(20):
+        oarlock.run("graph", "import", "old.txt", "g.oar")
+        with oarlock.start(*import_new) as process:
+            time.sleep(moments.uniform(0, 1.1 * duration))
+            process.kill()
+        stored = stored_edges(folder / "g.oar")
+        assert np.array_equal(stored, old) or np.array_equal(stored, new)
+        assert oarlock.json("graph", "info", "g.oar")["edges"] == len(stored)
+
+    oarlock.run(*import_new)
+    assert len(list((folder / "g.oar").iterdir())) == files
+
+
+def test_imports_into_one_dataset_at_once_all_succeed(oarlock, folder):
+    edges = write_random_edges(folder / "edges.txt", 100_000)
+    processes = [oarlock.start("graph", "import", "edges.txt", "g.oar") for _ in range(3)]
+    for process in processes:
+        _, errors = process.communicate()
+        assert process.returncode == 0, errors
+    assert np.array_equal(stored_edges(folder / "g.oar"), distinct(edges))
+
+
+@pytest.mark.parametrize("memory", ["4M", "256M"])
+def test_a_failed_write_is_named_and_keeps_the_earlier_dataset(oarlock, folder, memory):
+    """The small budget fails in a scratch file, and the large one in an array."""
+    oarlock.run("graph", "generate", "grid:3", "g.oar")
+    result = oarlock.run(
+        *["graph", "generate", "kronecker:16", "g.oar", "--memory", memory],
+        code=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (MIB, MIB)),
+    )
+    assert ("scratch file" if memory == "4M" else "out_targets") in result.stderr
+    assert load(folder / "g.oar")[0]["vertices"] == 9
+
+
+@pytest.fixture
+def small_disk(folder):
+    """A command prefix under which the folder `small` is a file system of 22 MiB."""
+    (folder / "small").mkdir()
+    mount = 'mount -t tmpfs -o size=22m none small && exec "$@"'
+    prefix = ["unshare", "-rm", "sh", "-c", mount, "sh"]
+    if not shutil.which("unshare") or subprocess.run([*prefix, "true"], cwd=folder).returncode:
+        pytest.skip("mounting a small file system needs user namespaces")
+    return prefix
+
+
+def test_a_disk_that_is_too_small_is_refused_with_the_sizes(oarlock, small_disk):
+    generate = ["graph", "generate", "kronecker:18", "--memory", "4M"]
+    for place, need in [(["small/g.oar"], "34.0"), (["g.oar", "--scratch", "small"], "62.5")]:
+        errors = oarlock.run(*generate, *place, code=1, prefix=small_disk).stderr
+        assert f"{need} MiB" in errors
+        assert "22.0 MiB free" in errors
+
+
+def test_a_disk_that_fills_later_is_a_clear_error(oarlock, folder, small_disk):
+    result = oarlock.run(
+        *["graph", "import", "-", "g.oar", "--memory", "4M", "--scratch", "small"],
+        input="1 2\n" * 4_000_000,
+        code=1,
+        prefix=small_disk,
+    )
+    assert "scratch file in small" in result.stderr
+    assert "free some space" in result.stderr
+    assert not (folder / "g.oar").exists()
+
+
+def test_scratch_space_is_freed_as_it_is_read(oarlock, folder, small_disk):
+    """A million edges write 24 MiB there in all."""
+    flags = ["--memory", "4M", "--threads", "1", "--scratch", "small"]
+    oarlock.run("graph", "generate", "kronecker:16", "g.oar", *flags, prefix=small_disk)
+    info, _ = load(folder / "g.oar")
+    assert info["edges"] + info["merged_edges"] == 1 << 20
+
+
+def test_a_dictionary_far_larger_than_the_budget_stays_inside_it(oarlock, folder):
+    names = [f"{number * 7919 % 1_000_003:x}/{'page' * 18}" for number in range(1_000_000)]
+    with open(folder / "edges.txt", "w") as source:
+        source.writelines(f"{names[at - 1]}\t{names[at]}\n" for at in range(1, len(names), 2))
+    peak = peak_bytes(oarlock, "graph", "import", "edges.txt", "g.oar", "--memory", "8M")
+    assert peak <= (8 + 32) * MIB
+
+    _, arrays = load(folder / "g.oar")
+    order = sorted(range(len(names)), key=names.__getitem__)
+    assert arrays["id_text"].tobytes().decode() == "".join(names[at] for at in order)
+    line_order = np.array(order)
+    sources = line_order[np.diff(arrays["out_offsets"]) == 1]
+    assert np.array_equal(line_order[arrays["out_targets"]], sources + 1)
+
+
+def test_generating_stays_inside_the_budget(oarlock):
+    flags = ["--weighted", "--memory", "64M", "--threads", "8"]
+    peak = peak_bytes(oarlock, "graph", "generate", "kronecker:18", "g.oar", *flags)
+    assert peak <= (64 + 32) * MIB
