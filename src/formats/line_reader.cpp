@@ -130,6 +130,7 @@ Sample LineReader::sample() {
   Sample sample{.text = peek_lines(*source_, sample_bytes), .place = place_};
   const bool ends_part = source_->peek(sample_bytes).size() < sample_bytes;
   sample.whole = ends_part && place_.part + 1 == parts_.size();
+  sample.before_long_line = !ends_part && sample.text.size() < sample_bytes / 2;
   if (ends_part) sample_later_parts(sample);
   return sample;
 }

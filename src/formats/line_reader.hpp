@@ -40,6 +40,8 @@ struct Sample {
   Place place;
   /// Nothing follows `text`.
   bool whole = false;
+  /// `text` is short because the next line is of about half a sample or more.
+  bool before_long_line = false;
   /// The starts of some further parts, if `text` is short.
   std::vector<std::string> later_parts;
 };

@@ -8,6 +8,21 @@
 #include "formats/numbers.hpp"
 
 namespace oarlock::formats {
+namespace {
+
+/// Whether `line` has `separator` outside every stretch that some separator would take as quoted.
+bool has_outside_quotes(std::string_view line, char separator) {
+  constexpr auto npos = std::string_view::npos;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] == separator || (separator == blanks && line[at] == '\t')) return true;
+    const bool opens =
+        line[at] == '"' && (at == 0 || std::string_view(" \t;|,").find(line[at - 1]) != npos);
+    if (opens && line.find('"', at + 1) != npos) at = line.find('"', at + 1);
+  }
+  return false;
+}
+
+}  // namespace
 
 char guess_separator(std::span<const std::string_view> lines,
                      FunctionRef<bool(std::span<const std::string>)> is_header) {
@@ -19,9 +34,11 @@ char guess_separator(std::span<const std::string_view> lines,
     std::size_t numeric = 0;
     bool header = false;
     for (const std::string_view line : lines) {
+      if (!has_outside_quotes(line, separator)) continue;
       const std::vector<std::string> fields = split_fields(line, separator, 64);
+      // A bad quote ends the fields early, and is a fault of its line, not of the separator.
+      if (fields.size() >= 2 || separator != blanks) ++divided;
       if (fields.size() < 2) continue;
-      ++divided;
       if (parse_number(fields[0]) && parse_number(fields[1])) ++numeric;
       header = header || (divided <= 8 && is_header(fields));
     }

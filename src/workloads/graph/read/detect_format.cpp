@@ -33,12 +33,11 @@ std::string extension_of(std::string_view file_name) {
 
 std::optional<FileFormat> stated_format(std::string_view text) {
   std::string_view rest = text;
-  const std::string first = formats::lower_case(take_content(rest, ""));
-  if (first.starts_with('%')) {
-    const auto words = words_of(first.substr(std::min(first.find_first_not_of('%'), first.size())));
-    const std::string word = words.empty() ? "" : words[0];
-    if (word == "matrixmarket") return FileFormat::matrix_market;
-    if (word == "sym" || word == "asym" || word == "bip") return FileFormat::konect;
+  for (auto line = take_content(rest, ""); is_marked(line); line = take_content(rest, "")) {
+    const std::vector<std::string> words = comment_words(line);
+    if (line[0] != '%' || words.empty()) continue;
+    if (words[0].starts_with("matrixmarket")) return FileFormat::matrix_market;
+    if (is_konect_kind(words)) return FileFormat::konect;
   }
   const auto words = words_of(take_content(text, "c%#"));
   if (words.size() == 4 && words[0] == "p" && !formats::is_number(words[1]) &&
@@ -75,6 +74,7 @@ std::string_view foreign_format(std::string_view text) {
 struct MetisEvidence {
   /// The declared vertices could have the declared edges.
   bool credible_header = false;
+  /// The lines differ in their number of fields, as those of an edge list do not.
   bool ragged = false;
   /// The lists agree with the header and with each other, as far as the sample goes.
   bool consistent = false;
@@ -94,7 +94,7 @@ MetisEvidence weigh_metis(const formats::Sample& sample) {
   std::uint64_t entries = 0;
   std::uint64_t mirrored_entries = 0;
   bool in_range = true;
-  bool ragged = false;
+  bool ragged = sample.before_long_line;
   formats::FieldCursor cursor(formats::blanks);
   for (std::uint64_t vertex = 1; !text.empty();) {
     const std::string_view line = formats::take_line(text);
@@ -114,13 +114,15 @@ MetisEvidence weigh_metis(const formats::Sample& sample) {
     ragged = ragged || (index != 0 && index != header_words.size());
     ++vertex;
   }
-  const bool complete = sample.whole ? lists >= header->vertices && entries == 2 * header->edges
-                                     : mirrored_entries > 0 || (ragged && entries > 4 * lists);
+  const bool telling =
+      sample.whole
+          ? entries > 0 && lists >= header->vertices && entries == 2 * header->edges
+          : mirrored_entries > 0 || sample.before_long_line || (ragged && entries > 4 * lists);
   const auto vertices = static_cast<double>(header->vertices);
   return {.credible_header =
               vertices > 0 && 2 * static_cast<double>(header->edges) <= vertices * (vertices + 1),
           .ragged = ragged,
-          .consistent = in_range && complete && entries > 0 && symmetry.symmetric()};
+          .consistent = in_range && telling && symmetry.symmetric()};
 }
 
 }  // namespace

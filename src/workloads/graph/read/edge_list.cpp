@@ -16,24 +16,20 @@ struct Declared {
   std::uint64_t edges_line = 0;
 };
 
-std::vector<std::string> words_of(const SampleRow& comment) {
-  return formats::split_fields(formats::lower_case(formats::trim(comment.text).substr(1)),
-                               formats::blanks);
-}
-
 /// `% sym unweighted`, and then perhaps `% EDGES SOURCES TARGETS`.
 Declared declared_by_konect(SampleRows comments) {
   Declared declared;
-  if (comments.empty()) return declared;
-  if (const auto words = words_of(comments[0]); !words.empty()) {
-    declared.bipartite = words[0] == "bip";
-    declared.undirected = declared.bipartite || words[0] == "sym";
-    declared.kind_line = comments[0].line;
-  }
-  if (comments.size() == 1) return declared;
-  if (const auto words = words_of(comments[1]); words.size() == 3) {
-    declared.edges = formats::parse_count(words[0]);
-    declared.edges_line = comments[1].line;
+  for (const SampleRow& comment : comments) {
+    const std::vector<std::string> words = comment_words(comment.text);
+    if (is_konect_kind(words)) {
+      declared.bipartite = words[0] == "bip";
+      declared.undirected = words[0] != "asym";
+      declared.kind_line = comment.line;
+    } else if (const auto counts = parse_counts(words); counts.size() == 3) {
+      declared.edges = counts[0];
+      declared.edges_line = comment.line;
+      break;
+    }
   }
   return declared;
 }
@@ -42,7 +38,7 @@ Declared declared_by_konect(SampleRows comments) {
 Declared declared_by_snap(SampleRows comments) {
   Declared declared;
   for (const SampleRow& comment : comments) {
-    const std::vector<std::string> words = words_of(comment);
+    const std::vector<std::string> words = comment_words(comment.text);
     if (words.size() >= 2 && words[0] == "undirected" && words[1].starts_with("graph")) {
       declared.undirected = true;
       declared.kind_line = comment.line;

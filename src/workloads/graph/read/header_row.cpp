@@ -130,14 +130,16 @@ std::size_t count_titles(SampleRows rows, char separator, const ReadOptions& opt
   const SampleRows later_half = rows.subspan(rows.size() / 2);
   const bool numeric = has_numeric_ids(later_half);
   const std::size_t width = usual_width(later_half);
-  const auto unlike_edge = [&](const SampleRow& row) {
+  const auto unlike_edge = [&](const SampleRow& row, const SampleRow& next) {
     if (row.line == 0 || !has_letters(row) || formats::is_number(row.field(0))) return false;
     if (filled_fields(row) < 2) return true;
     if (row.fields.size() == width || find_named_ends(row.fields)) return false;
+    if (row.fields.size() == next.fields.size() && has_numeric_ids({&next, 1})) return false;
     return numeric || (separator == formats::blanks && row.fields.size() > width);
   };
   std::size_t titles = 0;
-  while (titles + 1 < rows.size() && titles < most_titles && unlike_edge(rows[titles])) {
+  while (titles + 1 < rows.size() && titles < most_titles &&
+         unlike_edge(rows[titles], rows[titles + 1])) {
     ++titles;
   }
   // Above text ids, a line of another shape may be a broken edge, unless something sets it apart.
@@ -159,6 +161,18 @@ std::optional<SampleRow> commented_header(const TableSample& sample, SampleRows 
   const bool known = find_named_ends(row.fields) || has_id_names(row);
   if (!known || row.fields.size() != usual_width(rows)) return std::nullopt;
   return judge(row, rows) == Verdict::header ? std::optional(row) : std::nullopt;
+}
+
+/// Throws for a row such as `source target` below a title that has the shape of an edge.
+void refuse_late_header(SampleRows rows, std::size_t part, const formats::LineReader& reader) {
+  for (std::size_t at = 1; at + 1 < std::min<std::size_t>(rows.size(), 5); ++at) {
+    const SampleRow& row = rows[at];
+    if (row.line == 0 || !is_end_name(row.field(0)) || !is_end_name(row.field(1))) continue;
+    if (judge(row, rows.subspan(at + 1)) != Verdict::header) continue;
+    reader.fail({part, row.line},
+                "{} could name the columns or be an edge; pass --skip-lines {} or --header no",
+                quote(row.text), row.line - 1);
+  }
 }
 
 }  // namespace
@@ -184,6 +198,8 @@ TableStart find_table_start(const TableSample& sample, char separator, const Rea
                 "{} could name the columns or be an edge; pass --header yes or --header no",
                 quote(first.text));
   }
+  if (verdict == Verdict::edge && !options.skip_lines)
+    refuse_late_header(rows, sample.place.part, reader);
   if (verdict == Verdict::header) {
     start.header = first;
     start.body = rows_below(rows, first);

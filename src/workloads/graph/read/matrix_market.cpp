@@ -12,13 +12,15 @@ struct Banner {
 };
 
 Banner take_banner(const Reading& reading) {
-  const Declaration line = take_declaration(reading.reader, "");
+  Declaration line;
+  std::vector<std::string> words;
+  do {
+    line = take_declaration(reading.reader, "");
+    words = comment_words(line.text);
+  } while (is_marked(line.text) && (words.empty() || !words[0].starts_with("matrixmarket")));
   const auto refuse = [&](std::string_view reason) {
     reading.reader.fail(line.place, "{} {}", quote(line.text), reason);
   };
-  std::string text = formats::lower_case(line.text);
-  text.erase(0, text.find_first_not_of("% "));
-  const std::vector<std::string> words = formats::split_fields(text, formats::blanks);
   if (words.size() < 5 || words[0] != "matrixmarket") {
     refuse(
         "is not a banner such as '%%MatrixMarket matrix coordinate real general'; add one, or "

@@ -9,6 +9,16 @@
 
 namespace oarlock::graph {
 
+std::vector<std::string> comment_words(std::string_view line) {
+  line.remove_prefix(std::min(line.find_first_not_of("#% \t"), line.size()));
+  return formats::split_fields(formats::lower_case(line), formats::blanks);
+}
+
+bool is_konect_kind(std::span<const std::string> words) {
+  return !words.empty() && words.size() <= 3 &&
+         (words[0] == "sym" || words[0] == "asym" || words[0] == "bip");
+}
+
 Declaration take_declaration(formats::LineReader& reader, std::string_view comment_marks) {
   while (true) {
     const formats::Sample sample = reader.sample();

@@ -21,6 +21,12 @@ inline bool is_plain_comment(std::string_view line) {
   return is_marked(line) && (line.size() == 1 || line[1] == ' ' || line[1] == line[0]);
 }
 
+/// The words of a comment, in lower case and without its marks.
+std::vector<std::string> comment_words(std::string_view line);
+
+/// Whether a comment's `words` are KONECT's `sym`, `asym` or `bip`, and the kind of its weights.
+bool is_konect_kind(std::span<const std::string> words);
+
 /// The line in which a file declares its size.
 struct Declaration {
   formats::Place place;

@@ -20,12 +20,14 @@ using formats::Place;
 struct Findings {
   ReadTotals totals;
   std::optional<Place> first_text_id;
+  std::optional<Place> first_float_id;
   std::optional<Place> first_repeated_header;
 
   void merge(const Findings& other) {
     totals.rows += other.totals.rows;
     keep_first(totals.first_negative_weight, other.totals.first_negative_weight);
     keep_first(first_text_id, other.first_text_id);
+    keep_first(first_float_id, other.first_float_id);
     keep_first(first_repeated_header, other.first_repeated_header);
   }
 };
@@ -280,6 +282,8 @@ class RowParser {
     if (format_.numeric_ids && !findings_.first_text_id && !formats::is_number(id)) {
       findings_.first_text_id = place_;
     }
+    // pandas writes whole numbers so once their column has had a missing value.
+    if (format_.numeric_ids && id.ends_with(".0")) keep_first(findings_.first_float_id, place_);
     return id;
   }
 
@@ -349,9 +353,11 @@ ReadTotals read_rows(const Reading& reading, const RowFormat& format) {
   const auto note = [&](std::optional<Place> place, std::string_view text) {
     if (place) reading.console.note(fmt::format("{}: {}", reading.reader.name(*place), text));
   };
-  note(findings.first_repeated_header, "skipped a repeat of the header, here and from here on");
+  note(findings.first_repeated_header, "skipped a repeat of the header, and any later one");
   note(findings.first_text_id,
        "most ids are numbers, but one here is text; start the line with # if it is not data");
+  note(findings.first_float_id,
+       "an id ends in .0; ids are kept as written, so 7.0 and 7 would be two vertices");
   return findings.totals;
 }
 

@@ -147,7 +147,9 @@ class EdgeLayout {
     };
     const bool follows_ends = column == 2 || !(options_.from || options_.to);
     const bool filled = any([](std::string_view field) { return !field.empty(); });
-    if (has_name ? filled : follows_ends && any(formats::is_number)) {
+    // Rows that lack a named column altogether are short, which is for the parser to report.
+    const bool lacking = usual_width(start_.body) <= column;
+    if (has_name ? filled || lacking : follows_ends && any(formats::is_number)) {
       format_.weight = column;
       guesses_.add("--weight", "weights in {}", describe(column));
     } else if (filled || usual_width(start_.body) > 2) {
@@ -171,9 +173,11 @@ class EdgeLayout {
     const std::size_t needed =
         1 + std::max({format_.from, *format_.to, format_.weight.value_or(0)});
     std::size_t width = start_.header ? format_.header.size() : usual_width(start_.body);
-    // Where text ids are divided by blanks, a longer row may be an id that lacks its quotes.
-    if (!start_.header && !format_.numeric_ids && !start_.body.empty()) {
-      width = std::min(width, start_.body.front().fields.size());
+    // A row longer than another may have a text id without its quotes, or a decimal comma.
+    if (!start_.header && (!format_.numeric_ids || format_.separator == ',')) {
+      for (const SampleRow& row : start_.body) {
+        width = std::min(width, row.fields.size());
+      }
     }
     format_.width = std::max(needed, width);
     format_.surplus = options_.weight       ? Surplus::anything
