@@ -5,6 +5,25 @@
 #include <bit>
 
 namespace oarlock::graph {
+namespace {
+
+#ifdef __x86_64__
+template <class Body>
+[[gnu::target("popcnt"), gnu::flatten]] void compiled_with_popcount(Body body) {
+  body();
+}
+#endif
+
+/// The baseline of x86-64 counts bits by a library call, which would cost a tenth of an import.
+template <class Body>
+void with_popcount_instruction(Body body) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("popcnt")) return compiled_with_popcount(body);
+#endif
+  body();
+}
+
+}  // namespace
 
 IdBitmap::IdBitmap(const EdgeSpool& spool, std::int64_t least, std::uint64_t spread)
     : least_(static_cast<std::uint64_t>(least)), words_(bytes_for(spread) / sizeof(Word)) {
@@ -26,13 +45,13 @@ IdBitmap::IdBitmap(const EdgeSpool& spool, std::int64_t least, std::uint64_t spr
 }
 
 void IdBitmap::translate(unsigned, const EdgeBatch& batch) {
-  const Word* words = words_.data();
-  const std::uint64_t first = least_;
-  for (std::uint64_t& id : batch.ids) {
-    const Word& word = words[(id - first) / 64];
-    const std::uint64_t below = (std::uint64_t{1} << ((id - first) % 64)) - 1;
-    id = word.ids_before + std::popcount(word.bits & below);
-  }
+  with_popcount_instruction([words = words_.data(), first = least_, ids = batch.ids] {
+    for (std::uint64_t& id : ids) {
+      const Word& word = words[(id - first) / 64];
+      const std::uint64_t below = (std::uint64_t{1} << ((id - first) % 64)) - 1;
+      id = word.ids_before + std::popcount(word.bits & below);
+    }
+  });
 }
 
 void IdBitmap::write_ids(store::ArrayWriter& ids) const {
