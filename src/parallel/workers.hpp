@@ -44,21 +44,29 @@ class Workers {
   /// takes those that no thread has claimed, so a body must never wait for another to start.
   void run(std::uint64_t wanted, FunctionRef<void(unsigned)> body);
 
-  /// Calls `body(worker, begin, end)` for each chunk of [0, size), dealt on demand in ascending
-  /// order. Chunks start at multiples of `grain`.
+  /// Calls `body(worker, task)` for each task below `count`, on at most `lanes` workers. Tasks are
+  /// dealt on demand in ascending order, so one may wait for an earlier one.
   template <class Body>
-  void for_chunks(std::uint64_t size, std::uint64_t grain, const Body& body) {
-    const std::uint64_t chunks = divide_up(size, grain);
-    Dealer dealer(chunks);
-    run(chunks, [&](unsigned worker) {
+  void for_tasks(std::uint64_t count, unsigned lanes, const Body& body) {
+    Dealer dealer(count);
+    run(std::min<std::uint64_t>(count, lanes), [&](unsigned worker) {
       try {
-        while (const auto chunk = dealer.next()) {
-          body(worker, *chunk * grain, std::min(size, (*chunk + 1) * grain));
+        while (const auto task = dealer.next()) {
+          body(worker, *task);
         }
       } catch (...) {
         dealer.stop();
         throw;
       }
+    });
+  }
+
+  /// Calls `body(worker, begin, end)` for each chunk of [0, size), dealt as tasks are. Chunks start
+  /// at multiples of `grain`.
+  template <class Body>
+  void for_chunks(std::uint64_t size, std::uint64_t grain, const Body& body) {
+    for_tasks(divide_up(size, grain), count_, [&](unsigned worker, std::uint64_t chunk) {
+      body(worker, chunk * grain, std::min(size, (chunk + 1) * grain));
     });
   }
 

@@ -3,38 +3,12 @@
 
 #include <fmt/compile.h>
 
-#include <condition_variable>
-#include <mutex>
+#include "parallel/turns.hpp"
 
 namespace oarlock::graph {
 namespace {
 
 constexpr std::uint64_t chunk_vertices = 4096;
-
-/// Lets each chunk write once all earlier ones have ended. Chunks are dealt in ascending order, so
-/// the one whose turn it is has always started.
-class Turns {
- public:
-  /// False if another chunk has failed.
-  bool wait_for(std::uint64_t chunk) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return failed_ || current_ == chunk; });
-    return !failed_;
-  }
-
-  void end(bool failed) {
-    const std::scoped_lock lock(mutex_);
-    ++current_;
-    failed_ |= failed;
-    changed_.notify_all();
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::uint64_t current_ = 0;
-  bool failed_ = false;
-};
 
 template <class Values>
 constexpr std::size_t ids_per_line = 1;
@@ -87,20 +61,19 @@ void write_values(const VertexValues& values, const VertexIds& ids, parallel::Wo
                   Console& console, const OutputFile& output) {
   const std::size_t vertices = std::visit([](const auto& of) { return of.values.size(); }, values);
   Progress progress(console, "writing", vertices);
-  Turns turns;
-  workers.for_chunks(vertices, chunk_vertices, [&](unsigned, auto begin, auto end) {
+  const auto write_chunk = [&](unsigned, std::uint64_t chunk, parallel::Turn turn) {
+    const std::uint64_t begin = chunk * chunk_vertices;
+    const std::uint64_t end = std::min<std::uint64_t>(begin + chunk_vertices, vertices);
     const auto emit = [&](std::string_view text) {
-      if (turns.wait_for(begin / chunk_vertices)) output.write(text);
+      turn.wait();
+      output.write(text);
     };
-    try {
-      std::visit([&](const auto& of) { format_lines(of, ids, begin, end, emit); }, values);
-    } catch (...) {
-      turns.end(true);
-      throw;
-    }
-    turns.end(false);
+    std::visit([&](const auto& of) { format_lines(of, ids, begin, end, emit); }, values);
+    turn.take([] {});
     progress.advance(end - begin);
-  });
+  };
+  parallel::Turn::for_tasks(workers, workers.count(), divide_up(vertices, chunk_vertices),
+                            write_chunk);
 }
 
 }  // namespace oarlock::graph

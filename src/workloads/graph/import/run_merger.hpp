@@ -13,7 +13,6 @@
 #include <string>
 #include <vector>
 
-#include "graph/import/turns.hpp"
 #include "graph/import/workspace.hpp"
 
 namespace oarlock::graph {
@@ -209,19 +208,12 @@ class RunMerger {
       cuts[piece] = cut_near(std::min(piece * even_spacing, rank_of(end)), tolerance, end);
     });
 
-    Turns turns(space_.plan.lanes);
-    space_.for_tasks(pieces, [&](unsigned lane, std::size_t piece) {
-      try {
-        const std::span<Item> items = gather(lane, cuts[piece], cuts[piece + 1]);
-        if (items.empty()) return turns.take(piece, [] {});
-        consume(lane, items, Turn(turns, piece));
-      } catch (const Turns::Cancelled&) {
-        return;  // The task that failed reports why.
-      } catch (...) {
-        turns.cancel();
-        throw;
-      }
-    });
+    const auto merge_piece = [&](unsigned lane, std::uint64_t piece, Turn turn) {
+      const std::span<Item> items = gather(lane, cuts[piece], cuts[piece + 1]);
+      if (items.empty()) return turn.take([] {});
+      consume(lane, items, turn);
+    };
+    Turn::for_tasks(space_.workers, space_.plan.lanes, pieces, merge_piece);
   }
 
   std::span<Item> gather(unsigned lane, const Cut& from, const Cut& to) {

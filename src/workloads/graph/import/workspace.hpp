@@ -4,9 +4,11 @@
 #include "base/console.hpp"
 #include "graph/import/memory_plan.hpp"
 #include "graph/import/spill.hpp"
-#include "parallel/workers.hpp"
+#include "parallel/turns.hpp"
 
 namespace oarlock::graph {
+
+using parallel::Turn;
 
 struct Workspace {
   MemoryPlan plan;
@@ -14,20 +16,9 @@ struct Workspace {
   parallel::Workers& workers;
   Console& console;
 
-  /// Calls `body(lane, task)` for each task below `count`. Tasks start in ascending order, so one
-  /// may wait for an earlier one.
+  /// Calls `body(lane, task)` for each task below `count`.
   void for_tasks(std::uint64_t count, FunctionRef<void(unsigned, std::uint64_t)> body) const {
-    parallel::Dealer dealer(count);
-    workers.run(std::min<std::uint64_t>(count, plan.lanes), [&](unsigned lane) {
-      try {
-        while (const auto task = dealer.next()) {
-          body(lane, *task);
-        }
-      } catch (...) {
-        dealer.stop();
-        throw;
-      }
-    });
+    workers.for_tasks(count, plan.lanes, body);
   }
 };
 
