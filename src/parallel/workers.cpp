@@ -4,7 +4,6 @@
 
 #ifdef OARLOCK_PLAIN_THREADS
 #include <future>
-#include <vector>
 #else
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
@@ -54,6 +53,31 @@ class Workers::Threads {
 };
 
 #endif
+
+RegionDealer::RegionDealer(std::uint64_t count, unsigned workers)
+    : regions_(std::min<std::uint64_t>(count, workers)) {
+  for (std::size_t at = 0; at < regions_.size(); ++at) {
+    regions_[at].next.store(count * at / regions_.size(), std::memory_order_relaxed);
+    regions_[at].end = count * (at + 1) / regions_.size();
+  }
+}
+
+std::optional<std::uint64_t> RegionDealer::next(unsigned worker) {
+  for (std::size_t& emptied = regions_[worker].emptied; emptied < regions_.size(); ++emptied) {
+    Region& region = regions_[(worker + emptied) % regions_.size()];
+    // Looking first keeps an empty region's line shared among the workers that pass it.
+    if (region.next.load(std::memory_order_relaxed) >= region.end) continue;
+    const std::uint64_t number = region.next.fetch_add(1, std::memory_order_relaxed);
+    if (number < region.end) return number;
+  }
+  return std::nullopt;
+}
+
+void RegionDealer::stop() {
+  for (Region& region : regions_) {
+    region.next.store(region.end, std::memory_order_relaxed);
+  }
+}
 
 Workers::Workers(unsigned count)
     : count_(std::max(count, 1U)),

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "base/function_ref.hpp"
 #include "base/units.hpp"
@@ -28,6 +29,26 @@ class alignas(64) Dealer {
  private:
   std::uint64_t count_;
   std::atomic<std::uint64_t> next_ = 0;
+};
+
+/// Deals each worker the numbers of a region of its own, in order, and then what is left of the
+/// others'. Neighbouring chunks often touch the same memory, and so stay on one core.
+class RegionDealer {
+ public:
+  RegionDealer(std::uint64_t count, unsigned workers);
+
+  /// `worker` is the caller's own number, below both the count and the workers.
+  std::optional<std::uint64_t> next(unsigned worker);
+  void stop();
+
+ private:
+  struct alignas(64) Region {
+    std::atomic<std::uint64_t> next;
+    std::uint64_t end;
+    /// How many regions its worker has found empty.
+    std::size_t emptied;
+  };
+  std::vector<Region> regions_;
 };
 
 /// One loop runs at a time, started from outside any other. A body gets a worker number below

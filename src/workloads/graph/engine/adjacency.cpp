@@ -140,10 +140,10 @@ void Adjacency<V>::visit_all(VisitBlock<V> visit) {
 template <class V>
 void Adjacency<V>::visit_chunks(std::uint64_t chunks, ListOf list_of, std::uint64_t arc_limit,
                                 VisitBlock<V> visit) {
-  parallel::Dealer dealer(chunks);
+  parallel::RegionDealer dealer(chunks, job_.workers.count());
   job_.workers.run(chunks, [&](unsigned worker) {
     const auto next_list = [&](std::uint64_t taken) -> std::optional<std::span<const V>> {
-      const auto chunk = dealer.next();
+      const auto chunk = dealer.next(worker);
       if (!chunk) return std::nullopt;
       const std::uint64_t buffer = worker * lists_in_flight + taken % lists_in_flight;
       return list_of(*chunk, &lists_[buffer * most_chunk_vertices]);

@@ -15,6 +15,7 @@
 #include "graph/engine/arc_stream.hpp"
 #include "graph/engine/edge_memory.hpp"
 #include "graph/engine/partition.hpp"
+#include "graph/engine/vertex_sets.hpp"
 
 namespace oarlock::graph {
 
@@ -37,6 +38,14 @@ class Adjacency {
   Slice<std::uint64_t> offsets() const { return offsets_; }
   std::uint64_t degree(V vertex) const { return offsets_[vertex + 1] - offsets_[vertex]; }
   std::uint64_t largest_degree() const { return largest_degree_; }
+
+  /// Keeps those bits of `word` whose vertex has more than `arcs` arcs. Bit 0 is the vertex `first`.
+  std::uint64_t with_more_arcs(std::uint64_t word, std::uint64_t first, std::uint64_t arcs) const {
+    if (word == 0) return 0;
+    return word & bits_where(first, part_.last, [&, offsets = offsets_](std::uint64_t vertex) {
+             return offsets[vertex + 1] - offsets[vertex] > arcs;
+           });
+  }
 
   /// Whether reading arcs can mean waiting for storage.
   bool is_on_storage() const { return !job_.storage.map && !memory_.holds_all_edges(); }

@@ -11,8 +11,8 @@
 namespace oarlock::graph {
 
 /// The run is a line of the cache, or all of a rank's arcs when they are in memory. A vertex whose
-/// arcs cross lines appears in several blocks, in order and on one worker. One that has no arcs may
-/// or may not appear.
+/// arcs cross lines appears in several blocks, in order and on one worker. One that has no arcs
+/// appears once.
 template <class V>
 struct ArcBlock {
   std::span<const V> vertices;
@@ -38,13 +38,19 @@ struct ArcBlock {
 
   /// Calls `visit(vertex)` for each, fetching the start of later ones' arcs meanwhile.
   template <class Visit>
-  void for_each_vertex(const Visit& visit) const {
+  void for_each_vertex(Visit visit) const {
     constexpr std::size_t ahead = 12;
-    for (std::size_t at = 0; at < vertices.size(); ++at) {
-      if (at + 2 * ahead < vertices.size()) __builtin_prefetch(&offsets[vertices[at + 2 * ahead]]);
-      if (at + ahead < vertices.size())
-        __builtin_prefetch(targets + begin_of(vertices[at + ahead]));
-      visit(vertices[at]);
+    // A copy, which can stay in registers across atomic accesses.
+    const ArcBlock block = *this;
+    const V* at = vertices.data();
+    const V* const end = at + vertices.size();
+    for (; end - at > std::ptrdiff_t{2 * ahead}; ++at) {
+      __builtin_prefetch(&block.offsets[at[2 * ahead]]);
+      __builtin_prefetch(block.targets + block.begin_of(at[ahead]));
+      visit(*at);
+    }
+    for (; at != end; ++at) {
+      visit(*at);
     }
   }
 };

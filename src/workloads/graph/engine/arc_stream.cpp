@@ -75,15 +75,18 @@ void ArcStream<V>::plan_block(std::uint64_t arc_limit) {
   if (unplanned_.size() > ahead) __builtin_prefetch(&offsets_[unplanned_[ahead]]);
 
   const std::uint64_t arc = std::max(offsets_[unplanned_.front()], next_arc_);
-  if (arc >= end_of(unplanned_.front())) {
-    unplanned_ = unplanned_.subspan(1);
+  if (arc == end_of(unplanned_.front())) {
+    const std::size_t count =
+        prefix_length(unplanned_, [&](V vertex) { return offsets_[vertex + 1] == arc; });
+    planned_.push_back({unplanned_.first(count), arc, arc, lists_taken_ - 1});
+    unplanned_ = unplanned_.subspan(count);
     return;
   }
   const std::uint64_t first_arc = arc & ~(block_arcs_ - 1);
   next_arc_ = first_arc + block_arcs_;
   const std::size_t count =
       prefix_length(unplanned_, [&](V vertex) { return offsets_[vertex] < next_arc_; });
-  planned_.push_back({unplanned_.first(count), first_arc, lists_taken_ - 1});
+  planned_.push_back({unplanned_.first(count), first_arc, next_arc_, lists_taken_ - 1});
   target_lines_.push(targets_.source(), first_arc * sizeof(V) >> line_shift_);
   if (weight_lines_)
     weight_lines_->push(weights_->source(), first_arc * weight_bytes_ >> line_shift_);
@@ -94,20 +97,20 @@ void ArcStream<V>::plan_block(std::uint64_t arc_limit) {
 
 template <class V>
 void ArcStream<V>::visit_oldest(unsigned worker, VisitBlock<V> visit) {
-  const Planned& oldest = planned_.front();
+  const Planned oldest = planned_.front();
+  planned_.pop_front();
+  ArcBlock<V> block{oldest.vertices, offsets_, oldest.first_arc, oldest.last_arc};
+  if (block.first_arc == block.last_arc) return visit(worker, block);
+
   const auto in_line = [&](store::LineStream& lines, std::size_t element_bytes) {
     return lines.front() +
-           (oldest.first_arc * element_bytes & ((std::uint64_t{1} << line_shift_) - 1));
+           (block.first_arc * element_bytes & ((std::uint64_t{1} << line_shift_) - 1));
   };
-  visit(worker, {.vertices = oldest.vertices,
-                 .offsets = offsets_,
-                 .first_arc = oldest.first_arc,
-                 .last_arc = oldest.first_arc + block_arcs_,
-                 .targets = reinterpret_cast<const V*>(in_line(target_lines_, sizeof(V))),
-                 .weights = weight_lines_ ? in_line(*weight_lines_, weight_bytes_) : nullptr});
+  block.targets = reinterpret_cast<const V*>(in_line(target_lines_, sizeof(V)));
+  if (weight_lines_) block.weights = in_line(*weight_lines_, weight_bytes_);
+  visit(worker, block);
   target_lines_.pop();
   if (weight_lines_) weight_lines_->pop();
-  planned_.pop_front();
 }
 
 template class ArcStream<std::uint32_t>;

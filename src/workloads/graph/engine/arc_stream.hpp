@@ -34,7 +34,9 @@ class alignas(64) ArcStream {
  private:
   struct Planned {
     std::span<const V> vertices;
+    /// Equal for vertices without arcs, which need no line.
     std::uint64_t first_arc;
+    std::uint64_t last_arc;
     std::uint64_t list;
   };
 

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -59,6 +60,41 @@ void for_each_bit(std::uint64_t word, std::uint64_t first, const Visit& visit) {
   for (; word != 0; word &= word - 1) {
     visit(first + static_cast<unsigned>(std::countr_zero(word)));
   }
+}
+
+/// The word whose bit i says whether `first + i` is below `end` and satisfies `holds`.
+template <class Holds>
+std::uint64_t bits_where(std::uint64_t first, std::uint64_t end, const Holds& holds) {
+  std::uint64_t word = 0;
+  const auto add = [&](unsigned bit) { word |= std::uint64_t{holds(first + bit)} << bit; };
+  if (end - first >= 64) {
+#pragma GCC unroll 64
+    for (unsigned bit = 0; bit < 64; ++bit) {
+      add(bit);
+    }
+  } else {
+    for (unsigned bit = 0; bit < end - first; ++bit) {
+      add(bit);
+    }
+  }
+  return word;
+}
+
+/// Lists the vertices of [begin, end) whose bits are set in `word_at(first)`, which covers 64 of
+/// them, and returns their number.
+template <class V, class WordAt>
+std::size_t list_bits(std::uint64_t begin, std::uint64_t end, V* list, const WordAt& word_at) {
+  V* next = list;
+  for (std::uint64_t first = begin; first < end; first += 64) {
+    const std::uint64_t word = word_at(first);
+    if (word == ~std::uint64_t{0}) {
+      std::iota(next, next + 64, static_cast<V>(first));
+      next += 64;
+    } else {
+      for_each_bit(word, first, [&](std::uint64_t vertex) { *next++ = static_cast<V>(vertex); });
+    }
+  }
+  return static_cast<std::size_t>(next - list);
 }
 
 /// A list in no particular order. Only the part of its capacity that it has used takes memory.

@@ -104,18 +104,10 @@ class Search {
   void pull() {
     Adjacency<V>& in = edges_.in();
     const auto unvisited = [&](std::uint64_t begin, std::uint64_t end, V* list) {
-      const Slice<std::uint64_t> offsets = in.offsets();
-      std::size_t count = 0;
-      for (std::uint64_t first = begin; first < end; first += 64) {
-        const std::uint64_t present =
-            ~std::uint64_t{0} >> (64 - std::min<std::uint64_t>(end - first, 64));
+      return list_bits(begin, end, list, [&](std::uint64_t first) {
         found_[first / 64] = 0;
-        for_each_bit(~visited_[first / 64] & present, first, [&](std::uint64_t vertex) {
-          list[count] = static_cast<V>(vertex);
-          count += offsets[vertex + 1] > offsets[vertex] ? 1 : 0;
-        });
-      }
-      return count;
+        return in.with_more_arcs(~visited_[first / 64], first, 0);
+      });
     };
     in.visit_selected(unvisited_, unvisited, [&](unsigned, const ArcBlock<V>& block) {
       const Bits visited(visited_);

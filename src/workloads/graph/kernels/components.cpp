@@ -40,7 +40,15 @@ class Forest {
   }
 
   void join(V one, V other) const {
-    if (parent(one) == parent(other)) return;
+    V above_one = parent(one);
+    const V above_other = parent(other);
+    if (above_one == above_other) return;
+    // A root may hang below any lower vertex, which cannot be in its own tree.
+    if (above_one == one && above_other < one &&
+        std::atomic_ref(parents_[one])
+            .compare_exchange_strong(above_one, above_other, std::memory_order_relaxed)) {
+      return;
+    }
     while ((one = root(one)) != (other = root(other))) {
       V high = std::max(one, other);
       if (std::atomic_ref(parents_[high])
@@ -71,21 +79,24 @@ class Labelling {
 
   Buffer<V> run() && {
     if (labels_.size() == 0) return {};
-    for_each_vertex([&](V vertex) { labels_[vertex] = vertex; });
+    for_each_vertex([labels = labels_.data()](V vertex) { labels[vertex] = vertex; });
     join_arcs(edges_.out(), labels_.size(), sampled_arcs,
-              [](V, std::uint64_t degree) { return degree > 0; });
+              [&](std::uint64_t first) { return edges_.out().with_more_arcs(~0ULL, first, 0); });
     settle();
 
     const auto [largest, outside] = guess_largest();
     const auto join_the_rest = [&, label = largest, expected = outside](Adjacency<V>& side,
                                                                         std::uint64_t joined) {
-      join_arcs(side, expected, all_arcs, [&](V vertex, std::uint64_t degree) {
-        return (degree > joined) & (forest_.parent(vertex) != label);
+      return join_arcs(side, expected, all_arcs, [&](std::uint64_t first) {
+        const auto is_outside = [forest = forest_, label](std::uint64_t vertex) {
+          return forest.parent(static_cast<V>(vertex)) != label;
+        };
+        return side.with_more_arcs(bits_where(first, labels_.size(), is_outside), first, joined);
       });
     };
-    join_the_rest(edges_.out(), sampled_arcs);
-    if (job_.graph.info().directed) join_the_rest(edges_.in(), 0);
-    settle();
+    bool any_joined = join_the_rest(edges_.out(), sampled_arcs);
+    if (job_.graph.info().directed) any_joined |= join_the_rest(edges_.in(), 0);
+    if (any_joined || job_.world.size() > 1) settle();
     return std::move(labels_);
   }
 
@@ -93,29 +104,29 @@ class Labelling {
   template <class Body>
   void for_each_vertex(const Body& body) {
     job_.workers.for_chunks(labels_.size(), vertex_grain, [&](unsigned, auto begin, auto end) {
+      // A copy, whose captures can stay in registers across atomic accesses.
+      const Body own = body;
       for (std::uint64_t vertex = begin; vertex < end; ++vertex) {
-        body(static_cast<V>(vertex));
+        own(static_cast<V>(vertex));
       }
     });
   }
 
+  /// `wanted(first)` gives the bits of 64 vertices. Returns whether any was wanted.
   template <class Wanted>
-  void join_arcs(Adjacency<V>& side, std::uint64_t expected, std::uint64_t arc_limit,
+  bool join_arcs(Adjacency<V>& side, std::uint64_t expected, std::uint64_t arc_limit,
                  const Wanted& wanted) {
     Progress progress(job_.console, "cc", side.part().size());
+    std::atomic<bool> any_wanted = false;
     const auto select = [&](std::uint64_t begin, std::uint64_t end, V* list) {
-      const Slice<std::uint64_t> offsets = side.offsets();
-      std::size_t count = 0;
-      for (std::uint64_t vertex = begin; vertex < end; ++vertex) {
-        list[count] = static_cast<V>(vertex);
-        count += wanted(list[count], offsets[vertex + 1] - offsets[vertex]) ? 1 : 0;
-      }
+      const std::size_t count = list_bits(begin, end, list, wanted);
+      if (count > 0) any_wanted.store(true, std::memory_order_relaxed);
       progress.advance(end - begin);
       return count;
     };
     const auto join = [&](unsigned, const ArcBlock<V>& block) {
       const Forest<V> forest = forest_;
-      block.for_each_vertex([&](V vertex) {
+      block.for_each_vertex([forest, block, arc_limit](V vertex) {
         const auto targets = block.targets_of(vertex);
         for (const V target : targets.first(std::min(targets.size(), arc_limit))) {
           forest.join(vertex, target);
@@ -123,6 +134,7 @@ class Labelling {
       });
     };
     side.visit_selected(expected, select, join, arc_limit);
+    return any_wanted;
   }
 
   /// Gives all ranks the union of their forests, with every vertex pointing at its root.
@@ -135,7 +147,9 @@ class Labelling {
         receive_forest(world.rank() + step);
       }
     }
-    if (world.rank() == 0) for_each_vertex([&](V vertex) { forest_.flatten(vertex); });
+    if (world.rank() == 0) {
+      for_each_vertex([forest = forest_](V vertex) { forest.flatten(vertex); });
+    }
     world.broadcast(std::as_writable_bytes(labels_.span()), 0);
   }
 

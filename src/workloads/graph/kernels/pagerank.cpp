@@ -17,43 +17,84 @@ namespace {
 
 constexpr std::uint64_t vertex_grain = 1 << 14;
 
-/// The sum so far of a vertex whose arcs go on in the worker's next block.
-struct alignas(64) Carry {
-  double sum = 0;
+/// Totals of rank are whole numbers of this unit, so that the order of adding does not matter.
+constexpr double rank_unit = 0x1p-62;
+
+/// What one worker has found in one iteration.
+struct alignas(64) Tally {
+  /// The sum so far of a vertex whose arcs go on in the worker's next block.
+  double carry = 0;
+  std::uint64_t dangling_units = 0;
+  /// Vertices whose rank changed by more than the tolerance.
+  std::uint64_t unsettled = 0;
 };
 
-/// Stores in `sums` the total of `term(arc)` over each vertex's arcs, for consecutive vertices.
+/// Stores in `sums` the total of the shares, by weight, along the arcs of each of the block's consecutive
+/// vertices that ends in it, and returns how many do.
 ///
 /// Most lists are short, and a loop per vertex would mispredict its end each time and drain the
 /// loads in flight. So a tile of arcs is summed straight through, and each vertex takes a
 /// difference of running totals. The terms are parts of a total rank of 1, which bounds the error
 /// of a difference by about 1e-16 an arc.
-template <class V, class Real, class Term>
-void sum_arcs(const ArcBlock<V>& block, Carry& carry, Real* sums, const Term& term) {
-  constexpr std::size_t tile = 2048;
+template <class W, class V, class Real>
+std::size_t sum_arcs(const ArcBlock<V>& block, const Real* shares, double& carry, Real* sums) {
+  constexpr std::size_t tile = 512;
+  constexpr std::size_t ahead = 128;
+  const V* const sources = block.targets;
+  const auto term = [=, weights = block.template weights_as<W>()](std::size_t arc) -> double {
+    if constexpr (std::is_void_v<W>) {
+      return shares[sources[arc]];
+    } else {
+      return shares[sources[arc]] * weights[arc];
+    }
+  };
   std::array<double, tile + 1> totals;
   totals[0] = 0;
-  V vertex = block.vertices.front();
-  const V last_vertex = block.vertices.back();
-  const std::size_t last_arc = block.end_of(last_vertex);
-  const Slice<std::uint64_t> offsets = block.offsets;
-
-  for (std::size_t first = block.begin_of(vertex); first < last_arc; first += tile) {
+  const std::uint64_t* const ends = &block.offsets[block.vertices.front()] + 1;
+  const std::size_t vertices = block.vertices.size();
+  const std::size_t last_arc = block.end_of(block.vertices.back());
+  std::size_t first = block.begin_of(block.vertices.front());
+  std::size_t done = 0;
+  double before = -carry;
+  // In a mesh, sources lie near their vertex and in the processor's cache, so fetching is waste.
+  const auto is_far = [&](V source) {
+    return static_cast<V>(source - block.vertices[done] + (1 << 15)) > 1 << 16;
+  };
+  do {
     const std::size_t length = std::min(tile, last_arc - first);
     double total = 0;
+    std::size_t at = 0;
+    // In pairs, which halves the chain of additions that wait for each other.
+    const auto add_pair = [&] {
+      const double one = term(first + at);
+      totals[at + 1] = total + one;
+      totals[at + 2] = total += one + term(first + at + 1);
+    };
+    if (last_arc - first >= tile + ahead && is_far(sources[first])) {
 #pragma GCC unroll 4
-    for (std::size_t at = 0; at < length; ++at) {
-      totals[at + 1] = total += term(first + at);
+      for (; at < tile; at += 2) {
+        __builtin_prefetch(&shares[sources[first + at + ahead]]);
+        __builtin_prefetch(&shares[sources[first + at + ahead + 1]]);
+        add_pair();
+      }
     }
+#pragma GCC unroll 4
+    for (; at + 1 < length; at += 2) {
+      add_pair();
+    }
+    if (at < length) totals[length] = total += term(first + at);
+
     const std::uint64_t tile_start = block.first_arc + first;
-    double before = -carry.sum;
-    for (; vertex <= last_vertex && offsets[vertex + 1] - tile_start <= length; ++vertex) {
-      const double after = totals[offsets[vertex + 1] - tile_start];
-      sums[vertex - offsets.first] = static_cast<Real>(after - before);
+    for (; done < vertices && ends[done] - tile_start <= length; ++done) {
+      const double after = totals[ends[done] - tile_start];
+      sums[done] = static_cast<Real>(after - before);
       before = after;
     }
-    carry.sum = total - before;
-  }
+    before -= total;
+    first += length;
+  } while (first < last_arc);
+  carry = -before;
+  return done;
 }
 
 /// `W` is the type of the weights, or void to ignore them.
@@ -69,7 +110,7 @@ class PowerIteration {
         vertices_(job.graph.info().vertices),
         part_(balance_arcs(job, Direction::in)),
         shares_(vertices_),
-        sums_(part_.size()),
+        next_shares_(vertices_),
         out_weights_(part_.size()) {}
 
   PageRanks<Real> run(std::optional<std::uint64_t> iterations) && {
@@ -84,16 +125,14 @@ class PowerIteration {
     if (!job_.graph.info().directed) weigh_vertices(in);
 
     Progress progress(job_.console, "pagerank, iteration", iterations.value_or(0));
-    Update last = update(1 / static_cast<double>(vertices_));
+    Outcome last = start_evenly();
     std::uint64_t done = 0;
     while (done < iterations.value_or(most_pagerank_iterations)) {
       ranks::all_gather(job_.world, shares_.span(), part_.bounds);
-      gather_shares(in);
-      last = update((1 - pagerank_damping + pagerank_damping * last.dangling_rank) /
-                    static_cast<double>(vertices_));
+      last = iterate(in, last.dangling_rank);
       ++done;
       progress.advance();
-      if (!iterations && last.unsettled == 0) break;
+      if (!iterations && last.is_settled) break;
     }
 
     job_.workers.for_chunks(part_.size(), vertex_grain, [&](unsigned, auto begin, auto end) {
@@ -106,10 +145,9 @@ class PowerIteration {
   }
 
  private:
-  struct Update {
+  struct Outcome {
     double dangling_rank = 0;
-    /// Vertices whose rank changed by more than the tolerance.
-    double unsettled = 0;
+    bool is_settled = false;
   };
 
   void weigh_vertices(Adjacency<V>& out) {
@@ -135,62 +173,67 @@ class PowerIteration {
     });
   }
 
-  void gather_shares(Adjacency<V>& in) {
-    std::vector<Carry> carries(job_.workers.count());
+  Outcome start_evenly() {
+    const auto rank = static_cast<Real>(1 / static_cast<double>(vertices_));
+    std::vector<Tally> tallies(job_.workers.count());
+    job_.workers.for_chunks(part_.size(), vertex_grain, [&](unsigned worker, auto begin, auto end) {
+      update(rank, part_.first + begin, end - begin, tallies[worker]);
+    });
+    return conclude(tallies);
+  }
+
+  /// A block's vertices are updated while their sums are still in the processor's cache.
+  Outcome iterate(Adjacency<V>& in, double dangling_rank) {
+    const auto base = static_cast<Real>((1 - pagerank_damping + pagerank_damping * dangling_rank) /
+                                        static_cast<double>(vertices_));
+    std::vector<Tally> tallies(job_.workers.count());
     in.visit_all([&](unsigned worker, const ArcBlock<V>& block) {
-      const Real* const shares = shares_.data();
-      const V* const sources = block.targets;
-      sum_arcs(block, carries[worker], sums_.data(), [&](std::size_t arc) -> double {
-        if constexpr (weighted) {
-          return shares[sources[arc]] * block.template weights_as<W>()[arc];
-        } else {
-          return shares[sources[arc]];
-        }
-      });
+      const V first = block.vertices.front();
+      Tally& tally = tallies[worker];
+      const std::size_t ended = sum_arcs<W>(block, shares_.data(), tally.carry, &next_shares_[first]);
+      update(base, first, ended, tally);
     });
+    return conclude(tallies);
   }
 
-  /// Sets the shares of this rank's vertices from the rank `base + damping * sum`.
-  Update update(double base) {
-    // A slot per chunk keeps the total independent of which worker took which.
-    std::vector<Update> chunks(divide_up(part_.size(), vertex_grain));
-    job_.workers.for_chunks(part_.size(), vertex_grain, [&](unsigned, auto begin, auto end) {
-      chunks[begin / vertex_grain] =
-          update_run(static_cast<Real>(base), end - begin, &sums_[begin], &out_weights_[begin],
-                     &shares_[part_.first + begin]);
-    });
-    std::array<double, 2> totals{};
-    for (const Update& chunk : chunks) {
-      totals[0] += chunk.dangling_rank;
-      totals[1] += chunk.unsettled;
-    }
-    job_.world.all_reduce(totals, ranks::Reduction::sum);
-    return {totals[0], totals[1]};
-  }
-
-  static Update update_run(Real base, std::size_t count, const Real* sums, const Real* out_weights,
-                           Real* shares) {
+  /// Turns sums into the shares of the rank `base + damping * sum`.
+  void update(Real base, std::uint64_t first, std::size_t count, Tally& tally) {
+    const Real* const out_weights = &out_weights_[first - part_.first];
+    const Real* const shares = &shares_[first];
+    Real* const next = &next_shares_[first];
     double dangling_rank = 0;
     std::uint32_t unsettled = 0;
 #pragma omp simd reduction(+ : dangling_rank, unsettled)
     for (std::size_t at = 0; at < count; ++at) {
       const Real dangling = out_weights[at] == 0 ? 1 : 0;
-      const Real rank = base + static_cast<Real>(pagerank_damping) * sums[at];
+      const Real rank = base + static_cast<Real>(pagerank_damping) * next[at];
       const Real share = rank / (out_weights[at] + dangling);
       unsettled +=
           std::abs(share - shares[at]) > static_cast<Real>(pagerank_tolerance) * share ? 1 : 0;
       dangling_rank += dangling * rank;
-      shares[at] = share;
+      next[at] = share;
     }
-    return {dangling_rank, static_cast<double>(unsettled)};
+    tally.dangling_units += static_cast<std::uint64_t>(dangling_rank / rank_unit);
+    tally.unsettled += unsettled;
+  }
+
+  Outcome conclude(const std::vector<Tally>& tallies) {
+    std::swap(shares_, next_shares_);
+    std::array<std::uint64_t, 2> totals{};
+    for (const Tally& tally : tallies) {
+      totals[0] += tally.dangling_units;
+      totals[1] += tally.unsettled;
+    }
+    job_.world.all_reduce(totals, ranks::Reduction::sum);
+    return {static_cast<double>(totals[0]) * rank_unit, totals[1] == 0};
   }
 
   Job& job_;
   std::uint64_t vertices_;
   Partition part_;
   Buffer<Real> shares_;
-  /// These two are for this rank's vertices alone.
-  Buffer<Real> sums_;
+  Buffer<Real> next_shares_;
+  /// Of this rank's vertices alone.
   Buffer<Real> out_weights_;
 };
 
