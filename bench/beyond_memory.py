@@ -13,7 +13,7 @@ from bench.store import fio_sequential_rate, rows_file
 from bench.workspace import ALGORITHMS, BIN, ITERATIONS, OVERHEAD_BYTES, Graph, Workspace
 
 # A peer is stopped after this many times our own time, and its ratio is then a lower bound.
-PATIENCE = 20
+PATIENCE = 10
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,10 @@ from bench.processes import Command, run
 from bench.workspace import ALGORITHMS, ITERATIONS, Graph, Workspace
 
 
-def our_seconds(graph: Graph, algorithm: str, source: int) -> float:
-    return float(json.loads(run(graph.command(algorithm, source)).output)["seconds"])
+def our_seconds(graph: Graph, algorithm: str, source: int, trials: int = 1) -> float:
+    """The fastest of several trials, each in a new process."""
+    reports = (json.loads(run(graph.command(algorithm, source)).output) for _ in range(trials))
+    return min(float(report["seconds"]) for report in reports)
 
 
 def gap_seconds(setting: Command, source: int, trials: int = 3) -> float:
@@ -46,7 +48,7 @@ def measure(workspace: Workspace) -> None:
             best = min(settings, key=partial(gap_seconds, source=sources[0], trials=1))
             trials = 1 if algorithm == "pagerank" else 3
             pairs = [
-                (our_seconds(graph, algorithm, source), gap_seconds(best, source, trials))
+                (our_seconds(graph, algorithm, source, trials), gap_seconds(best, source, trials))
                 for source in sources
             ]
             ours, theirs = (median(times) for times in zip(*pairs, strict=True))

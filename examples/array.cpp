@@ -1,11 +1,11 @@
 // Writes a table larger than its cache, then sums it and fetches scattered rows.
 //
 //   array_example NEW_FILE.npy
+#include "oarlock/array.hpp"
+
 #include <cstdio>
 #include <numeric>
 #include <vector>
-
-#include "oarlock/array.hpp"
 
 int main(int argc, char** argv) try {
   if (argc != 2) throw oarlock::InputError("usage: array_example NEW_FILE.npy");

@@ -37,7 +37,8 @@ class Workers::Threads {
  public:
   explicit Threads(unsigned count) : arena_(static_cast<int>(count)) {
     // oneTBB stops at the CPUs in the affinity mask unless it is told otherwise. The lowest of a
-    // process's ceilings binds, so this one leaves room for other teams; the arena limits this team.
+    // process's ceilings binds, so this one leaves room for other teams; the arena limits this
+    // team.
     if (static_cast<int>(count) > tbb::info::default_concurrency()) {
       ceiling_.emplace(tbb::global_control::max_allowed_parallelism, std::max(count, 256U));
     }

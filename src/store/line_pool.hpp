@@ -73,6 +73,15 @@ class LinePool {
   }
   void unpin(SlotIndex slot) { table_.state(slot).unpin(); }
 
+  /// Hints to the processor: the two steps of a look-up, and the use of a pinned line. Unless they
+  /// are inlined early, g++ takes such functions for having no effect, and drops their calls.
+  [[gnu::always_inline]] void warm_bucket(LineKey key) const { table_.warm_bucket(key); }
+  [[gnu::always_inline]] void warm_chain(LineKey key) const { table_.warm_chain(key); }
+  [[gnu::always_inline]] void warm_slot(SlotIndex slot, std::uint64_t byte) const {
+    __builtin_prefetch(&table_.slot(slot).word, 1);
+    __builtin_prefetch(data(slot) + (byte & (line_bytes() - 1)));
+  }
+
   bool is_ready(SlotIndex slot) const { return table_.state(slot).phase() == LinePhase::ready; }
   std::byte* data(SlotIndex slot) const {
     return arena_.data() + (std::size_t{slot} << line_shift_);

@@ -47,6 +47,13 @@ class LineStream {
     if (!missing_.empty()) start_missing();
   }
 
+  /// Has the processor fetch what front() will need after `ahead` pops, to use a `byte` of the
+  /// file.
+  [[gnu::always_inline]] void warm(std::size_t ahead, std::uint64_t byte) {
+    if (ahead >= size()) return;
+    if (const SlotIndex slot = at(head_ + ahead).slot; slot != no_slot) pool_.warm_slot(slot, byte);
+  }
+
   /// The oldest line, once it has arrived. Valid until pop().
   const std::byte* front() {
     const LineRequest& request = wait_for_front();

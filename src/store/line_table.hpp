@@ -74,6 +74,14 @@ class LineTable {
     return no_slot;
   }
 
+  [[gnu::always_inline]] void warm_bucket(LineKey key) const {
+    __builtin_prefetch(&bucket_of(key));
+  }
+  [[gnu::always_inline]] void warm_chain(LineKey key) const {
+    const SlotIndex link = bucket_of(key).load(std::memory_order_relaxed);
+    __builtin_prefetch(&slots_[link - (link != 0 ? 1 : 0)], 1);
+  }
+
   /// Guards insert(), and makes find_and_pin() exact.
   std::mutex& mutex() { return mutex_; }
 

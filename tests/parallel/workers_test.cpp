@@ -12,6 +12,20 @@
 namespace oarlock::parallel {
 namespace {
 
+RC_GTEST_PROP(RegionDealer, DealsEachNumberOnceWhoeverTurnsUp, ()) {
+  Workers workers(*rc::gen::inRange(1U, 7U));
+  const auto count = *rc::gen::inRange<std::uint64_t>(0, 500);
+  const auto present = *rc::gen::inRange<std::uint64_t>(1, 8);
+  RegionDealer dealer(count, workers.count());
+  std::vector<int> visits(count);
+  workers.run(std::min(present, count), [&](unsigned worker) {
+    while (const auto number = dealer.next(worker)) {
+      ++visits.at(*number);
+    }
+  });
+  RC_ASSERT(visits == std::vector<int>(count, 1));
+}
+
 RC_GTEST_PROP(Workers, ChunksCoverEachIndexOnce, ()) {
   Workers workers(*rc::gen::inRange(0U, 7U));
   const auto size = *rc::gen::inRange<std::uint64_t>(0, 3000);

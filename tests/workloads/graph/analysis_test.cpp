@@ -164,7 +164,7 @@ TEST_F(AnalysisTest, RandomGraphsLargerThanTheCacheMatchTheReferences) {
 }
 
 TEST_F(AnalysisTest, AHubThatSpansManyLinesKeepsItsPrecision) {
-  PlainGraph star{.vertices = 150'000, .directed = false};
+  PlainGraph star{.vertices = 1'000'001, .directed = false};
   for (std::size_t leaf = 0; leaf < star.vertices; ++leaf) {
     star.edges.push_back({77'777, leaf, 1});
   }
@@ -206,6 +206,29 @@ TEST_F(AnalysisTest, ASmallSearchReadsFewEdgesAndRanksShareALargeOne) {
   const std::uint64_t half_cached = bytes_read(sweeps, {.spare_bytes = edge_bytes / 2});
   EXPECT_GT(half_cached, 4 * edge_bytes);
   EXPECT_LT(half_cached, 7 * edge_bytes);
+}
+
+TEST_F(AnalysisTest, ASearchFromStorageReadsItsThinOuterLevelsOnce) {
+  // A dense core, with a chain of three hanging off it in every line of the file.
+  std::mt19937_64 random(7);
+  PlainGraph plain{.vertices = 64'000, .directed = false};
+  for (std::size_t vertex = 1; vertex < plain.vertices; ++vertex) {
+    const bool in_core = vertex % 64 < 61;
+    plain.edges.push_back({in_core ? 0 : vertex - 1, vertex, 1});
+    for (int edge = 0; in_core && edge < 4; ++edge) {
+      plain.edges.push_back({vertex, random() % 1000 * 64 + random() % 61, 1});
+    }
+  }
+  // A last level so thin that it is pushed.
+  plain.edges.push_back({63, plain.vertices++, 1});
+  plain.edges.push_back({plain.vertices - 1, plain.vertices, 1});
+  ++plain.vertices;
+  const Graph graph = stored(plain);
+  for (const unsigned ranks : {1, 3}) {
+    const Answer answer = run(graph, {Algorithm::bfs}, {.ranks = ranks, .spare_bytes = 0});
+    EXPECT_EQ(answer.values, test::distances(plain, 0, false));
+    EXPECT_LT(answer.report.at("bytes_read").as_unsigned(), 2 * graph.arcs() * 4);
+  }
 }
 
 TEST_F(AnalysisTest, AReadErrorEndsTheJobAndWritesNothing) {

@@ -71,7 +71,7 @@ template <class V>
 void Adjacency<V>::prepare(std::uint64_t vertices) {
   if (in_memory_) return;
   const std::uint64_t demand = memory_.cache_bytes_read() + vertices * store::direct_alignment;
-  if (!is_on_storage() && (job_.storage.map || demand >= edge_bytes_ / 64)) {
+  if (job_.storage.map || (!is_on_storage() && demand >= edge_bytes_ / 64)) {
     const std::uint64_t first_arc = offsets_[part_.first];
     const std::uint64_t last_arc = offsets_[part_.last];
     loaded_targets_ = LoadedSlice(job_, *target_file_, first_arc, last_arc);
@@ -98,7 +98,7 @@ void Adjacency<V>::visit_listed(std::span<V> vertices, VisitBlock<V> visit) {
   }
   if (vertices.empty()) return;
   prepare(vertices.size());
-  if (!in_memory_) sort_keys(vertices);
+  if (!in_memory_ || is_on_storage()) sort_keys(vertices);
 
   // Enough chunks to even out the load, unless they would be too light to be worth dealing.
   const std::uint64_t light = 2048 / (largest_degree_ + 1) + 1;

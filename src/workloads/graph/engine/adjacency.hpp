@@ -39,7 +39,8 @@ class Adjacency {
   std::uint64_t degree(V vertex) const { return offsets_[vertex + 1] - offsets_[vertex]; }
   std::uint64_t largest_degree() const { return largest_degree_; }
 
-  /// Keeps those bits of `word` whose vertex has more than `arcs` arcs. Bit 0 is the vertex `first`.
+  /// Keeps those bits of `word` whose vertex has more than `arcs` arcs. Bit 0 is the vertex
+  /// `first`.
   std::uint64_t with_more_arcs(std::uint64_t word, std::uint64_t first, std::uint64_t arcs) const {
     if (word == 0) return 0;
     return word & bits_where(first, part_.last, [&, offsets = offsets_](std::uint64_t vertex) {
@@ -48,7 +49,7 @@ class Adjacency {
   }
 
   /// Whether reading arcs can mean waiting for storage.
-  bool is_on_storage() const { return !job_.storage.map && !memory_.holds_all_edges(); }
+  bool is_on_storage() const { return !memory_.holds_all_edges(); }
 
   /// Visits those of the distinct `vertices` that this rank owns. It may reorder them.
   void visit_listed(std::span<V> vertices, VisitBlock<V> visit);
@@ -101,8 +102,8 @@ extern template class Adjacency<std::uint64_t>;
 template <class V>
 class BothDirections {
  public:
-  explicit BothDirections(Job& job)
-      : memory_(job, Pattern::chosen_vertices),
+  BothDirections(Job& job, Pattern pattern)
+      : memory_(job, pattern),
         out_(memory_, Direction::out, Weights::ignored, balance_arcs(job, Direction::out)) {
     if (job.graph.info().directed) {
       in_.emplace(memory_, Direction::in, Weights::ignored, balance_arcs(job, Direction::in));

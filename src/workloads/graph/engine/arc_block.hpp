@@ -36,8 +36,9 @@ struct ArcBlock {
     return reinterpret_cast<const W*>(weights);
   }
 
-  /// Calls `visit(vertex)` for each, fetching the start of later ones' arcs meanwhile.
-  template <class Visit>
+  /// Calls `visit(vertex)` for each, fetching the start of later ones' arcs meanwhile, and of their
+  /// weights if those have a type `W`.
+  template <class W = void, class Visit>
   void for_each_vertex(Visit visit) const {
     constexpr std::size_t ahead = 12;
     // A copy, which can stay in registers across atomic accesses.
@@ -46,7 +47,9 @@ struct ArcBlock {
     const V* const end = at + vertices.size();
     for (; end - at > std::ptrdiff_t{2 * ahead}; ++at) {
       __builtin_prefetch(&block.offsets[at[2 * ahead]]);
-      __builtin_prefetch(block.targets + block.begin_of(at[ahead]));
+      const std::size_t arc = block.begin_of(at[ahead]);
+      __builtin_prefetch(block.targets + arc);
+      if constexpr (!std::is_void_v<W>) __builtin_prefetch(block.template weights_as<W>() + arc);
       visit(*at);
     }
     for (; at != end; ++at) {

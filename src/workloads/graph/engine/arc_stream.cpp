@@ -2,9 +2,13 @@
 #include "graph/engine/arc_stream.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace oarlock::graph {
 namespace {
+
+/// How many blocks ahead the processor is asked to fetch.
+constexpr std::size_t ahead = 6;
 
 /// The length of the prefix whose items satisfy `holds`, which the first does. Its cost grows with
 /// the logarithm of the answer, not of the list.
@@ -33,7 +37,8 @@ ArcStream<V>::ArcStream(Slice<std::uint64_t> offsets, const store::CachedFile& t
       block_arcs_(targets.pool().line_bytes() / std::max(sizeof(V), weight_bytes_)),
       target_lines_(targets.pool(),
                     targets.pool().read_ahead_lines(weights != nullptr ? 2 * readers : readers),
-                    retention) {
+                    retention),
+      plans_(std::bit_ceil(targets.pool().read_ahead_lines(readers) + lists_in_flight)) {
   if (weights != nullptr) {
     weight_lines_.emplace(targets.pool(), targets.pool().read_ahead_lines(2 * readers), retention);
   }
@@ -45,13 +50,13 @@ void ArcStream<V>::run(unsigned worker, NextList next_list, std::uint64_t arc_li
   bool has_more_lists = true;
   while (true) {
     if (target_lines_.is_low()) {
-      while (!target_lines_.is_full()) {
+      while (!target_lines_.is_full() && planned_ - visited_ < plans_.size()) {
         if (!unplanned_.empty()) {
           plan_block(arc_limit);
           continue;
         }
         const bool crowded =
-            !planned_.empty() && lists_taken_ - planned_.front().list >= lists_in_flight;
+            visited_ < planned_ && lists_taken_ - plan_at(visited_).list >= lists_in_flight;
         if (!has_more_lists || crowded) break;
         const auto list = next_list(lists_taken_++);
         has_more_lists = list.has_value();
@@ -61,7 +66,7 @@ void ArcStream<V>::run(unsigned worker, NextList next_list, std::uint64_t arc_li
       target_lines_.start();
       if (weight_lines_) weight_lines_->start();
     }
-    if (planned_.empty()) return;
+    if (visited_ == planned_) return;
     visit_oldest(worker, visit);
   }
 }
@@ -71,14 +76,21 @@ void ArcStream<V>::plan_block(std::uint64_t arc_limit) {
   const auto end_of = [&](V vertex) {
     return offsets_[vertex] + std::min(offsets_[vertex + 1] - offsets_[vertex], arc_limit);
   };
-  constexpr std::size_t ahead = 16;
-  if (unplanned_.size() > ahead) __builtin_prefetch(&offsets_[unplanned_[ahead]]);
+  // Where vertices are far apart, each step of finding a line misses the processor's cache.
+  if (unplanned_.size() > 3 * ahead) {
+    const auto key_of = [&](V vertex) {
+      return targets_.source().first_key + (offsets_[vertex] * sizeof(V) >> line_shift_);
+    };
+    __builtin_prefetch(&offsets_[unplanned_[3 * ahead]]);
+    targets_.pool().warm_bucket(key_of(unplanned_[2 * ahead]));
+    targets_.pool().warm_chain(key_of(unplanned_[ahead]));
+  }
 
   const std::uint64_t arc = std::max(offsets_[unplanned_.front()], next_arc_);
   if (arc == end_of(unplanned_.front())) {
     const std::size_t count =
         prefix_length(unplanned_, [&](V vertex) { return offsets_[vertex + 1] == arc; });
-    planned_.push_back({unplanned_.first(count), arc, arc, lists_taken_ - 1});
+    plan_at(planned_++) = {unplanned_.first(count), arc, arc, lists_taken_ - 1};
     unplanned_ = unplanned_.subspan(count);
     return;
   }
@@ -86,10 +98,11 @@ void ArcStream<V>::plan_block(std::uint64_t arc_limit) {
   next_arc_ = first_arc + block_arcs_;
   const std::size_t count =
       prefix_length(unplanned_, [&](V vertex) { return offsets_[vertex] < next_arc_; });
-  planned_.push_back({unplanned_.first(count), first_arc, next_arc_, lists_taken_ - 1});
+  plan_at(planned_++) = {unplanned_.first(count), first_arc, next_arc_, lists_taken_ - 1};
   target_lines_.push(targets_.source(), first_arc * sizeof(V) >> line_shift_);
-  if (weight_lines_)
+  if (weight_lines_) {
     weight_lines_->push(weights_->source(), first_arc * weight_bytes_ >> line_shift_);
+  }
 
   const bool last_goes_on = end_of(unplanned_[count - 1]) > next_arc_;
   unplanned_ = unplanned_.subspan(last_goes_on ? count - 1 : count);
@@ -97,8 +110,13 @@ void ArcStream<V>::plan_block(std::uint64_t arc_limit) {
 
 template <class V>
 void ArcStream<V>::visit_oldest(unsigned worker, VisitBlock<V> visit) {
-  const Planned oldest = planned_.front();
-  planned_.pop_front();
+  if (planned_ - visited_ > 2 * ahead) {
+    __builtin_prefetch(&offsets_[plan_at(visited_ + 2 * ahead).vertices.front()]);
+    const std::uint64_t arc = offsets_[plan_at(visited_ + ahead).vertices.front()];
+    target_lines_.warm(ahead, arc * sizeof(V));
+    if (weight_lines_) weight_lines_->warm(ahead, arc * weight_bytes_);
+  }
+  const Planned& oldest = plan_at(visited_++);
   ArcBlock<V> block{oldest.vertices, offsets_, oldest.first_arc, oldest.last_arc};
   if (block.first_arc == block.last_arc) return visit(worker, block);
 

@@ -5,9 +5,9 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "graph/engine/arc_block.hpp"
 #include "store/line_cache.hpp"
@@ -40,6 +40,7 @@ class alignas(64) ArcStream {
     std::uint64_t list;
   };
 
+  Planned& plan_at(std::size_t position) { return plans_[position & (plans_.size() - 1)]; }
   void plan_block(std::uint64_t arc_limit);
   void visit_oldest(unsigned worker, VisitBlock<V> visit);
 
@@ -53,7 +54,10 @@ class alignas(64) ArcStream {
   store::LineStream target_lines_;
   std::optional<store::LineStream> weight_lines_;
 
-  std::deque<Planned> planned_;
+  /// A ring, from `visited_` to `planned_`.
+  std::vector<Planned> plans_;
+  std::size_t visited_ = 0;
+  std::size_t planned_ = 0;
   std::span<const V> unplanned_;
   /// Arcs before this one have been planned, in the current list.
   std::uint64_t next_arc_ = 0;

@@ -16,13 +16,14 @@ std::uint64_t EdgeMemory::cache_bytes() const {
 }
 
 std::size_t EdgeMemory::choose_line_bytes() const {
-  if (const char* tune = getenv("TUNE_LINE")) return std::stoul(tune);
   // A line costs about as much to manage and to command as 4 KiB cost to transfer. Long lines
   // spread that cost; short ones waste less when few of their vertices are wanted.
   const std::uint64_t list_bytes = job_.graph.arcs() * job_.graph.vertex_bytes() /
                                    std::max<std::uint64_t>(job_.graph.info().vertices, 1);
-  const std::uint64_t wanted =
-      pattern_ == Pattern::every_arc ? 128 * kibibyte : std::min(list_bytes * 256, 16 * kibibyte);
+  const std::uint64_t wanted = pattern_ == Pattern::every_arc ? 128 * kibibyte
+                               : pattern_ == Pattern::every_vertex
+                                   ? 16 * kibibyte
+                                   : std::min(list_bytes * 256, 16 * kibibyte);
   const std::uint64_t affordable = cache_bytes() / (std::uint64_t{128} * job_.workers.count());
   return std::bit_floor(std::max(std::min(wanted, affordable), 4 * kibibyte));
 }

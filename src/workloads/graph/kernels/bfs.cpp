@@ -3,6 +3,9 @@
 // Between steps, every rank holds the same levels, visited set and frontier. A small frontier
 // pushes along its out-arcs. A large one is found from the other side: each unvisited vertex looks
 // for a visited in-neighbour, which can only be in the frontier, and stops at the first.
+//
+// After a pull, the vertices that are left have few arcs, but those lie in nearly every line of the
+// file. So a pull from storage keeps the arcs that it tried in vain, and later steps use those.
 #include "graph/kernels/bfs.hpp"
 
 #include "graph/engine/adjacency.hpp"
@@ -12,18 +15,52 @@
 namespace oarlock::graph {
 namespace {
 
+constexpr std::uint64_t vertices_per_kept_arc = 4;
+/// About this many kept arcs are tried in the time that one vertex's arcs take to read.
+constexpr std::uint64_t kept_arcs_per_read = 1024;
+
+/// In-arcs of unvisited vertices, which workers add together until there is no more room.
+template <class V>
+class KeptArcs {
+ public:
+  struct Arc {
+    V source;
+    V target;
+  };
+
+  explicit KeptArcs(std::uint64_t capacity) : arcs_(capacity) {}
+
+  void add(std::span<const V> sources, V target) {
+    if (has_overflowed()) return;
+    std::uint64_t at = size_.fetch_add(sources.size(), std::memory_order_relaxed);
+    if (at + sources.size() > arcs_.size()) return;
+    for (const V source : sources) {
+      arcs_[at++] = {source, target};
+    }
+  }
+
+  bool has_overflowed() const { return size_.load(std::memory_order_relaxed) > arcs_.size(); }
+  std::span<const Arc> arcs() const { return {arcs_.data(), size_.load()}; }
+  void clear() { size_ = 0; }
+
+ private:
+  Buffer<Arc> arcs_;
+  alignas(64) std::atomic<std::uint64_t> size_ = 0;
+};
+
 template <class V>
 class Search {
  public:
   explicit Search(Job& job)
       : job_(job),
         vertices_(job.graph.info().vertices),
-        edges_(job),
+        edges_(job, Pattern::chosen_vertices),
         levels_(vertices_),
         visited_(Bits::words_for(vertices_)),
         found_(Bits::words_for(vertices_)),
         frontier_(vertices_, job.workers.count()),
         next_(vertices_, job.workers.count()),
+        kept_(vertices_ / vertices_per_kept_arc),
         unvisited_arcs_(job.graph.arcs()),
         largest_degree_(
             ranks::all_reduce(job.world, edges_.out().largest_degree(), ranks::Reduction::max)) {}
@@ -37,8 +74,10 @@ class Search {
       const std::span<V> frontier = frontier_.items();
       progress.advance(frontier.size());
       unvisited_ -= frontier.size();
-      ++level_;
-      if (should_pull(frontier)) {
+      record_level(frontier);
+      if (kept_total_ && frontier.size() * kept_arcs_per_read >= *kept_total_ + found_.size()) {
+        pull_kept();
+      } else if (should_pull(frontier)) {
         pull();
       } else {
         push(frontier);
@@ -49,9 +88,19 @@ class Search {
 
  private:
   void claim(unsigned worker, V vertex) {
-    if (!Bits(visited_).claim(vertex)) return;
-    levels_[vertex] = level_;
-    next_.add(worker, vertex);
+    if (Bits(visited_).claim(vertex)) next_.add(worker, vertex);
+  }
+
+  /// Apart from claim(), where the next atomic operation would wait for each of these stores.
+  void record_level(std::span<const V> frontier) {
+    ++level_;
+    job_.workers.for_chunks(frontier.size(), 2048, [&](unsigned, auto begin, auto end) {
+      V* const levels = levels_.data();
+      const V level = level_;
+      for (const V vertex : frontier.subspan(begin, end - begin)) {
+        levels[vertex] = level;
+      }
+    });
   }
 
   bool should_pull(std::span<const V> frontier) {
@@ -82,8 +131,7 @@ class Search {
 
   void push(std::span<V> frontier) {
     edges_.out().visit_listed(frontier, [&](unsigned worker, const ArcBlock<V>& block) {
-      const Bits visited(visited_);
-      block.for_each_vertex([&](V vertex) {
+      block.for_each_vertex([&, block, visited = Bits(visited_)](V vertex) {
         for (const V target : block.targets_of(vertex)) {
           if (!visited.test(target)) claim(worker, target);
         }
@@ -109,29 +157,50 @@ class Search {
         return in.with_more_arcs(~visited_[first / 64], first, 0);
       });
     };
+    const bool keeps = any_rank_on_storage_ && !kept_total_;
     in.visit_selected(unvisited_, unvisited, [&](unsigned, const ArcBlock<V>& block) {
-      const Bits visited(visited_);
-      std::uint64_t* const found = found_.data();
-      block.for_each_vertex([&](V vertex) {
-        for (const V neighbour : block.targets_of(vertex)) {
+      block.for_each_vertex([&, block, visited = Bits(visited_), found = found_.data()](V vertex) {
+        const std::span<const V> neighbours = block.targets_of(vertex);
+        for (const V neighbour : neighbours) {
           if (visited.test(neighbour)) {
             found[vertex / 64] |= std::uint64_t{1} << (vertex % 64);
-            break;
+            return;
           }
         }
+        if (keeps && !Bits(found_).test(vertex)) kept_.add(neighbours, vertex);
       });
     });
+    if (keeps) {
+      std::array<std::uint64_t, 2> totals{kept_.has_overflowed(), 0};
+      if (totals[0] == 0) totals[1] = kept_.arcs().size();
+      job_.world.all_reduce(totals, ranks::Reduction::sum);
+      if (totals[0] == 0) kept_total_ = totals[1];
+      if (totals[0] > 0) kept_.clear();
+    }
+    take_found();
+  }
 
-    std::vector<std::uint64_t> word_bounds = in.part().bounds;
+  void pull_kept() {
+    std::ranges::fill(found_, 0);
+    const auto arcs = kept_.arcs();
+    job_.workers.for_chunks(arcs.size(), 8192, [&](unsigned, auto begin, auto end) {
+      const Bits visited(visited_);
+      for (const auto& [source, target] : arcs.subspan(begin, end - begin)) {
+        if (!visited.test(target) && visited.test(source)) Bits(found_).claim(target);
+      }
+    });
+    take_found();
+  }
+
+  void take_found() {
+    std::vector<std::uint64_t> word_bounds = edges_.in().part().bounds;
     std::ranges::transform(word_bounds, word_bounds.begin(), Bits::words_for);
     ranks::all_gather(job_.world, found_.span(), word_bounds);
     job_.workers.for_chunks(found_.size(), 1024, [&](unsigned worker, auto begin, auto end) {
       for (std::uint64_t word = begin; word < end; ++word) {
         visited_[word] |= found_[word];
-        for_each_bit(found_[word], word * 64, [&](std::uint64_t vertex) {
-          levels_[vertex] = level_;
-          next_.add(worker, static_cast<V>(vertex));
-        });
+        for_each_bit(found_[word], word * 64,
+                     [&](std::uint64_t vertex) { next_.add(worker, static_cast<V>(vertex)); });
       }
     });
   }
@@ -144,7 +213,10 @@ class Search {
   Buffer<std::uint64_t> found_;
   VertexList<V> frontier_;
   VertexList<V> next_;
-  V level_ = 1;
+  KeptArcs<V> kept_;
+  /// The number over all ranks, once they hold every in-arc of every unvisited vertex.
+  std::optional<std::uint64_t> kept_total_;
+  V level_ = 0;
   std::uint64_t unvisited_ = 0;
   /// An upper bound: the arcs of small frontiers are not counted off.
   std::uint64_t unvisited_arcs_;
@@ -169,7 +241,8 @@ std::uint64_t breadth_first_bytes(const Graph& graph) {
   const std::uint64_t one_each = vertices * graph.vertex_bytes();
   // No vertex is in two frontiers, so the two lists together touch one entry a vertex, and up to a
   // huge page each beyond it.
-  return 2 * one_each + std::min(one_each, 4 * mebibyte) + 2 * divide_up(vertices, 8);
+  return 2 * one_each + std::min(one_each, 4 * mebibyte) + 2 * divide_up(vertices, 8) +
+         2 * one_each / vertices_per_kept_arc;
 }
 
 }  // namespace oarlock::graph

@@ -75,7 +75,10 @@ template <class V>
 class Labelling {
  public:
   explicit Labelling(Job& job)
-      : job_(job), edges_(job), labels_(job.graph.info().vertices), forest_(labels_.data()) {}
+      : job_(job),
+        edges_(job, Pattern::every_vertex),
+        labels_(job.graph.info().vertices),
+        forest_(labels_.data()) {}
 
   Buffer<V> run() && {
     if (labels_.size() == 0) return {};

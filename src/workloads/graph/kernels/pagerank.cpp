@@ -29,8 +29,8 @@ struct alignas(64) Tally {
   std::uint64_t unsettled = 0;
 };
 
-/// Stores in `sums` the total of the shares, by weight, along the arcs of each of the block's consecutive
-/// vertices that ends in it, and returns how many do.
+/// Stores in `sums` the total of the shares, by weight, along the arcs of each of the block's
+/// consecutive vertices that ends in it, and returns how many do.
 ///
 /// Most lists are short, and a loop per vertex would mispredict its end each time and drain the
 /// loads in flight. So a tile of arcs is summed straight through, and each vertex takes a
@@ -190,7 +190,8 @@ class PowerIteration {
     in.visit_all([&](unsigned worker, const ArcBlock<V>& block) {
       const V first = block.vertices.front();
       Tally& tally = tallies[worker];
-      const std::size_t ended = sum_arcs<W>(block, shares_.data(), tally.carry, &next_shares_[first]);
+      const std::size_t ended =
+          sum_arcs<W>(block, shares_.data(), tally.carry, &next_shares_[first]);
       update(base, first, ended, tally);
     });
     return conclude(tallies);

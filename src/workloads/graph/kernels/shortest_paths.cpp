@@ -17,10 +17,6 @@ namespace oarlock::graph {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-inline double tune(const char* name, double value) {
-  const char* text = getenv(name);
-  return text ? atof(text) : value;
-}
 
 template <class V, class W>
 class Stepping {
@@ -73,23 +69,19 @@ class Stepping {
 
   /// The largest distance in the next bucket, or infinity when nothing is pending anywhere.
   double agree_on_bound() {
-    const double bound = ranks::all_reduce(job_.world, choose_bound(), ranks::Reduction::min);
-    return bound;
+    return ranks::all_reduce(job_.world, choose_bound(), ranks::Reduction::min);
   }
 
   /// A bucket should hold a few arcs for each pending vertex, to pay for going through the list.
   double choose_bound() {
     const std::span<const V> pending = pending_.items();
     if (pending.empty()) return infinity;
-    static const double per_pending = tune("TUNE_C", 2), least = tune("TUNE_L", 1024);
-    double wanted_arcs =
-        per_pending * static_cast<double>(pending.size()) + least * job_.workers.count();
+    auto wanted_arcs = static_cast<double>(2 * pending.size() + 1024 * job_.workers.count());
     // Once the pending vertices' lines outgrow the cache, a step costs its reads, and vertices that
     // share a line are best relaxed together.
     if (out_.is_on_storage() &&
         pending.size() * 2 * store::direct_alignment > memory_.cache_bytes()) {
-      static const double part = tune("TUNE_S", 4);
-      wanted_arcs += static_cast<double>(job_.graph.arcs()) / part / job_.world.size();
+      wanted_arcs += static_cast<double>(job_.graph.arcs()) / 4 / job_.world.size();
     }
 
     const std::size_t stride =
@@ -128,7 +120,7 @@ class Stepping {
       double* const distances = distances_.data();
       const V* const targets = block.targets;
       const W* const weights = block.template weights_as<W>();
-      block.for_each_vertex([&](V vertex) {
+      block.template for_each_vertex<W>([=, this](V vertex) {
         const double here = load_relaxed(distances[vertex]);
         // Below this, adding any finite weight rounds to a finite sum.
         if (here >= 0x1p969) throw_input_error("a distance is too large; scale the weights down");
