@@ -28,7 +28,7 @@ def main() -> None:
     parser.add_argument("--gap", type=Path, metavar="FOLDER", help="a built GAP Benchmark Suite")
     parser.add_argument("--gridgraph", type=Path, metavar="FOLDER", help="a built GridGraph")
     parser.add_argument(
-        "--folder", type=Path, help="keep the data here, and reuse it (about 20 GB)"
+        "--folder", type=Path, help="keep the data here, and reuse it (about 30 GB)"
     )
     parser.add_argument(
         "--scale", type=int, default=22, help="of the Kronecker graph (default: 22)"
