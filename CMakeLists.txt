@@ -12,6 +12,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src)
+add_subdirectory(spark)
 
 if(OARLOCK_BUILD_TESTS)
   enable_testing()

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import beyond_memory, importing, in_memory, large, report, store
+from bench import beyond_memory, importing, in_memory, large, launch, report, store
 from bench.processes import NoCgroup
 from bench.workspace import Workspace
 
@@ -17,13 +17,14 @@ SECTIONS: dict[str, Callable[[Workspace], None]] = {
     "import": importing.measure,
     "rss": importing.measure_memory,
     "large": large.measure,
+    "launch": launch.measure,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
-        "sections", nargs="*", help=f"of {', '.join(SECTIONS)} (default: all but large)"
+        "sections", nargs="*", help=f"of {', '.join(SECTIONS)} (default: all but the last two)"
     )
     parser.add_argument("--gap", type=Path, metavar="FOLDER", help="a built GAP Benchmark Suite")
     parser.add_argument("--gridgraph", type=Path, metavar="FOLDER", help="a built GridGraph")
@@ -44,7 +45,7 @@ def main() -> None:
         workspace = Workspace(
             folder, arguments.scale, arguments.repeats, arguments.gap, arguments.gridgraph
         )
-        for name in arguments.sections or [name for name in SECTIONS if name != "large"]:
+        for name in arguments.sections or list(SECTIONS)[:-2]:
             try:
                 SECTIONS[name](workspace)
             except NoCgroup as error:

@@ -27,7 +27,12 @@ def run(command: Command, cgroup: Path | None = None, timeout: float | None = No
             (cgroup / "cgroup.procs").write_text("0")
 
     with subprocess.Popen(
-        words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=enter_cgroup
+        words,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=enter_cgroup,
     ) as process:
         # Popen returns at the exec, so the move to the cgroup is not timed.
         start = time.perf_counter()

@@ -12,6 +12,9 @@
 
 namespace {
 
+/// The library registers its benchmarks before main() has the arguments.
+const char* path = nullptr;
+
 using namespace oarlock;
 using Words = Array<std::uint64_t>;
 
@@ -28,7 +31,7 @@ std::uint64_t scan_sum(const Words& array, std::uint64_t count) {
 }
 
 /// Every row once, in random order and in batches, so that no read is a hit.
-void cold_gather(benchmark::State& state, const char* path) {
+void cold_gather(benchmark::State& state) {
   constexpr std::size_t batch = 4096;
   const Words array = Words::open(path, Cache({.memory_bytes = 64 * mebibyte}));
   std::vector<std::uint64_t> rows(array.shape().front());
@@ -43,7 +46,7 @@ void cold_gather(benchmark::State& state, const char* path) {
   state.SetBytesProcessed(static_cast<std::int64_t>(rows.size() / batch * values.size() * 8));
 }
 
-void cold_scan(benchmark::State& state, const char* path) {
+void cold_scan(benchmark::State& state) {
   const Words array = Words::open(path, Cache({.memory_bytes = 64 * mebibyte}));
   for ([[maybe_unused]] const auto& run : state) {
     benchmark::DoNotOptimize(scan_sum(array, array.size()));
@@ -51,7 +54,7 @@ void cold_scan(benchmark::State& state, const char* path) {
   state.SetBytesProcessed(static_cast<std::int64_t>(array.size() * 8));
 }
 
-void cached_scan(benchmark::State& state, const char* path) {
+void cached_scan(benchmark::State& state) {
   const Words array = Words::open(path, Cache({.memory_bytes = gibibyte}));
   const std::uint64_t count = std::min(cached_words, array.size());
   scan_sum(array, count);
@@ -62,7 +65,7 @@ void cached_scan(benchmark::State& state, const char* path) {
 }
 
 /// The same sum over plain memory, on huge pages like the cache's.
-void pointer_scan(benchmark::State& state, const char* path) {
+void pointer_scan(benchmark::State& state) {
   const Words array = Words::open(path, Cache());
   const Buffer<std::uint64_t> values(std::min(cached_words, array.size()));
   array.read(0, values.span());
@@ -73,18 +76,16 @@ void pointer_scan(benchmark::State& state, const char* path) {
   state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(values.size() * 8));
 }
 
+BENCHMARK(cold_gather)->Iterations(1)->UseRealTime();
+BENCHMARK(cold_scan)->Iterations(1)->UseRealTime();
+BENCHMARK(cached_scan)->Iterations(20)->UseRealTime();
+BENCHMARK(pointer_scan)->Iterations(20)->UseRealTime();
+
 }  // namespace
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (argc != 2) return 2;
-  const auto add = [&](const char* name, void (*run)(benchmark::State&, const char*), int times) {
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns what it registers.
-    benchmark::RegisterBenchmark(name, run, argv[1])->Iterations(times)->UseRealTime();
-  };
-  add("cold_gather", cold_gather, 1);
-  add("cold_scan", cold_scan, 1);
-  add("cached_scan", cached_scan, 20);
-  add("pointer_scan", pointer_scan, 20);
+  path = argv[1];
   benchmark::RunSpecifiedBenchmarks();
 }

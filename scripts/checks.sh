@@ -31,13 +31,24 @@ run_ctest() {
   forbid_skips "build/$1/ctest.xml"
 }
 
+# run_pytest MARKS
+run_pytest() {
+  without_network .venv/bin/python -m pytest tests -m "$1" --junit-xml build/release/pytest.xml
+  forbid_skips build/release/pytest.xml
+}
+
 test_release() {
   set_up_tests
   configure release OARLOCK_BUILD_TESTS OARLOCK_WARNINGS_AS_ERRORS
+  enable_spark_jar
   build release all
   run_ctest release
-  without_network .venv/bin/python -m pytest tests --junit-xml build/release/pytest.xml
-  forbid_skips build/release/pytest.xml
+  run_pytest "not cluster"
+}
+
+test_clusters() {
+  install_clusters
+  run_pytest cluster
 }
 
 test_sanitized() {
@@ -56,7 +67,7 @@ lint() {
   install_packages clang-format-19 clang-tidy-19 libbenchmark-dev shellcheck
   install_python mypy ruff
   configure release OARLOCK_BUILD_TESTS OARLOCK_BUILD_BENCHMARKS
-  sources '*.cpp' '*.hpp' | xargs -0 clang-format-19 --dry-run --Werror
+  sources '*.c' '*.cpp' '*.hpp' '*.java' | xargs -0 clang-format-19 --dry-run --Werror
   sources dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
   .venv/bin/ruff check
   .venv/bin/ruff format --check
@@ -64,4 +75,6 @@ lint() {
   # The compile commands are g++'s, and libstdc++ 12 calls functions that it has itself deprecated.
   sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build/release --quiet \
     --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-deprecated-declarations
+  # shellcheck disable=SC2046  # One word for each flag.
+  sources '*.c' | xargs -0 -I {} clang-tidy-19 --quiet {} -- $(pkg-config --cflags-only-I mpich)
 }

@@ -7,7 +7,7 @@ oarlock_layer(parallel USES machine base LINKS TBB::tbb)
 oarlock_layer(ranks USES machine base LINKS ${CMAKE_DL_LIBS} EXCLUDE "/shim/")
 oarlock_layer(store USES machine formats base LINKS PkgConfig::uring PkgConfig::isal)
 oarlock_layer(workloads/graph USES store ranks parallel formats LINKS PkgConfig::highway)
-oarlock_layer(launch USES machine base)
+oarlock_layer(launch USES machine base EXCLUDE "/main\\.cpp$")
 oarlock_layer(cli USES graph launch LINKS CLI11::CLI11 EXCLUDE "/main\\.cpp$")
 
 # The public C++ API, for a project that adds this one with add_subdirectory().
@@ -27,3 +27,14 @@ add_executable(oarlock cli/main.cpp)
 target_compile_definitions(oarlock PRIVATE OARLOCK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(oarlock PRIVATE oarlock_cli)
 install(TARGETS oarlock)
+
+add_executable(oarlock-task launch/task/main.cpp)
+target_link_libraries(oarlock-task PRIVATE oarlock_launch)
+add_dependencies(oarlock oarlock-task)
+install(TARGETS oarlock-task)
+
+foreach(script launch/program/relocated.sh launch/backends/discover-gpus.sh)
+  cmake_path(GET script FILENAME name)
+  configure_file(${script} "${PROJECT_BINARY_DIR}/lib/oarlock/${name}" COPYONLY)
+  install(PROGRAMS ${script} DESTINATION "${CMAKE_INSTALL_BINDIR}/../lib/oarlock")
+endforeach()

@@ -131,6 +131,18 @@ void create_folders(const std::filesystem::path& path) {
   if (error) throw_system_error("create the folder", path, error.value());
 }
 
+void remove_tree(const std::filesystem::path& path) noexcept {
+  namespace fs = std::filesystem;
+  std::error_code failure;
+  fs::remove_all(path, failure);
+  if (!failure || !is_directory(symlink_status(path, failure))) return;
+  fs::permissions(path, fs::perms::owner_all, failure);
+  for (fs::directory_iterator at(path, failure), end; at != end; at.increment(failure)) {
+    remove_tree(at->path());
+  }
+  fs::remove(path, failure);
+}
+
 std::string unique_name() {
   std::random_device random;
   return fmt::format("{:08x}{:08x}", random(), random());

@@ -62,6 +62,9 @@ std::string read_text(const std::filesystem::path& path);
 /// `mkdir -p`.
 void create_folders(const std::filesystem::path& path);
 
+/// `rm -rf`, as far as it can, also of folders that were made read-only.
+void remove_tree(const std::filesystem::path& path) noexcept;
+
 /// Sixteen random hexadecimal digits, for a name that no other process will choose.
 std::string unique_name();
 

@@ -1,6 +1,7 @@
 // Reads and writes sizes, counts and durations.
 #include "base/units.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
@@ -37,6 +38,38 @@ std::uint64_t parse_size(std::string_view text) {
     throw_input_error("{} is not a size; write one such as 512M, 1.5GiB or 2GB", quote(text));
   }
   return static_cast<std::uint64_t>(std::round(number * *unit));
+}
+
+double parse_duration(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, double>, 6> units{
+      {{"ms", 0.001}, {"min", 60}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}}};
+  // `10:00` is ten minutes to Slurm and ten hours to others, so a clock needs all three parts.
+  const bool is_clock = std::ranges::count(text, ':') == 2;
+  double seconds = 0;
+  std::string_view rest = text;
+  while (!rest.empty()) {
+    double number = 0;
+    const auto [end, status] =
+        std::from_chars(rest.begin(), rest.end(), number, std::chars_format::fixed);
+    if (status != std::errc() || number < 0) break;
+    const std::string_view after(end, rest.end());
+    const auto* unit =
+        std::ranges::find_if(units, [&](auto one) { return after.starts_with(one.first); });
+    if (is_clock ? after.empty() || after[0] == ':' : after.empty() && rest == text) {
+      seconds = seconds * 60 + number;
+      rest = after.substr(after.size() > 1 ? 1 : 0);
+    } else if (!is_clock && unit != units.end()) {
+      seconds += number * unit->second;
+      rest = after.substr(unit->first.size());
+    } else {
+      break;
+    }
+  }
+  if (!rest.empty() || !(seconds > 0 && seconds < 1e9)) {
+    throw_input_error("{} is not a length of time; write one such as 90s, 15m or 1h30m",
+                      quote(text));
+  }
+  return seconds;
 }
 
 std::string format_size(std::uint64_t bytes) {

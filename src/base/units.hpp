@@ -22,6 +22,9 @@ constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
 /// Bytes from `4096`, `512M` or `1.5GiB` (binary) or `2GB` (decimal). Throws InputError.
 std::uint64_t parse_size(std::string_view text);
 
+/// Seconds, above 0, from `90`, `1.5h`, `1h30m` or `1:30:00`. Throws InputError.
+double parse_duration(std::string_view text);
+
 /// `1.5 GiB`.
 std::string format_size(std::uint64_t bytes);
 

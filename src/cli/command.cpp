@@ -42,15 +42,28 @@ Command Command::subcommand(const std::string& name, const std::string& summary,
   CLI::App* command = app_->add_subcommand(name, summary);
   command->require_subcommand(0);
   command->footer("Example:\n  " + example);
-  return Command(*command);
+  return {*command, *tail_};
+}
+
+Command Command::under(const char* heading) const {
+  Command same = *this;
+  same.heading_ = heading;
+  return same;
 }
 
 void Command::argument(const std::string& name, std::string& value, const std::string& help) {
   app_->add_option(name, value, help)->required()->type_name("");
 }
 
+void Command::argument(const std::string& name, std::optional<std::string>& value,
+                       const std::string& help) {
+  app_->add_option_function<std::string>(
+          name, [&value](const auto& given) { value = given; }, help)
+      ->type_name("");
+}
+
 void Command::flag(const std::string& names, bool& value, const std::string& help) {
-  app_->add_flag(names, value, help);
+  app_->add_flag(names, value, help)->group(heading_for(help));
 }
 
 void Command::option(const std::string& names, const std::string& placeholder, const Parser& parse,
@@ -63,9 +76,15 @@ void Command::option(const std::string& names, const std::string& placeholder, c
       throw_input_error("{}: {}", name, error.what());
     }
   };
-  CLI::Option* added = app_->add_option_function<std::string>(names, named, help);
-  added->type_name(placeholder);
-  if (help == hidden) added->group("");
+  app_->add_option_function<std::string>(names, named, help)
+      ->type_name(placeholder)
+      ->group(heading_for(help));
+}
+
+void Command::each(const std::string& names, const std::string& placeholder, const Parser& parse,
+                   const std::string& help) {
+  option(names, placeholder, parse, help);
+  app_->get_option(names.substr(names.rfind("--")))->trigger_on_parse();
 }
 
 void Command::text(const std::string& names, const std::string& placeholder,
@@ -73,17 +92,14 @@ void Command::text(const std::string& names, const std::string& placeholder,
   option(names, placeholder, [&value](const std::string& given) { value = given; }, help);
 }
 
-void Command::count(const std::string& names, std::optional<std::uint64_t>& value,
-                    std::uint64_t least, std::uint64_t most, const std::string& help) {
-  const auto parse = [&value, least, most](std::string_view given) {
-    std::uint64_t number = 0;
-    const auto [end, status] = std::from_chars(given.begin(), given.end(), number);
-    if (status != std::errc() || end != given.end() || number < least || number > most) {
-      throw_input_error("{} is not a whole number from {} to {}", quote(given), least, most);
-    }
-    value = number;
-  };
-  option(names, "N", parse, help);
+std::uint64_t Command::parse_count(std::string_view given, std::uint64_t least,
+                                   std::uint64_t most) {
+  std::uint64_t number = 0;
+  const auto [end, status] = std::from_chars(given.begin(), given.end(), number);
+  if (status != std::errc() || end != given.end() || number < least || number > most) {
+    throw_input_error("{} is not a whole number from {} to {}", quote(given), least, most);
+  }
+  return number;
 }
 
 void Command::size(const std::string& names, std::optional<std::uint64_t>& bytes,
@@ -103,6 +119,38 @@ void Command::choice(const std::string& names, const std::vector<std::string>& w
   option(names, fmt::format("{}", fmt::join(words, "|")), parse, help);
 }
 
+void Command::takes_program() {
+  app_->prefix_command();
+  app_->description(app_->get_description() + ": [OPTIONS] -- PROGRAM [ARGS...]");
+}
+
+std::vector<std::string> Command::program() const {
+  std::vector<std::string> words = app_->remaining();
+  const std::string help = fmt::format("see 'oarlock {} --help'", app_->get_name());
+  if (!words.empty() && words[0].starts_with('-')) {
+    throw_input_error("{} is not an option; {}", quote(words[0]), help);
+  }
+  // After a program that was named without it, `--` is that program's own.
+  const bool skips_mark = words.empty() && !tail_->empty();
+  words.insert(words.end(), tail_->begin() + (skips_mark ? 1 : 0), tail_->end());
+  if (words.empty()) throw_input_error("name a program after --; {}", help);
+  return words;
+}
+
+std::vector<std::string> Command::options_except(std::string_view heading,
+                                                 const std::vector<std::string>& names) const {
+  std::vector<std::string> words;
+  for (const CLI::Option* given : app_->get_options()) {
+    if (given->count() == 0 || given->get_lnames().empty() || given->get_group() == heading)
+      continue;
+    const std::string name = "--" + given->get_lnames()[0];
+    if (std::ranges::count(names, name) > 0) continue;
+    words.push_back(name);
+    if (given->get_items_expected_max() > 0) words.push_back(given->results().back());
+  }
+  return words;
+}
+
 void Command::action(std::function<void()> run) {
   app_->final_callback(std::move(run));
 }
@@ -112,9 +160,16 @@ void run_command_line(int argc, char** argv, const std::string& version,
   CLI::App program("Runs native parallel jobs on data larger than memory.", "oarlock");
   program.set_version_flag("--version", "oarlock " + version);
   program.footer("Example:\n  oarlock graph pagerank links.tsv.gz -n 2 --memory 1G");
-  declare(Command(program));
+  std::vector<std::string> tail;
+  declare(Command(program, tail));
+  // A program's arguments never meet the parser, which gives some words a meaning of its own.
+  const auto commands = program.get_subcommands([&](const CLI::App* command) {
+    return argc > 1 && command->get_name() == argv[1] && command->get_prefix_command();
+  });
+  if (!commands.empty())
+    tail.assign(std::find(argv, argv + argc, std::string_view("--")), argv + argc);
   try {
-    program.parse(argc, argv);
+    program.parse(argc - static_cast<int>(tail.size()), argv);
   } catch (const CLI::Success& request) {
     program.exit(request);
   } catch (const CLI::ParseError& error) {

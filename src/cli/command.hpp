@@ -7,11 +7,19 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
+
 namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's own name.
 class App;
 }
 
 namespace oarlock::cli {
+
+/// Ends the program with a code that its kind of error does not imply.
+struct ExitWith : Error {
+  ExitWith(int exit_code, const std::string& message) : Error(message), code(exit_code) {}
+  int code;
+};
 
 /// A handle on one command. Variables bound to its flags must live until the program ends, so a
 /// command keeps them in a shared struct that its action captures.
@@ -23,13 +31,19 @@ class Command {
   /// As an option's help, keeps it out of --help.
   static constexpr const char* hidden = "";
 
-  explicit Command(CLI::App& app) : app_(&app) {}
+  /// `tail` is the words from the `--` before a program on.
+  Command(CLI::App& app, const std::vector<std::string>& tail) : app_(&app), tail_(&tail) {}
+
+  /// The same command, whose further flags stand under `heading` in --help.
+  Command under(const char* heading) const;
 
   /// `example` is a whole command line, shown by --help.
   Command subcommand(const std::string& name, const std::string& summary,
                      const std::string& example);
 
   void argument(const std::string& name, std::string& value, const std::string& help);
+  void argument(const std::string& name, std::optional<std::string>& value,
+                const std::string& help);
   void flag(const std::string& names, bool& value, const std::string& help);
 
   /// `names` is such as "-n,--ranks", and `placeholder` stands for the value in --help.
@@ -37,18 +51,39 @@ class Command {
               const std::string& help);
   void text(const std::string& names, const std::string& placeholder,
             std::optional<std::string>& value, const std::string& help);
-  void count(const std::string& names, std::optional<std::uint64_t>& value, std::uint64_t least,
-             std::uint64_t most, const std::string& help);
+  /// An option that may be repeated.
+  void each(const std::string& names, const std::string& placeholder, const Parser& parse,
+            const std::string& help);
+  template <class Number>
+  void count(const std::string& names, Number& value, std::uint64_t least, std::uint64_t most,
+             const std::string& help) {
+    option(
+        names, "N",
+        [=, &value](const std::string& given) { value = parse_count(given, least, most); }, help);
+  }
   void size(const std::string& names, std::optional<std::uint64_t>& bytes, const std::string& help);
   /// Calls `chosen` with the position of the given word in `words`.
   void choice(const std::string& names, const std::vector<std::string>& words,
               const std::function<void(std::size_t)>& chosen, const std::string& help);
 
+  /// Lets the flags be followed by a program and its arguments, which program() gives unchanged.
+  void takes_program();
+  std::vector<std::string> program() const;
+
+  /// The options that were given, as words, but for those under `heading` and those named.
+  std::vector<std::string> options_except(std::string_view heading,
+                                          const std::vector<std::string>& names) const;
+
   /// What the command does once its flags are read. It reports failure by throwing.
   void action(std::function<void()> run);
 
  private:
+  static std::uint64_t parse_count(std::string_view given, std::uint64_t least, std::uint64_t most);
+  const char* heading_for(const std::string& help) const { return help == hidden ? "" : heading_; }
+
   CLI::App* app_;
+  const std::vector<std::string>* tail_;
+  const char* heading_ = "Options";
 };
 
 /// Reads the command line into the commands that `declare` adds, and runs the chosen one. Bad usage

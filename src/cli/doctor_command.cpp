@@ -57,7 +57,7 @@ Json to_json(const machine::Diagnosis& diagnosis) {
       .set("cpu_limits", list_of(limits.cpus, cpu_limit))
       .set("memory_limits", capacities_json(limits.memory, "_bytes"))
       .set("task_limits", capacities_json(limits.tasks, ""))
-      .set("cores", topology.cores)
+      .set("cores", topology.cores.size())
       .set("hardware_threads", topology.hardware_threads)
       .set("numa_nodes", list_of(topology.numa_nodes, numa_node))
       .set("gpus", list_of(topology.gpus, gpu));
@@ -90,8 +90,8 @@ void print_limits(const machine::Limits& limits) {
 }
 
 void print_topology(const machine::Topology& topology) {
-  print_row("cores",
-            fmt::format("{}, with {} hardware threads", topology.cores, topology.hardware_threads));
+  print_row("cores", fmt::format("{}, with {} hardware threads", topology.cores.size(),
+                                 topology.hardware_threads));
   for (const auto& node : topology.numa_nodes) {
     print_row("numa",
               fmt::format("node {}: {}, CPUs {}", node.number, format_size(node.memory_bytes),

@@ -4,9 +4,9 @@
 #include "base/output_file.hpp"
 #include "base/stopwatch.hpp"
 #include "cli/graph_flags.hpp"
-#include "cli/rank_jobs.hpp"
+#include "cli/workload_jobs.hpp"
 #include "graph/analysis.hpp"
-#include "launch/local.hpp"
+#include "machine/mpi.hpp"
 #include "ranks/exchange.hpp"
 
 namespace oarlock::cli {
@@ -48,7 +48,9 @@ std::string describe(const Json& report) {
 Json analyse(const AlgorithmFlags& flags, const std::filesystem::path& dataset,
              ranks::World& world) {
   Console console = Console::standard_error(flags.job.quiet || world.rank() != 0);
-  Json report = graph::run_analysis(graph::Graph(dataset), flags.analysis,
+  graph::Analysis analysis = flags.analysis;
+  analysis.hosts_have_copies = flags.job.staged;
+  Json report = graph::run_analysis(graph::Graph(dataset), analysis,
                                     flags.job.share(world.ranks_on_host()), world, console);
   world.finish();
   return report;
@@ -83,22 +85,40 @@ void note_idle_flags(const AlgorithmFlags& flags) {
   }
 }
 
-void run(const AlgorithmFlags& flags) {
+WorkloadCall call_of(const AlgorithmFlags& flags, const Command& command) {
+  WorkloadCall call{command.options_except(job_group, {"--output", "--vertices"}),
+                    {{"", flags.input}},
+                    flags.analysis.output,
+                    flags.analysis.force};
+  call.words.insert(call.words.begin(), {"graph", std::string(name_of(flags.analysis.algorithm))});
+  if (flags.read.vertices) call.inputs.emplace_back("--vertices", *flags.read.vertices);
+  return call;
+}
+
+void run(const AlgorithmFlags& flags, const Command& command) {
   const Stopwatch wall;
   if (flags.job.report_to) {
     return serve_as_rank(flags.job, [&] { return analyse(flags, flags.input, *ranks::join()); });
   }
-  const auto& output = flags.analysis.output;
-  if (output) check_output(*output, flags.analysis.force);
-  note_idle_flags(flags);
+  if (const WorkloadCall call = call_of(flags, command); must_be_submitted(flags.job, call)) {
+    return submit_workload(flags.job, call);
+  }
   const bool joins = ranks::launched_as_rank();
   const bool launches = !joins && flags.job.ranks.value_or(1) > 1;
-  if (launches) launch::check_local_launch();
+  if (launches && !flags.job.launched.mpi_choice) machine::choose_mpi(machine::System::current());
   const auto world = joins ? ranks::join() : ranks::single_rank();
+  const auto& output = flags.analysis.output;
+  if (world->rank() == 0) {
+    if (output) check_output(*output, flags.analysis.force);
+    note_idle_flags(flags);
+  }
 
+  // Of a host's ranks that open a staged input, one imports it and the others wait.
   std::optional<graph::OpenedInput> input;
-  if (world->rank() == 0) input = flags.open_input();
-  const std::string dataset = ranks::broadcast_text(*world, input ? input->path() : "");
+  if (world->rank() == 0 || flags.job.staged) input = flags.open_input(world->rank() != 0);
+  const std::string dataset = flags.job.staged
+                                  ? input->path().string()
+                                  : ranks::broadcast_text(*world, input ? input->path() : "");
   const double import_seconds = wall.seconds();
   Json report;
   try {
@@ -144,7 +164,7 @@ void add_algorithm(Command graph, Algorithm algorithm, const std::string& summar
   command.flag("--force", analysis.force, "Replace an output that Oarlock did not write");
   add_job_flags(command, flags->job);
   add_input_flags(command, *flags);
-  command.action([flags] { run(*flags); });
+  command.action([flags, command] { run(*flags, command); });
 }
 
 }  // namespace

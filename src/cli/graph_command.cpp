@@ -5,9 +5,10 @@
 
 namespace oarlock::cli {
 
-graph::OpenedInput GraphFlags::open_input() const {
-  return with_builder([&](const auto& options, auto& workers, auto& console) {
-    return graph::open_input(input, read, options, workers, console);
+graph::OpenedInput GraphFlags::open_input(bool silently) const {
+  return with_builder([&](const auto& options, auto& workers, Console& console) {
+    Console silence;
+    return graph::open_input(input, read, options, workers, silently ? silence : console);
   });
 }
 

@@ -27,7 +27,7 @@ struct GraphFlags {
   }
 
   /// INPUT as a dataset, imported first if need be.
-  graph::OpenedInput open_input() const;
+  graph::OpenedInput open_input(bool silently = false) const;
 };
 
 void add_scratch_flag(Command command, GraphFlags& flags);

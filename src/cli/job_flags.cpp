@@ -1,14 +1,70 @@
-// Declares the shared flags, and turns them into a share of the host.
+// Declares the shared flags, and turns them into a share of the host or into a job.
 #include "cli/job_flags.hpp"
 
 #include <algorithm>
 
-#include "base/error.hpp"
+#include "base/output_file.hpp"
+#include "base/units.hpp"
+#include "launch/prepare.hpp"
 
 namespace oarlock::cli {
 namespace {
 
 constexpr std::uint64_t most_threads = 4096;
+constexpr std::uint64_t most_ranks = 65536;
+
+void add_share_flags(Command command, JobFlags& flags) {
+  command.count("--threads", flags.threads, 1, most_threads,
+                "Threads per rank (default: its share of the usable CPUs; on a cluster, 1)");
+  command.size("--memory", flags.memory_bytes,
+               "The budget on each host, such as 512M (default: a safe share of what is free)");
+  command.flag("-q,--quiet", flags.quiet, "Print no notes and no progress");
+}
+
+void add_scheduler_flags(Command command, launch::Job& job) {
+  launch::Resources& wanted = job.resources;
+  command.option(
+      "--on", "TARGET", [&job](const std::string& target) { job.on = target; },
+      "local, slurm, yarn, or a Spark master such as local[2] or spark://HOST:7077");
+  command.choice(
+      "--deploy-mode", {"client", "cluster"},
+      [&job](std::size_t chosen) { job.in_cluster_mode = chosen == 1; },
+      "Where Spark's driver runs under YARN (default: client)");
+  command.count("--ranks-per-host", wanted.ranks_per_host, 1, most_ranks,
+                "Ranks in each executor or on each node");
+  command.count("--gpus", wanted.gpus, 0, 64, "GPUs per rank (default: 1 for a GPU program)");
+  command.text("--queue", "NAME", wanted.queue, "YARN's queue or Slurm's partition");
+  command.each(
+      "--conf", "KEY=VALUE",
+      [&wanted](const std::string& setting) {
+        wanted.scheduler_options.insert(wanted.scheduler_options.end(), {"--conf", setting});
+      },
+      "A setting for Spark");
+  command.each(
+      "-X,--scheduler-option", "WORD",
+      [&wanted](const std::string& word) { wanted.scheduler_options.push_back(word); },
+      "One more word for spark-submit, sbatch or srun, such as -X --account=lab");
+}
+
+void add_watch_flags(Command command, JobFlags& flags) {
+  launch::Job& job = flags.launched;
+  const auto duration = [&](const char* name, auto& seconds, const char* help) {
+    command.option(
+        name, "TIME", [&seconds](const std::string& text) { seconds = parse_duration(text); },
+        help);
+  };
+  duration("--timeout", job.resources.timeout_seconds,
+           "Stop the job after this, such as 90s or 2h");
+  command.count("--retries", job.retries, 0, 1000, "Run all ranks again after a failure, N times");
+  duration("--wait", job.wait_seconds, "How long to wait for Spark's slots (default: 10m)");
+  duration("--silence", job.silence_seconds, "How long a host may be silent (default: 15s)");
+  command.option(
+      "--name", "NAME", [&job](const std::string& name) { job.name = name; },
+      "The job's name in the scheduler's pages");
+  command.flag("--detach", flags.detach, "Print the job's id, and leave it running");
+  command.flag("--dry-run", flags.dry_run, "Print the plan and the commands, and run nothing");
+  command.text("--record", "FILE", flags.record, "Also write the job's record here");
+}
 
 }  // namespace
 
@@ -23,24 +79,84 @@ machine::Share JobFlags::whole_share() const {
   return machine::share_of_host(request);
 }
 
+launch::Job JobFlags::job() const {
+  launch::Job job = launched;
+  job.resources.ranks = static_cast<unsigned>(ranks.value_or(1));
+  job.resources.threads = threads;
+  job.resources.memory_bytes = memory_bytes;
+  return job;
+}
+
 void add_process_flags(Command command, JobFlags& flags) {
-  command.count("--threads", flags.threads, 1, most_threads,
-                "Threads per rank (default: its share of the usable CPUs)");
-  command.size("--memory", flags.memory_bytes,
-               "The budget on this host, such as 512M (default: a safe share of what is free)");
+  add_share_flags(command, flags);
   command.flag("--json", flags.json, "Print one JSON object");
-  command.flag("-q,--quiet", flags.quiet, "Print no notes and no progress");
+}
+
+void add_launch_flags(Command command, JobFlags& flags) {
+  command = command.under(job_group);
+  launch::Job& job = flags.launched;
+  command.count("-n,--ranks", flags.ranks, 1, most_ranks, "Ranks (default: 1)");
+  add_share_flags(command, flags);
+  add_scheduler_flags(command, job);
+  command.text("--mpi", "WHICH", job.mpi_choice,
+               "openmpi, mpich, an MPI's folder, auto or none (default: the program's own)");
+  command.choice(
+      "--bind", {"auto", "none"}, [&job](std::size_t chosen) { job.bind = chosen == 0; },
+      "Whether ranks that fill a host get cores of their own");
+  command.each(
+      "--env", "NAME[=VALUE]",
+      [&job](const std::string& word) {
+        const std::size_t equals = word.find('=');
+        const std::string name = word.substr(0, equals);
+        const char* own = std::getenv(name.c_str());
+        if (name.empty() || (equals == word.npos && own == nullptr)) {
+          throw_input_error("{} is not set; write NAME=VALUE", quote(name));
+        }
+        job.environment[name] = equals == word.npos ? own : word.substr(equals + 1);
+      },
+      "A variable for every rank; without a value, this shell's");
+  add_watch_flags(command, flags);
 }
 
 void add_job_flags(Command command, JobFlags& flags) {
-  command.count("-n,--ranks", flags.ranks, 1, 65536, "MPI ranks (default: 1)");
-  add_process_flags(command, flags);
-  command.choice("--on", {"local"}, [](std::size_t) {}, "Where to run");
+  add_launch_flags(command, flags);
+  command.flag("--json", flags.json, "Print one JSON object");
   const auto refuse_gpu = [](std::size_t chosen) {
     if (chosen == 2) throw InputError("this Oarlock has no GPU kernels; use cpu or auto");
   };
   command.choice("--device", {"auto", "cpu", "gpu"}, refuse_gpu, "Where to compute");
   command.text("--report-to", "FILE", flags.report_to, Command::hidden);
+  command.flag("--staged", flags.staged, Command::hidden);
+}
+
+void launch_job(launch::Job job, const JobFlags& flags, bool leaves_record) {
+  if (flags.dry_run) {
+    const auto system = machine::System::current();
+    const std::vector<std::string> advice = launch::prepare(job, system);
+    fmt::print("{}", launch::describe_plan(job, system));
+    for (const std::string& text : advice) {
+      fmt::print(stderr, "oarlock: {}\n", text);
+    }
+    return;
+  }
+  if (flags.record && flags.detach) {
+    throw InputError("--record cannot wait for a detached job; use oarlock status ID --json");
+  }
+  if (flags.record) check_output(*flags.record, job.staging.force);
+  const bool force = job.staging.force;
+  const bool passes_input = !job.is_own_program || job.command.back() == "-";
+  const launch::Record record = launch::submit(
+      std::move(job),
+      {{.tag = flags.tag, .quiet = flags.quiet}, flags.detach, leaves_record, passes_input});
+  if (flags.record) {
+    OutputFile file(*flags.record, force);
+    file.write(record.to_text());
+    file.commit();
+  }
+  if (flags.detach) fmt::print("{}\n", record.id);
+  if (record.has_ended() && record.exit_code != 0) {
+    throw ExitWith(*record.exit_code, record.error.value_or(""));
+  }
 }
 
 }  // namespace oarlock::cli

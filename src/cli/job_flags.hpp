@@ -6,9 +6,13 @@
 #include <string>
 
 #include "cli/command.hpp"
+#include "launch/submit.hpp"
 #include "machine/share.hpp"
 
 namespace oarlock::cli {
+
+/// The heading in --help of the flags that say where and how a job runs.
+inline constexpr const char* job_group = "Job options";
 
 struct JobFlags {
   std::optional<std::uint64_t> ranks;
@@ -16,20 +20,37 @@ struct JobFlags {
   std::optional<std::uint64_t> memory_bytes;
   bool json = false;
   bool quiet = false;
+  std::optional<std::string> record;
+  bool detach = false;
+  bool dry_run = false;
+  bool tag = false;
+  /// The rest of the flags, which only a launched job has use for.
+  launch::Job launched;
   /// Set in the ranks that run_on_ranks() starts: where rank 0 leaves its report.
   std::optional<std::string> report_to;
+  /// Set in the ranks of a workload that was submitted whole, on hosts that each have the input.
+  bool staged = false;
 
   /// What each of `ranks_on_host` ranks gets.
   machine::Share share(unsigned ranks_on_host) const;
 
   /// What this process gets for work that it does before the ranks start.
   machine::Share whole_share() const;
+
+  /// The job that the flags describe, still without its command.
+  launch::Job job() const;
 };
 
 /// --threads, --memory, --json and --quiet.
 void add_process_flags(Command command, JobFlags& flags);
 
-/// Those, and -n, --on and --device.
+/// What `run` and the workloads share: all but --json.
+void add_launch_flags(Command command, JobFlags& flags);
+
+/// Those of a workload.
 void add_job_flags(Command command, JobFlags& flags);
+
+/// Runs the job, or with --dry-run prints its plan. Throws ExitWith unless it succeeds or goes on.
+void launch_job(launch::Job job, const JobFlags& flags, bool leaves_record = true);
 
 }  // namespace oarlock::cli

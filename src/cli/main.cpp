@@ -5,24 +5,33 @@
 
 #include "base/error.hpp"
 #include "cli/commands.hpp"
-#include "launch/local.hpp"
+#include "launch/submit.hpp"
 
 int main(int argc, char** argv) {
   using namespace oarlock;
   // A write past `ulimit -f` then fails with an error that names the file.
   std::signal(SIGXFSZ, SIG_IGN);
   const auto fail = [](const char* message, int code) {
-    if (!launch::report_rank_failure(message, code)) std::fprintf(stderr, "oarlock: %s\n", message);
+    if (!launch::report_rank_failure(message)) std::fprintf(stderr, "oarlock: %s\n", message);
     return code;
   };
   try {
     cli::run_command_line(argc, argv, OARLOCK_VERSION, [](cli::Command program) {
       cli::add_graph_command(program);
+      cli::add_run_command(program);
+      cli::add_status_command(program);
+      cli::add_logs_command(program);
+      cli::add_cancel_command(program);
       cli::add_cache_command(program);
       cli::add_doctor_command(program);
     });
     if (std::fflush(stdout) != 0) throw_system_error("write", "standard output");
     return 0;
+  } catch (const cli::ExitWith& failure) {
+    // Whoever closed the output has all that they want.
+    return failure.code == 128 + SIGPIPE && *failure.what() == '\0'
+               ? failure.code
+               : fail(failure.what(), failure.code);
   } catch (const InputError& error) {
     return fail(error.what(), 2);
   } catch (const std::bad_alloc&) {

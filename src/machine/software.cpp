@@ -59,18 +59,21 @@ std::string spark_version(const fs::path& home) {
 }
 
 Software find_spark(const System& system) {
+  const auto submit = find_spark_submit(system);
+  if (!submit) return {"spark", false, "no spark-submit in SPARK_HOME or on PATH"};
   std::error_code ignored;
-  fs::path submit = fs::path(system.variable("SPARK_HOME")) / "bin/spark-submit";
-  if (system.variable("SPARK_HOME").empty() || !fs::exists(submit, ignored)) {
-    const auto found = system.find_program("spark-submit");
-    if (!found) return {"spark", false, "no spark-submit in SPARK_HOME or on PATH"};
-    submit = *found;
-  }
-  const fs::path home = fs::canonical(submit, ignored).parent_path().parent_path();
-  return {"spark", true, fmt::format("{} ({})", spark_version(home), submit.string())};
+  const fs::path home = fs::canonical(*submit, ignored).parent_path().parent_path();
+  return {"spark", true, fmt::format("{} ({})", spark_version(home), submit->string())};
 }
 
 }  // namespace
+
+std::optional<fs::path> find_spark_submit(const System& system) {
+  std::error_code ignored;
+  const fs::path submit = fs::path(system.variable("SPARK_HOME")) / "bin/spark-submit";
+  if (!system.variable("SPARK_HOME").empty() && fs::exists(submit, ignored)) return submit;
+  return system.find_program("spark-submit");
+}
 
 std::vector<Software> find_software(const System& system) {
   return {find_mpi(system), find_cuda(), find_io_uring(), find_spark(system)};

@@ -20,4 +20,7 @@ struct Software {
 /// One entry for each name.
 std::vector<Software> find_software(const System& system);
 
+/// That of SPARK_HOME, else the one on PATH.
+std::optional<std::filesystem::path> find_spark_submit(const System& system);
+
 }  // namespace oarlock::machine

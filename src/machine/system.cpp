@@ -2,6 +2,7 @@
 #include "machine/system.hpp"
 
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -19,28 +20,45 @@ std::optional<std::uint64_t> soft_limit(int resource) {
   return limit.rlim_cur;
 }
 
-unsigned count_affinity() {
-  // One cpu_set_t holds 1,024 CPUs, and a kernel built for more refuses it.
-  std::array<cpu_set_t, 16> mask{};
-  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) {
-    return static_cast<unsigned>(sysconf(_SC_NPROCESSORS_ONLN));
-  }
-  return static_cast<unsigned>(CPU_COUNT_S(sizeof mask, mask.data()));
+std::filesystem::path own_program() {
+  std::error_code ignored;
+  // With no loader of the kernel's choosing, the executable is itself a loader that was named.
+  const bool is_loader = getauxval(AT_BASE) == 0;
+  return is_loader ? std::filesystem::canonical(program_invocation_name, ignored)
+                   : std::filesystem::read_symlink("/proc/self/exe", ignored);
 }
 
 }  // namespace
 
+void put_first(Environment& environment, const std::string& name, const std::string& folders) {
+  if (folders.empty()) return;
+  std::string& list = environment[name];
+  list = list.empty() ? folders : folders + ":" + list;
+}
+
+std::vector<unsigned> allowed_cpus() {
+  // One cpu_set_t holds 1,024 CPUs, and a kernel built for more refuses it.
+  std::array<cpu_set_t, 16> mask{};
+  const bool is_known = sched_getaffinity(0, sizeof mask, mask.data()) == 0;
+  const auto count =
+      is_known ? CPU_COUNT_S(sizeof mask, mask.data()) : sysconf(_SC_NPROCESSORS_ONLN);
+  std::vector<unsigned> cpus;
+  for (unsigned cpu = 0; std::ssize(cpus) < count; ++cpu) {
+    if (!is_known || CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
 System System::current() {
   System system;
-  std::error_code ignored;
-  system.program = std::filesystem::read_symlink("/proc/self/exe", ignored);
+  system.program = own_program();
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const std::size_t equals = text.find('=');
     if (equals == std::string_view::npos) continue;
     system.environment.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
-  system.affinity_cpus = count_affinity();
+  system.affinity_cpus = static_cast<unsigned>(allowed_cpus().size());
   system.physical_bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) *
                           static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
   system.address_space_bytes = soft_limit(RLIMIT_AS);

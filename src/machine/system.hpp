@@ -13,6 +13,12 @@ namespace oarlock::machine {
 
 using Environment = std::map<std::string, std::string, std::less<>>;
 
+/// Puts `folders` at the front of a list such as PATH, unless they are empty.
+void put_first(Environment& environment, const std::string& name, const std::string& folders);
+
+/// This thread's affinity mask, in ascending order.
+std::vector<unsigned> allowed_cpus();
+
 struct System {
   /// Where /proc and /sys are found.
   std::filesystem::path root = "/";

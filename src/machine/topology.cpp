@@ -13,11 +13,14 @@ namespace {
 
 using Survey = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
 
-Survey survey(const std::optional<std::filesystem::path>& xml) {
+Survey survey(const std::optional<std::filesystem::path>& xml, bool with_devices, bool quickly) {
   hwloc_topology_t handle = nullptr;
   if (hwloc_topology_init(&handle) != 0) throw_system_error("start", "hwloc");
   Survey topology(handle, hwloc_topology_destroy);
-  hwloc_topology_set_io_types_filter(handle, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+  // This one moves the process to each CPU in turn.
+  if (quickly)
+    hwloc_topology_set_components(handle, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  if (with_devices) hwloc_topology_set_io_types_filter(handle, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   // These connect to X displays and start OpenCL drivers, to learn what the PCI bus also tells.
   for (const char* component : {"gl", "opencl"}) {
     hwloc_topology_set_components(handle, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, component);
@@ -47,6 +50,14 @@ std::string list_of(hwloc_const_bitmap_t set) {
   return text;
 }
 
+std::vector<unsigned> numbers_in(hwloc_const_bitmap_t set) {
+  std::vector<unsigned> numbers;
+  for (int at = hwloc_bitmap_first(set); at >= 0; at = hwloc_bitmap_next(set, at)) {
+    numbers.push_back(static_cast<unsigned>(at));
+  }
+  return numbers;
+}
+
 /// Display controllers and accelerators from GPU makers, which leaves out a server's console chip.
 bool is_gpu(hwloc_obj_t device) {
   constexpr unsigned display = 0x03, accelerator = 0x12, nvidia = 0x10de, amd = 0x1002;
@@ -69,19 +80,16 @@ Gpu describe_gpu(const Survey& topology, hwloc_obj_t device) {
   const auto& pci = device->attr->pcidev;
   Gpu gpu{model_of(device),
           fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci.domain, pci.bus, pci.dev, pci.func)};
-  const hwloc_const_nodeset_t near = hwloc_get_non_io_ancestor_obj(topology.get(), device)->nodeset;
-  for (int node = hwloc_bitmap_first(near); node >= 0; node = hwloc_bitmap_next(near, node)) {
-    gpu.numa_nodes.push_back(static_cast<unsigned>(node));
-  }
+  gpu.numa_nodes = numbers_in(hwloc_get_non_io_ancestor_obj(topology.get(), device)->nodeset);
   return gpu;
 }
 
-}  // namespace
-
-Topology load_topology(const std::optional<std::filesystem::path>& xml) {
-  const Survey source = survey(xml);
+Topology describe(const Survey& source) {
   Topology topology;
-  for_each_object(source, HWLOC_OBJ_CORE, [&](hwloc_obj_t) { ++topology.cores; });
+  for_each_object(source, HWLOC_OBJ_CORE, [&](hwloc_obj_t core) {
+    const auto node = static_cast<unsigned>(std::max(hwloc_bitmap_first(core->nodeset), 0));
+    topology.cores.push_back({numbers_in(core->cpuset), node});
+  });
   for_each_object(source, HWLOC_OBJ_PU, [&](hwloc_obj_t) { ++topology.hardware_threads; });
   for_each_object(source, HWLOC_OBJ_NUMANODE, [&](hwloc_obj_t node) {
     topology.numa_nodes.push_back(
@@ -93,6 +101,18 @@ Topology load_topology(const std::optional<std::filesystem::path>& xml) {
   std::ranges::sort(topology.numa_nodes, {}, &NumaNode::number);
   std::ranges::sort(topology.gpus, {}, &Gpu::pci_address);
   return topology;
+}
+
+}  // namespace
+
+Topology load_topology(const std::optional<std::filesystem::path>& xml) {
+  return describe(survey(xml, true, false));
+}
+
+Topology load_topology_quickly(bool with_gpus) {
+  // Loading the plugins and their libraries takes longer than the survey.
+  setenv("HWLOC_PLUGINS_PATH", "", 1);
+  return describe(survey(std::nullopt, with_gpus, true));
 }
 
 }  // namespace oarlock::machine

@@ -17,6 +17,12 @@ struct NumaNode {
   std::uint64_t memory_bytes = 0;
 };
 
+struct Core {
+  /// Its hardware threads.
+  std::vector<unsigned> cpus;
+  unsigned numa_node = 0;
+};
+
 struct Gpu {
   std::string model;
   std::string pci_address;
@@ -26,7 +32,8 @@ struct Gpu {
 
 /// What the cpuset allows. Nodes are in order of number, and GPUs of address.
 struct Topology {
-  unsigned cores = 0;
+  /// Those that share a cache are next to each other.
+  std::vector<Core> cores;
   unsigned hardware_threads = 0;
   std::vector<NumaNode> numa_nodes;
   std::vector<Gpu> gpus;
@@ -34,5 +41,9 @@ struct Topology {
 
 /// Surveys this host, which is slow on a large one, or reads the output of `lstopo --of xml`.
 Topology load_topology(const std::optional<std::filesystem::path>& xml = std::nullopt);
+
+/// Surveys this host from /sys alone, and its GPUs only if asked. It changes the environment, so
+/// the process must have one thread.
+Topology load_topology_quickly(bool with_gpus);
 
 }  // namespace oarlock::machine

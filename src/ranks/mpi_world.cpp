@@ -111,7 +111,7 @@ class MpiWorld final : public World {
     });
   }
 
-  void finish() override { check(shim_.finish(), "finish"); }
+  void finish() override { check(shim_.finish(size_ > ranks_on_host_), "finish"); }
 
  private:
   int peer(unsigned number) const {

@@ -1,6 +1,7 @@
 // A ReadQueue on io_uring.
 #include <liburing.h>
 
+#include <atomic>
 #include <thread>
 
 #include "base/error.hpp"
@@ -9,12 +10,24 @@
 namespace oarlock::store {
 namespace {
 
+/// liburing maps its rings by raw system calls, so ThreadSanitizer cannot see that the kernel gives
+/// one ring's addresses to the next only after they were unmapped. This states that order.
+void order_rings() {
+#ifdef __SANITIZE_THREAD__
+  static std::atomic<unsigned> changes;
+  changes.fetch_add(1, std::memory_order_acq_rel);
+#endif
+}
+
 class UringQueue final : public ReadQueue {
  public:
   // No flags: those that defer completions to the submitting thread would stall a thread that
   // waits for a read which another one started.
-  explicit UringQueue(unsigned depth) : opened_(io_uring_queue_init(depth, &ring_, 0) == 0) {}
+  explicit UringQueue(unsigned depth) : opened_(io_uring_queue_init(depth, &ring_, 0) == 0) {
+    order_rings();
+  }
   ~UringQueue() override {
+    order_rings();
     if (opened_) io_uring_queue_exit(&ring_);
   }
 

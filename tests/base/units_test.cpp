@@ -22,6 +22,17 @@ TEST(Units, WhatIsNotASizeIsRefused) {
   }
 }
 
+TEST(Units, DurationsTakeUnitsOrAWholeClock) {
+  EXPECT_EQ(parse_duration("90"), 90);
+  EXPECT_EQ(parse_duration("1h30m"), 5400);
+  EXPECT_EQ(parse_duration("1.5min"), 90);
+  EXPECT_EQ(parse_duration("500ms"), 0.5);
+  EXPECT_EQ(parse_duration("1:30:05"), 5405);
+  for (const char* text : {"", "0", "-1s", "10:00", "1h30", "1:2:", "s", "inf", "nan", "5 years"}) {
+    EXPECT_THROW(parse_duration(text), InputError) << text;
+  }
+}
+
 TEST(Units, RoundingCarriesIntoTheNextUnit) {
   EXPECT_EQ(format_size(1023), "1023 B");
   EXPECT_EQ(format_size(1'048'575), "1.0 MiB");

@@ -8,7 +8,6 @@ from pathlib import Path
 import networkx as nx
 import pytest
 
-
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLE = ROOT / "examples/debian-depends.tsv.gz"
 

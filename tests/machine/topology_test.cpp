@@ -27,7 +27,7 @@ class RealMachine : public testing::Test {
 TEST_F(RealMachine, CoresThreadsAndNodesAreCounted) {
   const auto counts = [](std::string_view name) {
     const Topology found = load(name);
-    return std::tuple(found.numa_nodes.size(), found.cores, found.hardware_threads,
+    return std::tuple(found.numa_nodes.size(), found.cores.size(), found.hardware_threads,
                       found.gpus.size());
   };
   EXPECT_THAT(counts("AMD-17h-Zen-2xEpyc-7451.xml"), FieldsAre(8, 48, 96, 0));

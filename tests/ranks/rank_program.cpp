@@ -16,7 +16,7 @@
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
 #include "base/units.hpp"
-#include "launch/local.hpp"
+#include "launch/submit.hpp"
 #include "machine/fields.hpp"
 #include "machine/system.hpp"
 #include "ranks/world.hpp"
@@ -157,10 +157,6 @@ void echo(World& world, const Arguments& arguments) {
   fmt::print(stderr, "a note\n");
 }
 
-void affinity(World&, const Arguments&) {
-  fmt::print("{}\n", machine::System::current().affinity_cpus);
-}
-
 void progress(World& world, const Arguments&) {
   Console console = Console::standard_error(world.rank() != 0);
   Progress bar(console, "working", 2);
@@ -181,28 +177,26 @@ void fail(World& world, const Arguments& arguments) {
   world.receive(std::span(&never, 1), world.size() - 1);
 }
 
-/// Prints its process number and its session's folder, and waits to be killed.
-void linger(World&, const Arguments&) {
-  const std::filesystem::path pipe = machine::System::current().variable("OARLOCK_FAILURE_PIPE");
-  fmt::print("{} {}\n", getpid(), pipe.parent_path().string());
-  std::fflush(stdout);
-  pause();
-}
-
-void run(const Arguments& words) {
+int run(const Arguments& words) {
   if (words.at(0) == "-n") {
-    launch::LocalJob job{{machine::System::current().program},
-                         static_cast<unsigned>(std::stoul(words.at(1)))};
+    launch::Job job{.command = {machine::System::current().program}, .is_own_program = true};
+    job.resources.ranks = static_cast<unsigned>(std::stoul(words.at(1)));
     job.command.insert(job.command.end(), words.begin() + 2, words.end());
-    launch::run_local(job);
-    return;
+    const launch::Record record = launch::submit(job, {.leaves_record = false});
+    if (record.error) fmt::print(stderr, "{}\n", *record.error);
+    return *record.exit_code;
   }
   const std::map<std::string, void (*)(World&, const Arguments&)> scenarios{
-      {"collectives", collectives}, {"huge", huge}, {"measure", measure}, {"echo", echo},
-      {"affinity", affinity},       {"fail", fail}, {"linger", linger},   {"progress", progress}};
+      {"collectives", collectives},
+      {"huge", huge},
+      {"measure", measure},
+      {"echo", echo},
+      {"fail", fail},
+      {"progress", progress}};
   const auto world = ranks::launched_as_rank() ? ranks::join() : ranks::single_rank();
   scenarios.at(words[0])(*world, {words.begin() + 1, words.end()});
   world->finish();
+  return 0;
 }
 
 }  // namespace
@@ -210,12 +204,11 @@ void run(const Arguments& words) {
 
 int main(int argc, char** argv) {
   const auto fail = [](const char* message, int code) {
-    if (!oarlock::launch::report_rank_failure(message, code)) std::fprintf(stderr, "%s\n", message);
+    if (!oarlock::launch::report_rank_failure(message)) std::fprintf(stderr, "%s\n", message);
     return code;
   };
   try {
-    oarlock::run({argv + 1, argv + argc});
-    return 0;
+    return oarlock::run({argv + 1, argv + argc});
   } catch (const oarlock::InputError& error) {
     return fail(error.what(), 2);
   } catch (const std::exception& error) {

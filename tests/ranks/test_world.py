@@ -14,6 +14,7 @@ def copy_program(mpi, prefix):
     """Lays the program out under `prefix` as an installation does, and returns its shim's place."""
     (prefix / "bin").mkdir()
     (prefix / "lib/oarlock").mkdir(parents=True)
+    shutil.copy(mpi.program.with_name("oarlock-task"), prefix / "bin")
     mpi.program = shutil.copy(mpi.program, prefix / "bin")
     return prefix / "lib/oarlock" / mpi.shim.name
 

@@ -12,7 +12,7 @@ struct OarlockShim {
   const char* build_id;
 
   int (*start)(int* rank, int* size, int* ranks_on_host);
-  int (*finish)();
+  int (*finish)(bool spans_hosts);
   /// Writes the meaning of `status` as a C string.
   void (*describe)(int status, char* text, int capacity);
 

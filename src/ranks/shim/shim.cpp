@@ -66,10 +66,14 @@ int start(int* rank, int* size, int* ranks_on_host) {
   return MPI_Comm_free(&host);
 }
 
-int finish() {
+int finish([[maybe_unused]] bool spans_hosts) {
   // Ranks that end early wait here rather than in MPI_Finalize, which may spin.
   const int status =
       complete(0, [](MPI_Request* request) { return MPI_Ibarrier(MPI_COMM_WORLD, request); });
+#ifdef MPICH_VERSION
+  // Over TCP, MPICH 4.0 hangs if one rank starts to finalise while another is still in a call.
+  if (spans_hosts) std::this_thread::sleep_for(std::chrono::milliseconds(250));
+#endif
   return status != MPI_SUCCESS ? status : MPI_Finalize();
 }
 

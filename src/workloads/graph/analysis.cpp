@@ -167,8 +167,10 @@ class Run {
   Json report_;
 };
 
-void check_same_dataset(const Graph& graph, ranks::World& world) {
-  const std::uint64_t mine = std::hash<std::string>()(graph.dataset().generation());
+void check_same_dataset(const Graph& graph, const Analysis& analysis, ranks::World& world) {
+  const std::uint64_t mine = std::hash<std::string>()(
+      analysis.hosts_have_copies ? fmt::format("{} {}", graph.info().vertices, graph.arcs())
+                                 : graph.dataset().generation());
   if (ranks::all_reduce(world, mine, ranks::Reduction::max) != mine) {
     throw_error("{} was replaced while the ranks were opening it; run the command again",
                 graph.dataset().folder().string());
@@ -216,7 +218,7 @@ void check_analysis(const Graph& graph, const Analysis& analysis, std::uint64_t 
 
 Json run_analysis(const Graph& graph, const Analysis& analysis, const machine::Share& share,
                   ranks::World& world, Console& console, const Storage& storage) {
-  check_same_dataset(graph, world);
+  check_same_dataset(graph, analysis, world);
   check_analysis(graph, analysis, share.memory_bytes, world.ranks_on_host());
 
   // Further workers may take up to half of what the vertices leave.

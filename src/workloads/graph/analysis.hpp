@@ -29,6 +29,8 @@ struct Analysis {
   bool weighted = false;
   std::optional<std::string> output;
   bool force = false;
+  /// Each host has imported the source itself, to the same arrays in another generation.
+  bool hosts_have_copies = false;
 };
 
 inline bool has_source(const Analysis& analysis) {

@@ -57,7 +57,7 @@ std::uint64_t estimate_edges(const formats::LineReader& reader, SampleRows rows)
   for (const SampleRow& row : rows) {
     bytes += row.text.size() + 1;
   }
-  return rows.empty() ? 0 : reader.stored_bytes() / (3 * divide_up(bytes, rows.size()));
+  return bytes == 0 ? 0 : reader.stored_bytes() * rows.size() / bytes / 3;
 }
 
 }  // namespace

@@ -282,8 +282,12 @@ class RowParser {
     if (format_.numeric_ids && !findings_.first_text_id && !formats::is_number(id)) {
       findings_.first_text_id = place_;
     }
-    // pandas writes whole numbers so once their column has had a missing value.
-    if (format_.numeric_ids && id.ends_with(".0")) keep_first(findings_.first_float_id, place_);
+    // pandas adds .0 once a column has had a missing value, R writes 100000 as 1e+05, and a
+    // spreadsheet may group the digits.
+    if (format_.numeric_ids && !findings_.first_float_id && id.find_first_of(".,eE") != id.npos &&
+        formats::is_number(id)) {
+      findings_.first_float_id = place_;
+    }
     return id;
   }
 
@@ -357,7 +361,8 @@ ReadTotals read_rows(const Reading& reading, const RowFormat& format) {
   note(findings.first_text_id,
        "most ids are numbers, but one here is text; start the line with # if it is not data");
   note(findings.first_float_id,
-       "an id ends in .0; ids are kept as written, so 7.0 and 7 would be two vertices");
+       "an id is not a plain whole number; ids are kept as written, so 1000, 1000.0, 1,000 and "
+       "1e+03 would be four vertices");
   return findings.totals;
 }
 

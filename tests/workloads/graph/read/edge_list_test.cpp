@@ -38,9 +38,11 @@ TEST(EdgeList, IdsComeBackAsWritten) {
 }
 
 TEST(EdgeList, WholeIdsWrittenAsFloatsArePointedOut) {
-  const ReadBack graph = read_back("1,2\n2,3.0\n");
-  EXPECT_THAT(graph.edges, ElementsAre("1>2", "2>3.0"));
-  EXPECT_THAT(graph.notes, fault_at(2, "ends in .0"));
+  for (const std::string id : {"3.0", "1e+05", "1,200"}) {
+    const ReadBack graph = read_back("1\t2\n2\t" + id + "\n");
+    EXPECT_THAT(graph.edges, ElementsAre("1>2", "2>" + id));
+    EXPECT_THAT(graph.notes, fault_at(2, "not a plain whole number"));
+  }
 }
 
 TEST(EdgeList, TheLongestIdFitsInTheLeastMemory) {

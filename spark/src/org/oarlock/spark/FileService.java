@@ -1,0 +1,193 @@
+package org.oarlock.spark;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.ByteArrayOutputStream;
+import java.io.EOFException;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FSDataInputStream;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.LocalFileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.permission.FsPermission;
+
+/** Serves src/launch/files/jvm_files.cpp through Hadoop's FileSystem API. */
+final class FileService implements Calls.Service {
+  /** Stands for a folder's length. */
+  static final String FOLDER = "folder";
+
+  private final Callable<Configuration> makeConfiguration;
+  private final HubClient driver;
+  private final Set<String> guarded = ConcurrentHashMap.newKeySet();
+  private Configuration configuration;
+
+  /** In a task, paths with no scheme are the driver's. Elsewhere {@code driver} is null. */
+  FileService(Callable<Configuration> makeConfiguration, HubClient driver) {
+    this.makeConfiguration = makeConfiguration;
+    this.driver = driver;
+  }
+
+  synchronized Configuration configuration() throws Exception {
+    if (configuration == null) {
+      configuration = makeConfiguration.call();
+    }
+    return configuration;
+  }
+
+  static Path pathOf(String location) {
+    return new Path(Channel.text(location));
+  }
+
+  FileSystem systemOf(Path path) throws Exception {
+    FileSystem system = path.getFileSystem(configuration());
+    // The plain one would put a .crc file beside each output.
+    return system instanceof LocalFileSystem ? ((LocalFileSystem) system).getRaw() : system;
+  }
+
+  @Override
+  public List<String> answer(List<String> request) throws Exception {
+    List<String> operands = request.subList(1, request.size());
+    switch (request.get(0)) {
+      case "fetch":
+        new Transfers(this, driver).fetch(operands);
+        return Collections.emptyList();
+      case "store":
+        new Transfers(this, driver).store(operands);
+        return Collections.emptyList();
+      case "guard":
+        guarded.add(operands.get(0));
+        return Collections.emptyList();
+      case "unguard":
+        guarded.remove(operands.get(0));
+        return Collections.emptyList();
+      case "private-folder":
+        return Collections.singletonList(createPrivateFolder(operands.get(0)));
+      default:
+        return operate(request.get(0), pathOf(operands.get(0)), operands);
+    }
+  }
+
+  private List<String> operate(String kind, Path path, List<String> operands) throws Exception {
+    FileSystem system = systemOf(path);
+    switch (kind) {
+      case "list":
+        return list(system, path);
+      case "exists":
+        return Collections.singletonList(String.valueOf(system.exists(path)));
+      case "read":
+        byte[] bytes =
+            read(path, Long.parseLong(operands.get(1)), Integer.parseInt(operands.get(2)));
+        return Collections.singletonList(new String(bytes, ISO_8859_1));
+      case "folder":
+        require(system.mkdirs(path), "cannot create " + path);
+        break;
+      case "touch":
+        system.createNewFile(path);
+        break;
+      case "rename":
+        // Onto a folder, Hadoop would move it inside.
+        Path to = pathOf(operands.get(1));
+        require(!system.exists(to), to + " exists already");
+        require(system.rename(path, to), "cannot rename " + path + " to " + to);
+        break;
+      case "remove":
+        system.delete(path, true);
+        break;
+      default:
+        throw new IOException("this jar is from another build of Oarlock: it lacks " + kind);
+    }
+    return Collections.emptyList();
+  }
+
+  static void require(boolean holds, String otherwise) throws IOException {
+    if (!holds) {
+      throw new IOException(otherwise);
+    }
+  }
+
+  /** Also sees what a writer has flushed but not closed. */
+  byte[] read(Path path, long offset, int length) throws Exception {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    try (FSDataInputStream input = systemOf(path).open(path)) {
+      input.seek(offset);
+      byte[] block = new byte[1 << 16];
+      for (int count; bytes.size() < length
+           && (count = input.read(block, 0, Math.min(block.length, length - bytes.size()))) > 0;) {
+        bytes.write(block, 0, count);
+      }
+    } catch (EOFException beyondTheEnd) {
+      return new byte[0];
+    }
+    return bytes.toByteArray();
+  }
+
+  /** A source, a name and a length for each. A pattern is listed as a folder of its matches. */
+  private static List<String> list(FileSystem system, Path path) throws IOException {
+    List<String> fields = new ArrayList<>();
+    try {
+      walk(system, system.getFileStatus(path), "", fields);
+    } catch (FileNotFoundException missing) {
+      FileStatus[] matches = fields.isEmpty() ? system.globStatus(path) : null;
+      require(fields.isEmpty(), path + " changed while it was being listed");
+      if (matches == null || matches.length == 0) {
+        return fields;
+      }
+      // Names start at the first part that holds a pattern, so that no two are the same.
+      String whole = system.makeQualified(path).toString();
+      int start = whole.lastIndexOf('/', whole.split("[*?\\[{\\\\]", 2)[0].length()) + 1;
+      fields.addAll(Arrays.asList(Channel.bytes(whole), "", FOLDER));
+      for (FileStatus match : matches) {
+        walk(system, match, match.getPath().toString().substring(start), fields);
+      }
+    }
+    return fields;
+  }
+
+  private static void walk(FileSystem system, FileStatus status, String name, List<String> fields)
+      throws IOException {
+    fields.add(Channel.bytes(status.getPath().toString()));
+    fields.add(Channel.bytes(name));
+    fields.add(status.isDirectory() ? FOLDER : String.valueOf(status.getLen()));
+    if (status.isDirectory()) {
+      FileStatus[] entries = system.listStatus(status.getPath());
+      Arrays.sort(entries);
+      for (FileStatus entry : entries) {
+        walk(system, entry, (name.isEmpty() ? "" : name + "/") + entry.getPath().getName(), fields);
+      }
+    }
+  }
+
+  private String createPrivateFolder(String job) throws Exception {
+    FileSystem system = FileSystem.get(configuration());
+    Path folder = new Path(system.getHomeDirectory(), ".oarlock/" + job);
+    require(
+        FileSystem.mkdirs(systemOf(folder), folder, new FsPermission((short) 0700)),
+        "cannot create " + folder);
+    return Channel.bytes(folder.toString());
+  }
+
+  /** Removes what the native process asked to have removed at its end. */
+  void removeGuarded() {
+    for (String location : guarded) {
+      try {
+        if (location.startsWith("/")) {
+          LocalPaths.remove(LocalPaths.of(location));
+        } else {
+          systemOf(pathOf(location)).delete(pathOf(location), true);
+        }
+      } catch (Exception failure) {
+        System.err.println("oarlock: cannot remove " + location + ": " + failure);
+      }
+    }
+  }
+}

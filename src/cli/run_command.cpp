@@ -1,0 +1,52 @@
+// `oarlock run`.
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/job_flags.hpp"
+
+namespace oarlock::cli {
+namespace {
+
+void add_staging_flags(Command command, launch::Staging& staging) {
+  command.each(
+      "--input", "LOCATION",
+      [&staging](const auto& location) { staging.inputs.push_back(location); },
+      "A file or folder, local or a URI, that each host gets: {input}, {input2}...");
+  command.flag("--split", staging.split, "Give each rank only its part of the first input");
+  command.each(
+      "--file", "LOCATION", [&staging](const auto& location) { staging.files.push_back(location); },
+      "A file or folder to put in the ranks' working folders");
+  command.text(
+      "--output-dir", "LOCATION", staging.output,
+      "A new folder for what the ranks write in {output}, or else in their working folders");
+  command.flag("--force", staging.force, "Replace an output that exists");
+  command.flag("--keep-failed", staging.keep_failed, "Save the files of a job that fails");
+  command.text("--scratch", "FOLDER", staging.scratch, "Where each host keeps the job's files");
+}
+
+}  // namespace
+
+void add_run_command(Command program) {
+  const auto flags = std::make_shared<JobFlags>();
+  Command command = program.subcommand(
+      "run", "Run any program as ranks: here, under Spark or under Slurm",
+      "oarlock run --on yarn -n 8 --input hdfs:///mesh --output-dir hdfs:///run1 -- "
+      "./solver {input} {output}");
+  command.takes_program();
+  add_staging_flags(command, flags->launched.staging);
+  command.flag("--tag", flags->tag, "Put the rank before each line of output");
+  add_launch_flags(command, *flags);
+  command.action([flags, command] {
+    launch::Job job = flags->job();
+    job.command = command.program();
+    try {
+      launch_job(std::move(job), *flags);
+    } catch (const ExitWith&) {
+      throw;
+    } catch (const std::exception& error) {
+      throw ExitWith(launch::own_failure_code, error.what());
+    }
+  });
+}
+
+}  // namespace oarlock::cli

@@ -1,0 +1,36 @@
+// A job whose coordinator runs on the cluster, as its client sees it.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "launch/jobs/job_folder.hpp"
+#include "launch/process/event_loop.hpp"
+
+namespace oarlock::launch {
+
+class Remote {
+ public:
+  virtual ~Remote() = default;
+
+  /// Brings the job's folder on this host up to date. If the scheduler has ended the job before its
+  /// coordinator could say so, it ends the record. Returns why the job waits, if it does.
+  virtual std::string refresh() = 0;
+
+  /// Passes on the folder's cancel mark. `by_force` has the scheduler kill the job.
+  virtual void cancel(bool by_force) = 0;
+};
+
+std::unique_ptr<Remote> submit_to_slurm(const Job& job, const JobFolder& folder,
+                                        const machine::System& system);
+std::unique_ptr<Remote> find_on_slurm(const JobFolder& folder, const machine::System& system);
+
+std::unique_ptr<Remote> submit_to_yarn(Job job, const JobFolder& folder, EventLoop& loop,
+                                       const machine::System& system);
+std::unique_ptr<Remote> find_on_yarn(const JobFolder& folder, EventLoop& loop,
+                                     const machine::System& system);
+
+/// Ends the record of a job that can no longer do so itself, unless it has.
+void record_loss(const JobFolder& folder, const std::string& cause);
+
+}  // namespace oarlock::launch

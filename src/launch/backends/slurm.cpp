@@ -1,0 +1,147 @@
+// Each rank is a task of one step, so Slurm places and confines it. The MPI's own launcher wires
+// them, which works whatever PMI plugins the site has.
+#include "launch/backends/slurm.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.hpp"
+#include "launch/backends/command_slots.hpp"
+#include "launch/backends/spark.hpp"
+#include "launch/channel/relay.hpp"
+#include "launch/gang/layout.hpp"
+#include "machine/fields.hpp"
+
+namespace oarlock::launch {
+namespace {
+
+Invocation slurm_command(const machine::System& system, const char* name,
+                         std::vector<std::string> words) {
+  const auto program = system.find_program(name);
+  if (!program) throw_input_error("--on slurm needs {}, which is not on PATH", name);
+  words.insert(words.begin(), *program);
+  return {std::move(words), system.environment};
+}
+
+std::vector<std::string> shape_of(const Job& job, unsigned threads) {
+  const Resources& wanted = job.resources;
+  // Since 22.05 a step does not inherit --cpus-per-task, so both commands get it.
+  std::vector<std::string> words{fmt::format("--job-name=oarlock-{}", job.name),
+                                 fmt::format("--ntasks={}", wanted.ranks),
+                                 fmt::format("--cpus-per-task={}", threads)};
+  if (wanted.ranks_per_host) {
+    words.push_back(fmt::format("--nodes={}", divide_up(wanted.ranks, *wanted.ranks_per_host)));
+    words.push_back(
+        fmt::format("--ntasks-per-node={}", std::min(wanted.ranks, *wanted.ranks_per_host)));
+  }
+  if (const unsigned gpus = gpus_per_rank(job))
+    words.push_back(fmt::format("--gpus-per-task={}", gpus));
+  return words;
+}
+
+}  // namespace
+
+bool is_in_allocation(const machine::System& system) {
+  return !system.variable("SLURM_JOB_ID").empty();
+}
+
+unsigned threads_that_fit(std::string_view cpus_per_node, unsigned ranks) {
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> groups;
+  for (const std::string_view group : machine::split(cpus_per_node, ',')) {
+    groups.emplace_back(machine::leading_number(group).value_or(0),
+                        group.ends_with(')')
+                            ? machine::leading_number(group.substr(group.find('x') + 1)).value_or(1)
+                            : 1);
+  }
+  const auto fits = [&](unsigned threads) {
+    std::uint64_t room = 0;
+    for (const auto& [cpus, nodes] : groups) {
+      room += cpus / threads * nodes;
+    }
+    return room >= ranks;
+  };
+  unsigned threads = 1;
+  while (threads < 4096 && fits(threads + 1)) {
+    ++threads;
+  }
+  return threads;
+}
+
+Invocation srun_command(const Job& job, const machine::System& system, bool is_own_allocation) {
+  const unsigned fitting = threads_that_fit(
+      system.variable("SLURM_JOB_CPUS_PER_NODE"),
+      job.resources.ranks_per_host
+          ? std::max<unsigned>(
+                job.resources.ranks,
+                *job.resources.ranks_per_host *
+                    machine::leading_number(system.variable("SLURM_JOB_NUM_NODES")).value_or(1))
+          : job.resources.ranks);
+  const auto per_task = machine::leading_number(system.variable("SLURM_CPUS_PER_TASK"));
+  const unsigned threads = job.resources.threads.value_or(
+      static_cast<unsigned>(std::min<std::uint64_t>(per_task.value_or(fitting), fitting)));
+
+  std::vector<std::string> words =
+      shape_of(job, is_own_allocation ? job.resources.threads.value_or(1) : threads);
+  words.insert(words.end(), {"--mpi=none", "--export=ALL", "--input=all", "--kill-on-bad-exit=1"});
+  if (!is_own_allocation)
+    std::ranges::copy(job.resources.scheduler_options, std::back_inserter(words));
+  const Invocation task = task_command(job, system);
+  std::ranges::copy(task.arguments, std::back_inserter(words));
+  Invocation command = slurm_command(system, "srun", std::move(words));
+  command.environment = task.environment;
+  // These would change the streams that carry our messages.
+  for (const char* name :
+       {"SLURM_LABELIO", "SLURM_UNBUFFEREDIO", "SLURM_STDOUTMODE", "SRUN_OUTPUT"}) {
+    command.environment.erase(name);
+  }
+  return command;
+}
+
+Invocation sbatch_command(const Job& job, const machine::System& system, const JobFolder& folder) {
+  const Resources& wanted = job.resources;
+  std::vector<std::string> words = shape_of(job, wanted.threads.value_or(1));
+  if (wanted.memory_bytes) {
+    const unsigned on_host = wanted.ranks_per_host.value_or(std::min(wanted.ranks, 128U));
+    words.push_back("--mem=" + format_size_flag(native_memory(*wanted.memory_bytes, on_host)));
+  }
+  if (wanted.queue) words.push_back("--partition=" + *wanted.queue);
+  if (wanted.timeout_seconds) {
+    // A minute more, so that the job ends itself and can say why.
+    words.push_back(fmt::format("--time={:.0f}", std::ceil(*wanted.timeout_seconds / 60) + 1));
+  }
+  std::ranges::copy(wanted.scheduler_options, std::back_inserter(words));
+  words.insert(words.end(),
+               {"--parsable", "--no-requeue", "--open-mode=append",
+                "--output=" + machine::replace_all(folder.scheduler_log(), "%", "%%"),
+                "--wrap=exec " + shell_line({task_program(system), "coordinate", folder.path()})});
+  return slurm_command(system, "sbatch", std::move(words));
+}
+
+std::string submit_batch(const Invocation& sbatch) {
+  const Finished finished = run_briefly(sbatch);
+  const auto lines = machine::split(finished.output, '\n');
+  const auto number = lines.empty() ? std::nullopt : machine::leading_number(lines.back());
+  if (finished.status == 0 && number) return std::to_string(*number);
+  throw_input_error("Slurm refused the job{}", gist_of(finished.output));
+}
+
+std::optional<QueueEntry> find_in_queue(const std::string& number, const machine::System& system) {
+  const Finished asked = run_briefly(
+      slurm_command(system, "squeue", {"--noheader", "--format=%T %r", "--jobs=" + number}));
+  const std::string_view line = machine::trim(asked.output);
+  if (asked.status == 0 ? line.empty() : line.find("Invalid job id") != line.npos)
+    return std::nullopt;
+  if (asked.status != 0) throw_error("squeue failed{}", gist_of(line));
+  QueueEntry entry{line.starts_with("PENDING"), std::string(line.substr(line.find(' ') + 1))};
+  entry.can_never_start =
+      entry.is_pending &&
+      machine::starts_with_any(entry.reason, {"PartitionConfig", "PartitionNodeLimit",
+                                              "PartitionTimeLimit", "BadConstraints"});
+  return entry;
+}
+
+void cancel_batch(const std::string& number, const machine::System& system) {
+  run_briefly(slurm_command(system, "scancel", {number}));
+}
+
+}  // namespace oarlock::launch

@@ -1,0 +1,39 @@
+// What a job asks of Slurm. Its commands are run only for a job that asked for it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launch/jobs/job_folder.hpp"
+#include "launch/process/spawn.hpp"
+
+namespace oarlock::launch {
+
+bool is_in_allocation(const machine::System& system);
+
+/// The most threads that each of `ranks` can have, on nodes with CPUs such as "8(x2),4".
+unsigned threads_that_fit(std::string_view cpus_per_node, unsigned ranks);
+
+/// Starts the tasks in this allocation. One that we submitted has had the user's options already.
+Invocation srun_command(const Job& job, const machine::System& system, bool is_own_allocation);
+
+/// Submits the job's coordinator.
+Invocation sbatch_command(const Job& job, const machine::System& system, const JobFolder& folder);
+
+/// Returns Slurm's number for the job. Throws what sbatch said.
+std::string submit_batch(const Invocation& sbatch);
+
+struct QueueEntry {
+  bool is_pending = false;
+  /// Why it waits, and whether it would for ever.
+  std::string reason;
+  bool can_never_start = false;
+};
+
+/// Nothing once the job has left the queue. Throws if Slurm does not answer.
+std::optional<QueueEntry> find_in_queue(const std::string& number, const machine::System& system);
+
+void cancel_batch(const std::string& number, const machine::System& system);
+
+}  // namespace oarlock::launch

@@ -1,0 +1,90 @@
+// A job under sbatch. Its folder is on a shared file system, so its coordinator writes there
+// itself.
+#include <csignal>
+
+#include "base/json_fields.hpp"
+#include "launch/backends/remote.hpp"
+#include "launch/backends/slurm.hpp"
+#include "launch/channel/relay.hpp"
+
+namespace oarlock::launch {
+namespace {
+
+class BatchJob final : public Remote {
+ public:
+  BatchJob(JobFolder folder, const machine::System& system)
+      : folder_(std::move(folder)),
+        system_(system),
+        number_(folder_.read_submission()->scheduler_id) {}
+
+  std::string refresh() override {
+    // Sites ask their users not to poll the controller, so a long job asks ever more rarely.
+    if (since_asked_ && since_asked_->seconds() < std::clamp(age_.seconds() / 10, 2.0, 30.0))
+      return reason_;
+    since_asked_.emplace();
+    std::optional<QueueEntry> entry;
+    try {
+      entry = find_in_queue(number_, system_);
+    } catch (const Error& error) {
+      return reason_ = error.what();
+    }
+    if (!entry) {
+      const std::string talk = system_.read(folder_.scheduler_log());
+      record_loss(folder_,
+                  fmt::format("Slurm job {} ended without a result{}", number_,
+                              talk.empty() ? "; " + folder_.path().string() +
+                                                 " must be on a file system that the nodes "
+                                                 "share (OARLOCK_STATE moves it)"
+                                           : gist_of(talk)));
+    } else if (entry->can_never_start) {
+      cancel_batch(number_, system_);
+      record_loss(folder_, fmt::format("too few slots: the partition can never run this job ({}); "
+                                       "ask for less, or choose another with --queue",
+                                       entry->reason));
+    }
+    const bool waits = entry && entry->is_pending && entry->reason != "None";
+    return reason_ =
+               waits ? fmt::format("Slurm job {} is waiting ({})", number_, entry->reason) : "";
+  }
+
+  void cancel(bool by_force) override {
+    if (by_force || folder_.read_record().state == "queued") cancel_batch(number_, system_);
+    since_asked_.reset();
+    age_ = {};
+  }
+
+ private:
+  JobFolder folder_;
+  const machine::System& system_;
+  std::string number_;
+  Stopwatch age_;
+  std::optional<Stopwatch> since_asked_;
+  std::string reason_;
+};
+
+}  // namespace
+
+std::unique_ptr<Remote> submit_to_slurm(const Job& job, const JobFolder& folder,
+                                        const machine::System& system) {
+  replace_text(folder.job_file(), pack(job));
+  folder.write_submission({submit_batch(sbatch_command(job, system, folder))});
+  return find_on_slurm(folder, system);
+}
+
+std::unique_ptr<Remote> find_on_slurm(const JobFolder& folder, const machine::System& system) {
+  return std::make_unique<BatchJob>(folder, system);
+}
+
+void record_loss(const JobFolder& folder, const std::string& cause) {
+  Record record = folder.read_record();
+  if (record.has_ended()) return;
+  if (exists(folder.cancel_mark())) {
+    record.end("cancelled", 128 + SIGTERM, "the job was cancelled");
+  } else {
+    record.end("failed", own_failure_code, with_remedy(cause));
+  }
+  folder.write_record(record);
+  remove_tree(folder.job_file());
+}
+
+}  // namespace oarlock::launch

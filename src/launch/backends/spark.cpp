@@ -1,0 +1,178 @@
+// One executor for each task, sized for its ranks.
+#include "launch/backends/spark.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/units.hpp"
+#include "launch/files/files.hpp"
+#include "launch/gang/layout.hpp"
+#include "launch/program/bundle.hpp"
+#include "machine/software.hpp"
+
+namespace oarlock::launch {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// An executor only relays and copies. These are just above Spark's least.
+constexpr std::uint64_t heap_bytes = 512 * mebibyte;
+constexpr std::uint64_t jvm_overhead_bytes = 384 * mebibyte;
+
+constexpr const char* driver_class = "org.oarlock.spark.Driver";
+
+fs::path spark_submit(const machine::System& system) {
+  if (const auto found = machine::find_spark_submit(system)) return *found;
+  throw_input_error(
+      "this needs Spark, and there is no spark-submit in SPARK_HOME or on PATH; on a laptop, "
+      "pip install pyspark");
+}
+
+fs::path jar_of(const machine::System& system) {
+  fs::path jar = installed_file(system, "lib/oarlock/oarlock-spark.jar");
+  if (exists(jar)) return jar;
+  throw_input_error(
+      "this build cannot use Spark or Hadoop, since {} is missing; run ./dev build, or build with "
+      "a JDK and -DOARLOCK_SPARK_HOME=FOLDER",
+      jar.string());
+}
+
+bool is_configured(const Job& job, const machine::System& system, std::string_view key) {
+  fs::path folder = system.variable("SPARK_CONF_DIR");
+  if (folder.empty()) folder = canonical(spark_submit(system)).parent_path() / "../conf";
+  std::vector<std::string> texts = job.resources.scheduler_options;
+  texts.push_back("\n" + system.read(absolute(folder) / "spark-defaults.conf"));
+  return std::ranges::any_of(texts, [&](const std::string& text) {
+    const std::size_t at = text.find(key);
+    return at != text.npos && (at == 0 || text[at - 1] != '#');
+  });
+}
+
+/// Those that need delegation tokens. The default one always gets its own.
+std::set<std::string> file_systems_of(const Job& job) {
+  std::vector<std::string> locations = job.staging.inputs;
+  std::ranges::copy(job.staging.files, std::back_inserter(locations));
+  locations.push_back(job.staging.output.value_or(""));
+  std::set<std::string> roots;
+  for (const std::string& location : locations) {
+    const std::size_t start = location.find("://");
+    if (!is_uri(location) || start == location.npos || location[start + 3] == '/') continue;
+    roots.insert(location.substr(0, location.find('/', start + 3)));
+  }
+  return roots;
+}
+
+class Request {
+ public:
+  Request(const Job& job, const machine::System& system) : job_(job), system_(system) {}
+
+  std::vector<std::string> words() && {
+    words_ = {"--master", job_.on,     "--deploy-mode", job_.in_cluster_mode ? "cluster" : "client",
+              "--class",  driver_class};
+    const unsigned cores = job_.ranks_of_task(0) * job_.resources.threads.value_or(1);
+    set("spark.task.cpus", cores);
+    if (is_local_master(job_)) {
+      set("spark.driver.host", "127.0.0.1");
+      set("spark.ui.enabled", false);
+    } else {
+      ask_for_executors(cores);
+    }
+    if (const auto roots = file_systems_of(job_); !roots.empty()) {
+      set("spark.kerberos.access.hadoopFileSystems", fmt::to_string(fmt::join(roots, ",")));
+    }
+    if (job_.staging.scratch) set("spark.oarlock.scratch", *job_.staging.scratch);
+    if (job_.on == "yarn") {
+      if (job_.resources.queue) set("spark.yarn.queue", *job_.resources.queue);
+      // Retries are ours, and a second driver would run the job again unasked.
+      set("spark.yarn.maxAppAttempts", 1);
+      set("spark.yarn.submit.waitAppCompletion", false);
+    }
+    std::ranges::copy(job_.resources.scheduler_options, std::back_inserter(words_));
+    // Last, so that they hold whatever the site or the user says: a barrier stage needs them.
+    set("spark.dynamicAllocation.enabled", false);
+    set("spark.speculation", false);
+    // The application is found again by the id in its name.
+    words_.insert(words_.end(), {"--name", fmt::format("oarlock {} ({})", job_.name, job_.id)});
+    return std::move(words_);
+  }
+
+ private:
+  void set(std::string_view key, const auto& value) {
+    words_.insert(words_.end(), {"--conf", fmt::format("{}={}", key, value)});
+  }
+
+  void ask_for_executors(unsigned cores) {
+    const unsigned ranks = job_.ranks_of_task(0);
+    set("spark.executor.instances", job_.tasks());
+    set("spark.executor.cores", cores);
+    // The driver waits for all the slots itself, and says how many it has.
+    set("spark.scheduler.minRegisteredResourcesRatio", 0);
+    const std::uint64_t native =
+        native_memory(job_.resources.memory_bytes.value_or(default_cluster_memory(job_)), ranks);
+    if (job_.on.starts_with("spark://")) {
+      // A standalone master counts only the heap, which the executor then leaves untouched.
+      set("spark.cores.max", job_.tasks() * cores);
+      set("spark.executor.memory", format_size_flag(heap_bytes + native));
+    } else {
+      set("spark.executor.memory", format_size_flag(heap_bytes));
+      set("spark.executor.memoryOverhead", format_size_flag(jvm_overhead_bytes + native));
+    }
+    const unsigned gpus = ranks * gpus_per_rank(job_);
+    if (gpus == 0) return;
+    set("spark.executor.resource.gpu.amount", gpus);
+    set("spark.task.resource.gpu.amount", gpus);
+    constexpr std::string_view script = "spark.executor.resource.gpu.discoveryScript";
+    if (job_.on == "yarn" && !is_configured(job_, system_, script)) {
+      set("spark.yarn.dist.files",
+          installed_file(system_, "lib/oarlock/discover-gpus.sh").string());
+      set(script, "./discover-gpus.sh");
+    }
+  }
+
+  const Job& job_;
+  const machine::System& system_;
+  std::vector<std::string> words_;
+};
+
+}  // namespace
+
+std::uint64_t default_cluster_memory(const Job& job) {
+  return job.ranks_of_task(0) * gibibyte;
+}
+
+std::uint64_t native_memory(std::uint64_t budget_bytes, unsigned ranks) {
+  // One share more, for the supervisor and the MPI's daemon.
+  return budget_bytes + (ranks + 1) * 32 * mebibyte;
+}
+
+bool is_local_master(const Job& job) {
+  return job.on.starts_with("local[");
+}
+
+bool is_in_application(const machine::System& system) {
+  return !system.variable("OARLOCK_TASK_DRIVER").empty();
+}
+
+Invocation spark_submit_command(const Job& job, const machine::System& system,
+                                const std::vector<std::string>& driver_arguments) {
+  Invocation command{Request(job, system).words(), system.environment};
+  std::vector<std::string>& words = command.arguments;
+  words.insert(words.begin(), spark_submit(system));
+  words.push_back(jar_of(system));
+  words.insert(words.end(), driver_arguments.begin(), driver_arguments.end());
+  return command;
+}
+
+Invocation file_server_command(const machine::System& system,
+                               const std::vector<std::string>& spark_options) {
+  Invocation command{spark_options, system.environment};
+  std::vector<std::string>& words = command.arguments;
+  words.insert(words.begin(), spark_submit(system));
+  words.insert(words.end(), {"--master", "local[1]", "--deploy-mode", "client", "--class",
+                             driver_class, jar_of(system)});
+  return command;
+}
+
+}  // namespace oarlock::launch

@@ -1,0 +1,131 @@
+// Files on this host's own file systems.
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/file.hpp"
+#include "base/units.hpp"
+#include "launch/files/files.hpp"
+
+namespace oarlock::launch {
+namespace {
+
+namespace fs = std::filesystem;
+
+class LocalFiles final : public Files {
+ public:
+  explicit LocalFiles(std::function<void()> attend) : attend_(std::move(attend)) {}
+
+  std::vector<Piece> list(const std::string& location) override {
+    std::vector<Piece> pieces;
+    std::vector<std::pair<dev_t, ino_t>> above;
+    walk(location, "", above, pieces);
+    return pieces;
+  }
+
+  bool exists(const std::string& location) override {
+    struct stat status{};
+    return lstat(location.c_str(), &status) == 0;
+  }
+
+  std::string read(const std::string& path, std::uint64_t offset, std::size_t bytes) override {
+    const File file = File::open(path);
+    std::string text(std::min(bytes, file.size() - std::min(file.size(), offset)), '\0');
+    file.read_at(offset, std::as_writable_bytes(std::span(text)));
+    return text;
+  }
+
+  void fetch(const std::vector<Piece>& pieces, const fs::path& folder) override {
+    for (const Piece& piece : pieces) {
+      const fs::path target = folder / piece.name;
+      create_folders(piece.is_folder ? target : target.parent_path());
+      if (!piece.is_folder) copy(piece, target);
+    }
+  }
+
+  void store(const std::vector<Piece>& pieces, const std::string& folder) override {
+    for (const Piece& piece : pieces) {
+      const fs::path target = fs::path(folder) / piece.name;
+      // Without its parents, so that a folder that was cleared away does not come back.
+      if (!fs::exists(folder)) throw_system_error("write to", folder, ENOENT);
+      create_folders(piece.is_folder ? target : target.parent_path());
+      // A source that is a link may lead to a user's file, which must not gain a second name.
+      const bool is_plain = fs::canonical(piece.source) == piece.source;
+      if (!piece.is_folder && !(is_plain && link(piece.source.c_str(), target.c_str()) == 0)) {
+        copy(piece, target);
+      }
+      attend_();
+    }
+  }
+
+  void create_folder(const std::string& location) override { create_folders(location); }
+
+  void create_empty_file(const std::string& location) override {
+    if (!exists(location)) File::open(location, O_WRONLY | O_CREAT);
+  }
+
+  void rename(const std::string& from, const std::string& to) override {
+    if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return;
+    // NFS and Lustre lack the flag.
+    if (errno == EINVAL) errno = exists(to) ? EEXIST : 0;
+    if (errno != 0 || ::rename(from.c_str(), to.c_str()) != 0) throw_system_error("create", to);
+  }
+
+  void remove(const std::string& location) override { remove_tree(location); }
+
+ private:
+  void walk(const fs::path& path, const std::string& name,
+            std::vector<std::pair<dev_t, ino_t>>& above, std::vector<Piece>& pieces) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) {
+      if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) return;
+      throw_system_error("read", path);
+    }
+    if (S_ISREG(status.st_mode)) {
+      pieces.push_back({.source = path,
+                        .name = name,
+                        .bytes = static_cast<std::uint64_t>(status.st_size),
+                        .is_executable = (status.st_mode & S_IXUSR) != 0});
+    }
+    const std::pair identity(status.st_dev, status.st_ino);
+    if (!S_ISDIR(status.st_mode) || std::ranges::count(above, identity) > 0) return;
+    pieces.push_back({.source = path, .name = name, .is_folder = true});
+    std::error_code failure;
+    std::vector<fs::path> entries(fs::directory_iterator(path, failure), {});
+    if (failure) throw_system_error("read", path, failure.value());
+    std::ranges::sort(entries);
+    above.push_back(identity);
+    for (const fs::path& entry : entries) {
+      walk(entry, fs::path(name) / entry.filename(), above, pieces);
+    }
+    above.pop_back();
+  }
+
+  void copy(const Piece& piece, const fs::path& target) {
+    const File from = File::open(piece.source);
+    const File to(open(target.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
+                       piece.is_executable ? 0777 : 0666),
+                  target);
+    if (!to) throw_system_error("create", target);
+    auto at = static_cast<off_t>(piece.offset);
+    for (std::uint64_t left = piece.bytes; left > 0; attend_()) {
+      const ssize_t count = TEMP_FAILURE_RETRY(
+          sendfile(to.descriptor(), from.descriptor(), &at, std::min(left, 8 * mebibyte)));
+      if (count < 0) throw_system_error("copy", fmt::format("{} to {}", from.name(), to.name()));
+      if (count == 0) throw_error("{} shrank while it was being copied", piece.source);
+      left -= static_cast<std::uint64_t>(count);
+    }
+  }
+
+  std::function<void()> attend_;
+};
+
+}  // namespace
+
+std::unique_ptr<Files> open_local_files(std::function<void()> attend) {
+  return std::make_unique<LocalFiles>(std::move(attend));
+}
+
+}  // namespace oarlock::launch

@@ -1,0 +1,39 @@
+// How a job's output comes into being: in a hidden folder beside it, which one rename commits.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "launch/files/files.hpp"
+#include "launch/job.hpp"
+
+namespace oarlock::launch {
+
+/// The hidden folder. The job must have an output.
+std::string stage_of(const Job& job);
+
+/// Throws InputError if the output exists already or cannot be written.
+void check_destination(const Job& job, const Storage& storage);
+
+void commit_output(const Job& job, const Storage& storage);
+
+/// Renames the hidden folder of a job that failed, and returns where it is.
+std::string keep_failed_output(const Job& job, const Storage& storage);
+
+/// What one working folder holds at the end.
+struct Harvest {
+  /// The lowest rank that worked in it.
+  unsigned rank = 0;
+  std::vector<Piece> pieces;
+
+  void fields(auto& field) {
+    field("rank", rank);
+    field("pieces", pieces);
+  }
+};
+
+/// Renames files so that all can lie in one folder: where several have one name, or a folder has it
+/// too, `a.txt` becomes `a.rank3.txt`. Returns how many it renamed.
+std::size_t resolve_clashes(const std::vector<Harvest*>& harvests);
+
+}  // namespace oarlock::launch

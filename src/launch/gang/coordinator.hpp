@@ -1,0 +1,19 @@
+// Sees a job through: its checks, its attempts and the commit of its output.
+#pragma once
+
+#include "launch/gang/input_source.hpp"
+#include "launch/gang/slots.hpp"
+#include "launch/jobs/journal.hpp"
+#include "launch/process/event_loop.hpp"
+
+namespace oarlock::launch {
+
+/// Returns once the journal's record has ended and the slots have stopped. It does not save that
+/// record, so that the caller can first let go of the back end. SIGINT, SIGTERM and SIGHUP cancel.
+void coordinate(const Job& job, EventLoop& loop, Slots& slots, Journal& journal,
+                InputSource& input);
+
+/// The signals that tell a client to stop, less a hang-up that nohup has it ignore.
+std::vector<int> stopping_signals();
+
+}  // namespace oarlock::launch

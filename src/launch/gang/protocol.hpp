@@ -1,0 +1,125 @@
+// What the coordinator and the tasks tell each other. docs/launch-design.md gives the order.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launch/job.hpp"
+#include "machine/network.hpp"
+#include "machine/nvml.hpp"
+
+namespace oarlock::launch {
+
+inline constexpr double heartbeat_seconds = 2;
+
+/// A task's private folders.
+struct Folders {
+  std::string scratch;
+  /// In memory: sockets and the MPI's segments.
+  std::string session;
+
+  void fields(auto& field) {
+    field("scratch", scratch);
+    field("session", session);
+  }
+};
+
+/// Where a task has landed, and what it has there.
+struct Hello {
+  std::string host_name;
+  /// Equal for tasks that share a kernel and a network stack; and also files and processes.
+  std::string network;
+  std::string container;
+  machine::Interface interface;
+  std::vector<unsigned> allowed_cpus;
+  /// How many CPUs are meant for this task.
+  unsigned cpus = 1;
+  std::vector<machine::GpuIdentity> gpus;
+  /// Whether the scheduler gave those to this task, or they are simply the host's.
+  bool gpus_are_granted = false;
+  std::optional<std::string> launcher;
+  Folders folders;
+
+  void fields(auto& field) {
+    field("host_name", host_name);
+    field("network", network);
+    field("container", container);
+    field("interface", interface);
+    field("allowed_cpus", allowed_cpus);
+    field("cpus", cpus);
+    field("gpus", gpus);
+    field("gpus_are_granted", gpus_are_granted);
+    field("launcher", launcher);
+    field("folders", folders);
+  }
+};
+
+struct RankPlan {
+  unsigned rank = 0;
+  unsigned threads = 1;
+  std::vector<machine::GpuIdentity> gpus;
+
+  void fields(auto& field) {
+    field("rank", rank);
+    field("threads", threads);
+    field("gpus", gpus);
+  }
+};
+
+/// A host's first task leads it: it stages the files and runs the MPI's daemon. The first host's
+/// leader runs the launcher.
+struct TaskPlan {
+  std::vector<RankPlan> ranks;
+  /// The host's ranks that have the same allowed CPUs, these among them.
+  std::vector<RankPlan> neighbours;
+  unsigned host_first_rank = 0;
+  unsigned host_ranks = 0;
+  Folders leader;
+  Folders launcher;
+  /// They give way to the user's.
+  machine::Environment mpi_settings;
+  /// Opens a task's socket to the MPI's processes.
+  std::string secret;
+
+  void fields(auto& field) {
+    field("ranks", ranks);
+    field("neighbours", neighbours);
+    field("host_first_rank", host_first_rank);
+    field("host_ranks", host_ranks);
+    field("leader", leader);
+    field("launcher", launcher);
+    field("mpi_settings", mpi_settings);
+    field("secret", secret);
+  }
+};
+
+/// What a leader is to fetch.
+struct Delivery {
+  std::vector<Piece> inputs;
+  /// Empty if the workers use their own MPI.
+  std::vector<Piece> mpi;
+
+  void fields(auto& field) {
+    field("inputs", inputs);
+    field("mpi", mpi);
+  }
+};
+
+/// What a leader has made ready for its host.
+struct Staged {
+  std::string program;
+  std::string launcher;
+  /// The folder of the MPI, if it was shipped.
+  std::string mpi_prefix;
+  std::vector<std::string> library_folders;
+
+  void fields(auto& field) {
+    field("program", program);
+    field("launcher", launcher);
+    field("mpi_prefix", mpi_prefix);
+    field("library_folders", library_folders);
+  }
+};
+
+}  // namespace oarlock::launch

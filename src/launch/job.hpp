@@ -1,0 +1,170 @@
+// A job: what the user asked for, and what was worked out from that before it was submitted.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launch/files/piece.hpp"
+#include "machine/mpi.hpp"
+
+namespace oarlock::launch {
+
+enum class Backend { local, slurm, spark };
+
+/// What a job asks of its scheduler.
+struct Resources {
+  unsigned ranks = 1;
+  std::optional<unsigned> ranks_per_host;
+  /// For each rank.
+  std::optional<unsigned> threads;
+  std::optional<unsigned> gpus;
+  /// For each host.
+  std::optional<std::uint64_t> memory_bytes;
+  std::optional<std::string> queue;
+  std::optional<double> timeout_seconds;
+  std::vector<std::string> scheduler_options;
+
+  void fields(auto& field) {
+    field("ranks", ranks);
+    field("ranks_per_host", ranks_per_host);
+    field("threads", threads);
+    field("gpus", gpus);
+    field("memory_bytes", memory_bytes);
+    field("queue", queue);
+    field("timeout_seconds", timeout_seconds);
+    field("scheduler_options", scheduler_options);
+  }
+};
+
+/// The files that go in and come out. A location is a URI, or a path on the submitting host.
+struct Staging {
+  std::vector<std::string> inputs;
+  /// Whether each rank gets only its part of the first input.
+  bool split = false;
+  std::vector<std::string> files;
+  std::optional<std::string> output;
+  /// The output is the one file that the ranks leave, not their folder.
+  bool output_is_file = false;
+  bool force = false;
+  bool keep_failed = false;
+  std::optional<std::string> scratch;
+
+  void fields(auto& field) {
+    field("inputs", inputs);
+    field("split", split);
+    field("files", files);
+    field("output", output);
+    field("output_is_file", output_is_file);
+    field("force", force);
+    field("keep_failed", keep_failed);
+    field("scratch", scratch);
+  }
+};
+
+struct Program {
+  /// Where the submitting host has it; empty for a name that only the workers know.
+  std::string path;
+  /// Tells that very file from another at the same path.
+  std::string fingerprint;
+  std::optional<machine::MpiFlavour> linked_mpi;
+  bool uses_gpu = false;
+  /// It and its libraries, for workers that lack it.
+  std::vector<Piece> pieces;
+
+  void fields(auto& field) {
+    field("path", path);
+    field("fingerprint", fingerprint);
+    field("linked_mpi", linked_mpi);
+    field("uses_gpu", uses_gpu);
+    field("pieces", pieces);
+  }
+};
+
+struct Mpi {
+  machine::MpiFlavour flavour{};
+  /// Open MPI 5 starts its daemons through PRRTE, which takes other settings.
+  bool has_prrte = false;
+  std::string launcher;
+  /// The user named this installation, so no other of its flavour will do.
+  bool is_pinned = false;
+
+  void fields(auto& field) {
+    field("flavour", flavour);
+    field("has_prrte", has_prrte);
+    field("launcher", launcher);
+    field("is_pinned", is_pinned);
+  }
+};
+
+struct Job {
+  /// The program and its arguments, which reach every rank byte for byte but for placeholders.
+  std::vector<std::string> command;
+  /// The program is this one. It takes no placeholders in local jobs, and reports its own failures.
+  bool is_own_program = false;
+  std::string name;
+  machine::Environment environment;
+  /// `local`, `slurm`, or a Spark master.
+  std::string on = "local";
+  bool in_cluster_mode = false;
+  /// `none`, `auto`, a flavour, or an installation's prefix. Without it, the program tells.
+  std::optional<std::string> mpi_choice;
+  Resources resources;
+  Staging staging;
+  unsigned retries = 0;
+  bool bind = true;
+  /// How long Spark may take to grant the slots, and how long a host may be silent.
+  double wait_seconds = 600;
+  double silence_seconds = 15;
+
+  /// From here on, set by prepare().
+  std::string id;
+  std::string working_folder;
+  /// Whether the user's standard output and error are terminals.
+  bool output_is_terminal = false;
+  bool errors_are_terminal = false;
+  Program program;
+  std::optional<Mpi> mpi;
+  /// Oarlock itself, for Spark's workers.
+  std::vector<Piece> runtime;
+  /// The MPI's files, if they had to be listed before it was known whether the workers need them.
+  std::vector<Piece> mpi_pieces;
+
+  Backend backend() const {
+    return on == "local" ? Backend::local : on == "slurm" ? Backend::slurm : Backend::spark;
+  }
+
+  /// Whether a path means the same to the ranks as to the user.
+  bool shares_paths() const { return backend() != Backend::spark; }
+
+  /// How many tasks the scheduler starts. Each supervises a run of ranks on one host.
+  unsigned tasks() const;
+  unsigned ranks_of_task(unsigned task) const;
+
+  void fields(auto& field) {
+    field("command", command);
+    field("is_own_program", is_own_program);
+    field("name", name);
+    field("environment", environment);
+    field("on", on);
+    field("in_cluster_mode", in_cluster_mode);
+    field("mpi_choice", mpi_choice);
+    field("resources", resources);
+    field("staging", staging);
+    field("retries", retries);
+    field("bind", bind);
+    field("wait_seconds", wait_seconds);
+    field("silence_seconds", silence_seconds);
+    field("id", id);
+    field("working_folder", working_folder);
+    field("output_is_terminal", output_is_terminal);
+    field("errors_are_terminal", errors_are_terminal);
+    field("program", program);
+    field("mpi", mpi);
+    field("runtime", runtime);
+    field("mpi_pieces", mpi_pieces);
+  }
+};
+
+}  // namespace oarlock::launch

@@ -1,0 +1,39 @@
+// Where a coordinator puts all that it learns: the record, the log, and the user's streams.
+#pragma once
+
+#include <optional>
+
+#include "launch/jobs/job_folder.hpp"
+#include "launch/jobs/log.hpp"
+
+namespace oarlock::launch {
+
+/// The record of a job that has not started.
+Record first_record(const Job& job);
+
+class Journal {
+ public:
+  /// A job without a folder leaves no trace, and one without an echo has no user watching.
+  Journal(const Job& job, std::optional<JobFolder> folder, std::optional<EchoOptions> echo);
+
+  Record record;
+
+  void add(const LogEntry& entry);
+  void note(std::string_view text);
+
+  /// Writes the record. A full disk does not fail a job for it.
+  void save();
+
+  bool is_cancelled() const { return folder_ && exists(folder_->cancel_mark()); }
+  const File& scheduler_log() const { return scheduler_log_; }
+  File copy_of_scheduler_log() const;
+
+ private:
+  std::optional<JobFolder> folder_;
+  std::optional<Echo> echo_;
+  File log_;
+  std::uint64_t logged_bytes_ = 0;
+  File scheduler_log_;
+};
+
+}  // namespace oarlock::launch

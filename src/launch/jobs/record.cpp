@@ -1,0 +1,30 @@
+// Reads and writes a record.
+#include "launch/jobs/record.hpp"
+
+#include "base/error.hpp"
+#include "base/json_fields.hpp"
+
+namespace oarlock::launch {
+
+void Record::end(std::string final_state, int code, std::optional<std::string> cause) {
+  state = std::move(final_state);
+  exit_code = code;
+  error = std::move(cause);
+  for (RankRecord& rank : ranks) {
+    if (rank.state == "waiting" || rank.state == "running") rank.state = "stopped";
+  }
+}
+
+std::string Record::to_text() const {
+  return to_json(*this, Strings::text).dump(true) + '\n';
+}
+
+Record Record::from_text(std::string_view text) {
+  const Json json = Json::parse(text);
+  if (const std::uint64_t found = json.at("version").as_unsigned(); found > current_version) {
+    throw_input_error("the job's record has version {}, which needs a later Oarlock", found);
+  }
+  return from_json<Record>(json, Strings::text);
+}
+
+}  // namespace oarlock::launch

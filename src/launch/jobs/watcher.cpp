@@ -1,0 +1,76 @@
+// Whoever holds the folder's lock keeps it up to date; everyone else only reads.
+#include "launch/jobs/watcher.hpp"
+
+#include <unistd.h>
+
+namespace oarlock::launch {
+
+void Watcher::adopt(std::unique_ptr<Remote> remote, File lock) {
+  remote_ = std::move(remote);
+  lock_ = std::move(lock);
+}
+
+Record Watcher::look() {
+  const auto read = [&] {
+    Record record = folder_.read_record();
+    const auto submission = record.scheduler_id ? std::nullopt : folder_.read_submission();
+    if (submission) record.scheduler_id = submission->scheduler_id;
+    return record;
+  };
+  if (Record record = read(); record.has_ended()) return record;
+  if (!lock_ && (lock_ = folder_.try_lock())) {
+    if (const auto submission = folder_.read_submission()) {
+      remote_ = submission->remote_folder ? find_on_yarn(folder_, loop_, system_)
+                                          : find_on_slurm(folder_, system_);
+    } else {
+      record_loss(folder_, "the job's client was killed, and the job with it");
+    }
+  }
+  if (remote_ && !folder_.read_record().has_ended()) {
+    if (!since_cancel_ && exists(folder_.cancel_mark())) {
+      since_cancel_.emplace();
+      remote_->cancel(false);
+    } else if (since_cancel_ && since_cancel_->seconds() > 15 &&
+               !std::exchange(has_forced_, true)) {
+      remote_->cancel(true);
+    }
+    reason_for_waiting_ = remote_->refresh();
+  }
+  return read();
+}
+
+void Watcher::print_log(Echo& echo) {
+  log_.read([&](const LogEntry& entry) { echo.print(entry); });
+}
+
+Record Watcher::follow(Echo& echo, FunctionRef<bool()> leaves) {
+  for (std::string shown;;) {
+    Record record = look();
+    print_log(echo);
+    if (record.has_ended() || leaves()) return record;
+    if (!reason_for_waiting_.empty() && shown != reason_for_waiting_) {
+      echo.print({.bytes = "oarlock: " + (shown = reason_for_waiting_) + "\n"});
+    }
+    loop_.run_until(leaves, 0.1);
+  }
+}
+
+Record Watcher::cancel() {
+  Record record = look();
+  if (!record.has_ended()) File::open(folder_.cancel_mark(), O_WRONLY | O_CREAT);
+  for (const Stopwatch waited; !record.has_ended() && waited.seconds() < 30; record = look()) {
+    loop_.run_until([] { return false; }, 0.05);
+  }
+  return record;
+}
+
+void cancel_unless_released(const JobFolder& folder) {
+  char byte = 0;
+  if (TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1)) == 1) return;
+  EventLoop loop;
+  const auto system = machine::System::current();
+  File::open(folder.cancel_mark(), O_WRONLY | O_CREAT);
+  Watcher(folder, loop, system).cancel();
+}
+
+}  // namespace oarlock::launch

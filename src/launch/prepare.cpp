@@ -1,0 +1,148 @@
+// Everything that can be found wrong without a scheduler is found here.
+#include "launch/prepare.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "launch/backends/spark.hpp"
+#include "launch/jobs/job_folder.hpp"
+#include "launch/program/bundle.hpp"
+#include "launch/program/classify.hpp"
+#include "launch/task/placeholders.hpp"
+#include "launch/task/thread_counts.hpp"
+#include "launch/task/workspace.hpp"
+#include "machine/fields.hpp"
+
+namespace oarlock::launch {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check_target(Job& job, const machine::System& system) {
+  if (is_in_application(system)) job.on = system.variable("OARLOCK_TASK_DRIVER");
+  if (job.backend() == Backend::spark && job.on != "yarn" && !is_in_application(system) &&
+      !machine::starts_with_any(job.on, {"local[", "local-cluster[", "spark://", "k8s://"})) {
+    throw_input_error(
+        "--on: {} is not local, slurm, yarn, or a Spark master such as local[2] or "
+        "spark://HOST:7077",
+        quote(job.on));
+  }
+  if (job.in_cluster_mode && job.on != "yarn")
+    throw_input_error("--deploy-mode cluster needs --on yarn");
+  const Resources& wanted = job.resources;
+  if (job.backend() != Backend::local) return;
+  if (!wanted.scheduler_options.empty()) throw_input_error("options for a scheduler need --on");
+  if (wanted.ranks_per_host.value_or(wanted.ranks) < wanted.ranks) {
+    throw_input_error("{} ranks at {} on each host need several hosts; choose a cluster with --on",
+                      wanted.ranks, *wanted.ranks_per_host);
+  }
+}
+
+void normalise(std::string& location, const Job& job) {
+  if (location.empty()) throw_input_error("a file's name is empty");
+  if (job.shares_paths() && location.starts_with("file:/")) {
+    location.erase(0, location.starts_with("file:///") ? 7 : 5);
+  }
+  if (!is_uri(location)) {
+    location = fs::absolute(location);
+    // Only the kernel knows where `link/..` leads.
+    const bool climbs = (location + "/").find("/../") != location.npos;
+    location = climbs ? fs::weakly_canonical(location) : fs::path(location).lexically_normal();
+  }
+  while (location.ends_with('/')) {
+    location.pop_back();
+  }
+  if (location.find('/') == location.npos || parent_of(location).ends_with(":/")) {
+    throw_input_error("the root of a file system can be neither an input nor an output");
+  }
+}
+
+void check_staging(Job& job) {
+  Staging& staging = job.staging;
+  std::set<std::string> names;
+  for (std::string& file : staging.files) {
+    normalise(file, job);
+    if (names.insert(base_name(file)).second) continue;
+    throw_input_error("two --file are both called {}", quote(base_name(file)));
+  }
+  for (std::string& input : staging.inputs) {
+    normalise(input, job);
+  }
+  if (staging.split && staging.inputs.empty()) throw_input_error("--split needs an --input");
+  if (staging.keep_failed && !staging.output) throw_input_error("--keep-failed needs --output-dir");
+  if (staging.scratch) staging.scratch = fs::absolute(*staging.scratch);
+  for (const auto& [name, flag] :
+       {std::pair("input", "--input"), std::pair("output", "--output-dir")}) {
+    const auto starts_with_it = [&,
+                                 word = fmt::format("{{{}}}", name)](const std::string& argument) {
+      return argument == word || argument.starts_with(word + "/") || argument.ends_with("=" + word);
+    };
+    if (!job.is_own_program && !placeholders_of(job).contains(name) &&
+        std::ranges::any_of(job.command, starts_with_it)) {
+      throw_input_error("{{{}}} in the arguments needs {}", name, flag);
+    }
+  }
+
+  std::vector<std::string> kept = staging.inputs;
+  std::ranges::copy(staging.files, std::back_inserter(kept));
+  for (const std::string& location : kept) {
+    if (!is_uri(location) && access(location.c_str(), R_OK) != 0)
+      throw_system_error("read", location);
+  }
+  if (!staging.output) return;
+  normalise(*staging.output, job);
+  kept.push_back(job.working_folder);
+  for (const std::string& location : kept) {
+    if (!(location + "/").starts_with(*staging.output + "/")) continue;
+    throw_input_error("the output would replace {}; choose a new folder", printable(location));
+  }
+  if (!is_uri(*staging.output)) check_destination(job, Storage([] {}, nullptr, false));
+}
+
+std::vector<std::string> advise(const Job& job) {
+  std::vector<std::string> advice;
+  if (job.is_own_program || !has_own_working_folders(job)) return advice;
+  for (const std::string& argument : std::span(job.command).subspan(1)) {
+    std::error_code ignored;
+    const std::string first = argument.substr(0, argument.find('/', 2));
+    const auto is_that = [&](const std::string& file) {
+      return first == base_name(file) || first == "./" + base_name(file);
+    };
+    if (!argument.starts_with('/') && fs::is_regular_file(argument, ignored) &&
+        std::ranges::none_of(job.staging.files, is_that) &&
+        std::ranges::none_of(job.staging.inputs, is_that)) {
+      advice.push_back(
+          fmt::format("the ranks work in another folder; to bring {0} there, add --file {0}",
+                      printable(first)));
+    }
+  }
+  return advice;
+}
+
+}  // namespace
+
+std::vector<std::string> prepare(Job& job, const machine::System& system) {
+  check_target(job, system);
+  job.id = new_job_id();
+  if (job.name.empty()) job.name = base_name(job.command.at(0));
+  job.working_folder = fs::current_path();
+  job.output_is_terminal = isatty(STDOUT_FILENO) == 1;
+  job.errors_are_terminal = isatty(STDERR_FILENO) == 1;
+  check_staging(job);
+  classify(job, system);
+  if (job.shares_paths()) return advise(job);
+
+  // In an application, these are Spark's own.
+  for (const auto& variable : system.environment) {
+    if (is_thread_variable(variable.first) && !is_in_application(system))
+      job.environment.insert(variable);
+  }
+  std::vector<std::string> programs{"oarlock-task"};
+  if (job.is_own_program) programs.push_back(base_name(job.command[0]));
+  job.runtime = bundle_runtime(system, programs);
+  return advise(job);
+}
+
+}  // namespace oarlock::launch

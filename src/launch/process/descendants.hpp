@@ -1,0 +1,16 @@
+// Ends every process below this one.
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+namespace oarlock::launch {
+
+std::vector<pid_t> all_processes();
+
+/// Kills and reaps them, and removes the shared-memory files that they would leave. The caller must
+/// be a subreaper, so that none can escape by losing its parent.
+void kill_descendants();
+
+}  // namespace oarlock::launch

@@ -1,0 +1,178 @@
+// Classifies by the libraries that a program loads, and the code that it contains.
+#include "launch/program/classify.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "launch/files/files.hpp"
+#include "launch/program/elf.hpp"
+#include "launch/program/libraries.hpp"
+#include "machine/fields.hpp"
+
+namespace oarlock::launch {
+namespace {
+
+namespace fs = std::filesystem;
+using machine::MpiFlavour;
+
+std::optional<MpiFlavour> flavour_of_library(std::string_view name) {
+  if (name.starts_with("libmpich.so") || name.starts_with("libmpi.so.12")) return MpiFlavour::mpich;
+  if (name.starts_with("libmpi.so")) return MpiFlavour::openmpi;
+  return std::nullopt;
+}
+
+bool is_gpu_library(std::string_view name) {
+  return machine::starts_with_any(
+      name, {"libcuda.so", "libcudart.so", "libcublas", "libcudnn", "libcufft", "libnccl.so"});
+}
+
+std::string locate(const Job& job, const machine::System& system) {
+  const std::string& word = job.command.at(0);
+  if (word.find('/') == word.npos) {
+    if (const auto found = system.find_program(word)) return fs::absolute(*found);
+    if (!job.shares_paths() && !fs::exists(word)) return {};
+    throw_input_error("there is no program {} on PATH{}", quote(word),
+                      fs::exists(word) ? "; write ./" + printable(word) : "");
+  }
+  const fs::path path = fs::absolute(word);
+  if (!job.shares_paths() && word[0] == '/' && !fs::exists(path)) return {};
+  if (access(path.c_str(), X_OK) != 0) throw_system_error("run", printable(word));
+  if (!fs::is_regular_file(path)) throw_system_error("run", printable(word), EISDIR);
+  return word.starts_with("./") ? fs::absolute(word.substr(2)) : path;
+}
+
+std::vector<machine::MpiInstallation> mpis_in(const fs::path& folder, machine::System system) {
+  system.environment["PATH"] = folder;
+  return machine::find_mpis(system);
+}
+
+/// Those beside the library that the program loads come first: it was built with them.
+std::vector<machine::MpiInstallation> candidates(const Libraries& libraries,
+                                                 const machine::System& system) {
+  std::vector<machine::MpiInstallation> found;
+  for (const auto& [name, path] : libraries.found) {
+    if (!flavour_of_library(name)) continue;
+    found = mpis_in(fs::path(path).parent_path().parent_path() / "bin", system);
+    if (found.empty() && is_system_path(path)) found = mpis_in("/usr/bin", system);
+  }
+  std::ranges::copy(machine::find_mpis(system), std::back_inserter(found));
+  return found;
+}
+
+Mpi choose_mpi(const Job& job, const Libraries& libraries, const machine::System& system) {
+  const std::string choice = job.mpi_choice.value_or("auto");
+  const bool is_prefix = choice != "auto" && choice != "openmpi" && choice != "mpich";
+  if (job.is_own_program && choice == "auto") return describe_mpi(machine::choose_mpi(system));
+
+  std::optional<MpiFlavour> wanted = job.program.linked_mpi;
+  if (!wanted && choice == "auto") wanted = machine::requested_mpi(system);
+  if (!is_prefix && choice != "auto") {
+    wanted = choice == "mpich" ? MpiFlavour::mpich : MpiFlavour::openmpi;
+  }
+  auto found =
+      is_prefix ? mpis_in(fs::absolute(choice) / "bin", system) : candidates(libraries, system);
+  if (is_prefix && found.empty()) {
+    throw_input_error("--mpi: {} is not none, auto, openmpi, mpich, or a folder with bin/mpiexec",
+                      quote(choice));
+  }
+  std::ranges::stable_partition(found, [&](const auto& mpi) { return mpi.flavour == wanted; });
+  if (found.empty() || (wanted && !is_prefix && found[0].flavour != wanted)) {
+    throw_input_error(
+        "the job needs {}, but its mpiexec is not on PATH; load its module, or pass --mpi PREFIX",
+        wanted ? name_of(*wanted) : "an MPI");
+  }
+  if (job.program.linked_mpi && job.program.linked_mpi != found[0].flavour) {
+    throw_input_error(
+        "{} was built with {}, so under {} every copy would be rank 0; leave out --mpi, or build "
+        "it with that MPI",
+        printable(job.command[0]), name_of(*job.program.linked_mpi), name_of(found[0].flavour));
+  }
+  if (job.is_own_program) machine::require_shim(system, found[0].flavour);
+  Mpi mpi = describe_mpi(found[0]);
+  mpi.is_pinned = is_prefix;
+  return mpi;
+}
+
+/// The MPI's own libraries travel with the MPI, and only if the workers lack it.
+std::vector<Piece> pieces_to_ship(const Job& job, const Libraries& libraries) {
+  std::vector<Piece> pieces{piece_of(job.program.path, "bin/" + base_name(job.program.path))};
+  for (const auto& [name, path] : libraries.found) {
+    const bool is_mpis = job.mpi && machine::starts_with_any(
+                                        name, {"libmpi", "libopen-pal", "libopen-rte", "libpmix",
+                                               "libucp.", "libucs.", "libuct.", "libucm."});
+    if (is_mpis || is_part_of_glibc(name) || is_part_of_driver(name)) continue;
+    pieces.push_back(piece_of(path, (is_system_path(path) ? "system/" : "lib/") + name));
+  }
+  return pieces;
+}
+
+}  // namespace
+
+void classify(Job& job, const machine::System& system) {
+  Program& program = job.program;
+  machine::Environment environment = job.environment;
+  environment.insert(system.environment.begin(), system.environment.end());
+  machine::System seen_by_ranks = system;
+  seen_by_ranks.environment = environment;
+
+  Libraries libraries;
+  if (!job.is_own_program) program.path = locate(job, seen_by_ranks);
+  if (!program.path.empty()) {
+    if (job.mpi_choice && fs::is_directory(fs::path(*job.mpi_choice) / "lib")) {
+      machine::put_first(environment, "LD_LIBRARY_PATH", fs::absolute(*job.mpi_choice) / "lib");
+    }
+    program.fingerprint = fingerprint_of(program.path);
+    libraries = find_libraries(program.path, environment);
+    // A login node has no GPU driver, so only workers can judge a program that needs it.
+    const bool workers_may_differ = job.backend() != Backend::local &&
+                                    std::ranges::all_of(libraries.missing, is_part_of_driver);
+    if (!libraries.fault.empty() && (libraries.missing.empty() || !workers_may_differ)) {
+      throw_input_error("{} {}", printable(job.command[0]), libraries.fault);
+    }
+    const ElfFacts facts = read_elf(program.path).value_or(ElfFacts());
+    program.linked_mpi = facts.contained_mpi;
+    program.uses_gpu = facts.has_gpu_code || !libraries.missing.empty();
+    for (const auto& [name, path] : libraries.found) {
+      if (const auto flavour = flavour_of_library(name)) program.linked_mpi = flavour;
+      program.uses_gpu |= is_gpu_library(name);
+    }
+  }
+
+  const bool wants_mpi = job.is_own_program ? job.resources.ranks > 1
+                         : job.mpi_choice   ? job.mpi_choice != "none"
+                                            : program.linked_mpi.has_value();
+  if (wants_mpi) job.mpi = choose_mpi(job, libraries, system);
+  if (!job.shares_paths() && !program.path.empty()) {
+    program.pieces = pieces_to_ship(job, libraries);
+  }
+}
+
+std::string fingerprint_of(const fs::path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return {};
+  return fmt::format("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+Mpi describe_mpi(const machine::MpiInstallation& installation) {
+  const fs::path folder = fs::canonical(installation.launcher).parent_path();
+  // The name matters: Open MPI's launchers are one program that goes by it.
+  return {.flavour = installation.flavour,
+          .has_prrte = installation.flavour == MpiFlavour::openmpi && !fs::exists(folder / "orted"),
+          .launcher = fs::canonical(installation.launcher.parent_path()) /
+                      installation.launcher.filename()};
+}
+
+std::optional<std::string> find_launcher(const Mpi& wanted, const machine::System& system) {
+  auto found = mpis_in(fs::path(wanted.launcher).parent_path(), system);
+  if (!wanted.is_pinned) std::ranges::copy(machine::find_mpis(system), std::back_inserter(found));
+  for (const machine::MpiInstallation& installation : found) {
+    const Mpi mpi = describe_mpi(installation);
+    if (mpi.flavour == wanted.flavour && mpi.has_prrte == wanted.has_prrte) return mpi.launcher;
+  }
+  return std::nullopt;
+}
+
+}  // namespace oarlock::launch

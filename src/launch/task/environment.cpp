@@ -1,0 +1,137 @@
+// In order of precedence: what the launcher wires, the user's variables, and our defaults.
+#include "launch/task/environment.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/console.hpp"
+#include "launch/files/inputs.hpp"
+#include "launch/gang/mpirun.hpp"
+#include "launch/program/bundle.hpp"
+#include "launch/program/libraries.hpp"
+#include "launch/task/placeholders.hpp"
+#include "launch/task/thread_counts.hpp"
+#include "machine/fields.hpp"
+
+namespace oarlock::launch {
+namespace {
+
+using machine::Environment;
+using machine::starts_with_any;
+
+bool is_wiring(std::string_view name) {
+  return starts_with_any(
+      name, {"OMPI_", "OPAL_", "ORTE_", "PRTE_", "PMIX_", "PMI_", "MPI_", "MPIR_", "HYDI_",
+             "HYDRA_", "I_MPI_", "IPATH_", "HFI_", "PSM", "FI_", "GFORTRAN_UNBUFFERED"});
+}
+
+/// What the launcher, the daemons and the ranks all get.
+Environment common_environment(const TaskContext& context) {
+  const Staged& staged = context.staged;
+  Environment environment = context.system.environment;
+  for (const auto& [name, value] : context.plan.mpi_settings) {
+    // Open MPI refuses to be given both kinds of list.
+    const bool is_excluded = name.ends_with("_include") &&
+                             environment.contains(name.substr(0, name.size() - 7) + "exclude");
+    if (!is_excluded) environment.emplace(name, value);
+  }
+  if (!staged.mpi_prefix.empty()) {
+    for (const auto& [name, value] : relocated_mpi_settings(*context.job.mpi, staged.mpi_prefix)) {
+      environment[name] = value;
+    }
+  }
+  return environment;
+}
+
+}  // namespace
+
+Environment inherited_environment(const Job& job, Environment own) {
+  std::erase_if(own, [&](const auto& variable) {
+    const auto& [name, value] = variable;
+    return value == wrong_mpi_mark || name.starts_with("OARLOCK_TASK") ||
+           (job.backend() == Backend::spark && is_thread_variable(name));
+  });
+  Environment environment = job.environment;
+  environment.merge(own);
+  return environment;
+}
+
+Environment TaskContext::mpi_environment() const {
+  Environment environment = common_environment(*this);
+  // Or the launcher would take its hosts from the scheduler, and start its daemons through it.
+  std::erase_if(environment, [](const auto& variable) {
+    return starts_with_any(variable.first, {"SLURM_", "PBS_", "LSB_", "PE_HOSTFILE", "PMI_"});
+  });
+  machine::put_first(environment, "PATH", parent_of(staged.launcher));
+  if (!staged.mpi_prefix.empty())
+    machine::put_first(environment, "LD_LIBRARY_PATH", staged.mpi_prefix + "/lib");
+  environment["OARLOCK_TASK_PROGRAM"] = task_program(system);
+  environment["OARLOCK_TASK_SESSION"] = plan.leader.session;
+  environment["OARLOCK_TASK_SECRET"] = plan.secret;
+  return environment;
+}
+
+Invocation TaskContext::rank_command(const RankPlan& rank, const Environment& offered) const {
+  Environment environment = common_environment(*this);
+  for (const auto& [name, value] : offered) {
+    if (is_wiring(name)) environment[name] = relocate(value);
+  }
+  machine::put_first(environment, "LD_LIBRARY_PATH",
+                     fmt::to_string(fmt::join(staged.library_folders, ":")));
+  if (!staged.mpi_prefix.empty())
+    machine::put_first(environment, "PATH", staged.mpi_prefix + "/bin");
+  for (const auto& [name, value] : spoil_other_mpis(job)) {
+    environment[name] = value;
+  }
+  set_thread_counts(environment, rank.threads, base_name(staged.program));
+  if (!rank.gpus.empty()) {
+    std::vector<std::string> addresses;
+    std::ranges::transform(rank.gpus, std::back_inserter(addresses),
+                           &machine::GpuIdentity::address);
+    environment["CUDA_VISIBLE_DEVICES"] = fmt::to_string(fmt::join(addresses, ","));
+    // Schedulers number GPUs as nvidia-smi does; by default CUDA puts the fastest first.
+    environment.emplace("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+  }
+
+  const Workspace workspace(job, plan);
+  std::map<std::string, std::string> values{{"rank", std::to_string(rank.rank)},
+                                            {"ranks", std::to_string(job.resources.ranks)},
+                                            {"threads", std::to_string(rank.threads)}};
+  if (job.staging.output) values["output"] = workspace.output_folder(rank.rank);
+  for (std::size_t index = 0; index < job.staging.inputs.size(); ++index) {
+    values[input_placeholder(index)] = input_path(job, index, rank.rank, plan.leader.scratch);
+  }
+  for (const auto& [name, value] : values) {
+    std::string variable = "OARLOCK_" + name;
+    std::ranges::transform(variable, variable.begin(), ::toupper);
+    environment[variable] = value;
+  }
+  environment["OARLOCK_JOB"] = job.id;
+  environment["OARLOCK_LOCAL_RANK"] = std::to_string(rank.rank - plan.host_first_rank);
+  if (job.resources.memory_bytes) {
+    environment["OARLOCK_MEMORY"] = std::to_string(*job.resources.memory_bytes / plan.host_ranks);
+  }
+  environment["PWD"] = workspace.working_folder(rank.rank);
+  if (job.is_own_program) {
+    environment[failure_file_variable] = workspace.failure_file(rank.rank);
+    if (job.mpi) environment["OARLOCK_MPI"] = name_of(job.mpi->flavour);
+    if (job.mpi && !is_system_path(staged.launcher))
+      machine::put_first(environment, "PATH", parent_of(staged.launcher));
+    if (job.errors_are_terminal) environment[Console::relayed_terminal_variable] = "1";
+    if (!job.staging.inputs.empty()) environment["OARLOCK_CACHE"] = plan.leader.scratch + "/cache";
+  }
+
+  Invocation command{{staged.program}, std::move(environment)};
+  for (const std::string& argument : std::span(job.command).subspan(1)) {
+    command.arguments.push_back(fill_placeholders(argument, values));
+  }
+  return command;
+}
+
+std::string TaskContext::relocate(std::string text) const {
+  text = machine::replace_all(std::move(text), plan.launcher.session, plan.leader.session);
+  return machine::replace_all(std::move(text), plan.launcher.scratch, plan.leader.scratch);
+}
+
+}  // namespace oarlock::launch

@@ -1,0 +1,38 @@
+// oarlock-task: the parts of a job that users do not start themselves. It is a program apart from
+// oarlock, since it starts several times for each rank and should load almost nothing.
+#include <csignal>
+#include <cstdio>
+
+#include "base/error.hpp"
+#include "launch/files/files.hpp"
+#include "launch/jobs/watcher.hpp"
+#include "launch/program/bundle.hpp"
+#include "launch/submit.hpp"
+#include "launch/task/task.hpp"
+#include "launch/task/visitors.hpp"
+
+int main(int argc, char** argv) try {
+  using namespace oarlock;
+  using namespace oarlock::launch;
+  std::signal(SIGPIPE, SIG_IGN);
+  const std::string role = argc > 1 ? argv[1] : "";
+  const std::string operand = argc > 2 ? argv[2] : "";
+  if (role == "stand-in") return stand_in_for_rank();
+  if (role == "coordinate") return coordinate_submitted(JobFolder(operand));
+  if (role == "serve") {
+    serve_as_task(operand);
+  } else if (role == "rsh") {
+    pass_on_daemon_command({argv + 2, argv + argc});
+  } else if (role == "tether") {
+    cancel_unless_released(JobFolder(operand));
+  } else if (role == "bundle" && !operand.empty()) {
+    open_local_files([] {})->fetch(
+        bundle_runtime(machine::System::current(), {"oarlock", "oarlock-task"}), operand);
+  } else if (role != "--version") {
+    throw InputError("this program is started by oarlock; see oarlock run --help");
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "oarlock-task: error: %s\n", error.what());
+  return oarlock::launch::own_failure_code;
+}

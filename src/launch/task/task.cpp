@@ -1,0 +1,278 @@
+// Takes the coordinator's orders one at a time, and watches its children meanwhile.
+#include "launch/task/task.hpp"
+
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/json_fields.hpp"
+#include "launch/backends/file_server.hpp"
+#include "launch/gang/layout.hpp"
+#include "launch/process/descendants.hpp"
+#include "launch/task/door.hpp"
+#include "launch/task/rank_process.hpp"
+#include "launch/task/survey.hpp"
+#include "machine/fields.hpp"
+
+namespace oarlock::launch {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Nobody is left to work for.
+struct Dismissed {};
+
+void create_private_folder(const fs::path& path) {
+  if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) throw_system_error("create", path);
+}
+
+class Task {
+ public:
+  Task(machine::System system, Folders folders, const File& guard)
+      : system_(std::move(system)), folders_(std::move(folders)) {
+    const auto dismiss = [] { throw Dismissed(); };
+    link_.on_message = [this](const std::string&, Message order) {
+      orders_.push_back(std::move(order));
+    };
+    link_.on_close = dismiss;
+    watches_ = {loop_.when_readable(guard.descriptor(), dismiss),
+                loop_.every(heartbeat_seconds, [this] { beat(); })};
+  }
+
+  [[noreturn]] void run() {
+    up_.send({"beat"});
+    while (true) {
+      try {
+        loop_.run_until([&] { return !orders_.empty(); });
+        const Message order = std::move(orders_.front());
+        orders_.pop_front();
+        obey(order);
+      } catch (const std::exception& error) {
+        const bool is_final = dynamic_cast<const InputError*>(&error) != nullptr;
+        up_.send({"error", error.what(), is_final ? "final" : "passing"});
+      }
+    }
+  }
+
+ private:
+  void obey(const Message& order) {
+    const std::string& kind = order[0];
+    if (kind == "job") {
+      introduce(unpack<Job>(order.at(1)));
+    } else if (kind == "plan") {
+      prepare(order);
+    } else if (kind == "go") {
+      go(unpack<Staged>(order.at(1)));
+    } else if (kind == "launch") {
+      Message command = order;
+      command[0] = staged_.launcher;
+      start_mpi(std::move(command));
+    } else if (kind == "daemon") {
+      start_mpi({"/bin/sh", "-c", localise_daemon(order.at(1), order.at(2))});
+    } else if (kind == "input") {
+      if (ranks_.contains(0)) ranks_.at(0).feed(order.at(1));
+    } else if (kind == "release") {
+      for (auto& [number, rank] : ranks_)
+        rank.release_stand_in();
+    } else if (kind == "halt") {
+      halt();
+    } else if (kind == "list") {
+      up_.send({"listed", pack(Workspace(job_, plan_).harvest(storage_->local()))});
+    } else if (kind == "store") {
+      store(unpack<std::vector<Piece>>(order.at(1)));
+    }
+  }
+
+  void introduce(Job job) {
+    job_ = std::move(job);
+    create_private_folder(folders_.scratch);
+    create_private_folder(folders_.session);
+    if (gpus_per_rank(job_) > 0) nvml_.emplace();
+    hello_ = survey(job_, system_, folders_, nvml_ ? &*nvml_ : nullptr);
+    up_.send({"hello", pack(hello_)});
+
+    system_.environment = inherited_environment(job_, std::move(system_.environment));
+    const auto call_jvm = [this](const Message& request) {
+      if (!job_.shares_paths()) return link_.call_jvm(request);
+      if (!file_server_) file_server_.emplace(loop_, system_, File::scratch(folders_.scratch));
+      return file_server_->call(request);
+    };
+    storage_.emplace([this] { loop_.serve_ready(); }, call_jvm, !job_.shares_paths());
+  }
+
+  void prepare(const Message& order) {
+    plan_ = unpack<TaskPlan>(order.at(1));
+    if (job_.mpi) {
+      const auto door_of = [&](const RankPlan& rank) {
+        return fmt::format("{}/rank-{}", plan_.leader.session, rank.rank);
+      };
+      door_.emplace(loop_, door_of(plan_.ranks[0]), plan_.secret);
+      for (const RankPlan& rank : std::span(plan_.ranks).subspan(1)) {
+        fs::create_symlink(door_of(plan_.ranks[0]), door_of(rank));
+      }
+    }
+    Staged staged;
+    if (order.size() > 2) {
+      staged = Workspace(job_, plan_)
+                   .stage(unpack<Delivery>(order[2]), hello_.launcher, *storage_, system_);
+    }
+    file_server_.reset();
+    up_.send({"ready", pack(staged)});
+  }
+
+  void go(Staged staged) {
+    staged_ = std::move(staged);
+    watches_.push_back(loop_.on_signals({SIGCHLD}, [this](int) { reap(); }));
+    if (door_) {
+      return door_->open([this](auto visitor, const Message& message) { admit(visitor, message); });
+    }
+    for (const RankPlan& rank : plan_.ranks) {
+      start_rank(rank, nullptr, {});
+    }
+  }
+
+  void admit(const std::shared_ptr<Link>& visitor, const Message& message) {
+    if (message[0] == "daemon") {
+      up_.send({"daemon", message.at(1), message.at(2)});
+      return visitor->close();
+    }
+    const RankPlan& rank = plan_.ranks.at(std::stoul(message.at(1)) - plan_.ranks[0].rank);
+    start_rank(rank, visitor, unpack<machine::Environment>(message.at(2)));
+  }
+
+  void start_rank(const RankPlan& rank, std::shared_ptr<Link> stand_in,
+                  const machine::Environment& offered) {
+    ranks_.try_emplace(rank.rank, up_, context_, rank, bindings()[rank.rank], std::move(stand_in),
+                       offered);
+  }
+
+  std::map<unsigned, std::vector<unsigned>>& bindings() {
+    if (!bindings_) bindings_ = bind_ranks(job_, plan_);
+    return *bindings_;
+  }
+
+  /// The first host's MPI may lie elsewhere than this one's.
+  std::string localise_daemon(std::string command, const std::string& their_launcher) const {
+    const std::string theirs = parent_of(parent_of(their_launcher)) + "/bin/";
+    const std::string ours = parent_of(parent_of(staged_.launcher)) + "/bin/";
+    return context_.relocate(machine::replace_all(std::move(command), theirs, ours));
+  }
+
+  void start_mpi(std::vector<std::string> command) {
+    // In the scratch folder, since memory may be mounted noexec; a path to it must have no spaces.
+    const fs::path rsh = fs::path(folders_.scratch) / "rsh";
+    File::open(rsh, O_WRONLY | O_CREAT)
+        .write(bytes_of("#!/bin/sh\nexec \"$OARLOCK_TASK_PROGRAM\" rsh \"$@\"\n"));
+    fs::permissions(rsh, fs::perms::owner_all);
+    fs::create_symlink(rsh, fs::path(folders_.session) / "rsh");
+
+    mpi_talk_.emplace(
+        loop_, OutputStream::Options{.patience_seconds = 0.25},
+        [this](std::string bytes) { up_.send({"talk", std::move(bytes)}); }, [] { return false; });
+    const File writer = mpi_talk_->take_writer();
+    mpi_process_ = spawn({std::move(command), context_.mpi_environment()},
+                         {.descriptors = {-1, writer.descriptor(), writer.descriptor()},
+                          .folder = "/",
+                          .own_session = true});
+    // While the launcher starts.
+    bindings();
+  }
+
+  void reap() {
+    int status = 0;
+    rusage usage{};
+    for (pid_t process = 0; (process = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
+      for (auto& [number, rank] : ranks_) {
+        if (rank.process() == process && rank.is_running()) rank.ended(status, usage);
+      }
+      if (process != mpi_process_) continue;
+      mpi_talk_->drain();
+      up_.send({"mpi-exit", std::to_string(shell_status(status))});
+    }
+  }
+
+  void beat() {
+    Message report{"beat"};
+    auto usages = ranks_.empty() ? std::map<pid_t, Usage>() : meter_.measure();
+    for (auto& [number, rank] : ranks_) {
+      if (!rank.is_running()) continue;
+      rank.note_use(usages[rank.process()], nvml_ ? &*nvml_ : nullptr);
+      report.push_back(pack(rank.record()));
+    }
+    up_.send(report);
+  }
+
+  void halt() {
+    reap();
+    kill_descendants();
+    for (auto& [number, rank] : ranks_) {
+      rank.drain_streams();
+    }
+    if (mpi_talk_) mpi_talk_->drain();
+    ranks_.clear();
+    door_.reset();
+    up_.send({"halted"});
+  }
+
+  void store(const std::vector<Piece>& pieces) {
+    const std::string stage = stage_of(job_);
+    if (!pieces.empty()) storage_->at(stage).store(pieces, stage);
+    up_.send({"stored"});
+  }
+
+  machine::System system_;
+  Folders folders_;
+  std::string number_{system_.environment.contains("OARLOCK_TASK")
+                          ? system_.variable("OARLOCK_TASK")
+                          : system_.variable("SLURM_PROCID")};
+  EventLoop loop_;
+  Link link_{loop_, File(STDIN_FILENO, "standard input"), File(STDOUT_FILENO, "standard output"),
+             number_};
+  Uplink up_{loop_, link_, number_};
+  std::deque<Message> orders_;
+  std::vector<EventLoop::Watch> watches_;
+
+  Job job_;
+  Hello hello_;
+  TaskPlan plan_;
+  Staged staged_;
+  TaskContext context_{job_, plan_, staged_, system_};
+  std::optional<machine::Nvml> nvml_;
+  std::optional<FileServer> file_server_;
+  std::optional<Storage> storage_;
+  std::optional<Door> door_;
+  std::optional<std::map<unsigned, std::vector<unsigned>>> bindings_;
+  std::map<unsigned, RankProcess> ranks_;
+  UsageMeter meter_;
+  pid_t mpi_process_ = -1;
+  std::optional<OutputStream> mpi_talk_;
+};
+
+/// A rank takes up to six descriptors here.
+void raise_file_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 8192));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+void serve_as_task(const std::string& scratch_parent) {
+  auto system = machine::System::current();
+  const Folders folders = choose_folders(system, scratch_parent);
+  const Leftovers leftovers{folders.session, folders.scratch};
+  const File guard = continue_under_guard(leftovers);
+  raise_file_limit();
+  Task task(std::move(system), folders, guard);
+  try {
+    task.run();
+  } catch (const Dismissed&) {
+    clear_away(leftovers);
+    _exit(0);
+  }
+}
+
+}  // namespace oarlock::launch

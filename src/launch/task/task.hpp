@@ -1,0 +1,13 @@
+// The process that a scheduler starts in each slot.
+#pragma once
+
+#include <string>
+
+namespace oarlock::launch {
+
+/// Does what the coordinator says on standard input, and answers on standard output, until that
+/// input ends. Then, or however it ends, its ranks and folders go with it. An empty
+/// `scratch_parent` leaves the choice to the host.
+void serve_as_task(const std::string& scratch_parent);
+
+}  // namespace oarlock::launch

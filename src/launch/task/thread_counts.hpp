@@ -1,0 +1,17 @@
+// The variables that tell OpenMP, BLAS, R and Python how much of a host is a rank's.
+#pragma once
+
+#include <string_view>
+
+#include "machine/system.hpp"
+
+namespace oarlock::launch {
+
+bool is_thread_variable(std::string_view name);
+
+/// Sets those that `environment` lacks, so that worker processes times threads stay within `share`.
+/// R gets the share as workers, and other programs as threads, unless the user has set either.
+void set_thread_counts(machine::Environment& environment, unsigned share,
+                       std::string_view program_name);
+
+}  // namespace oarlock::launch

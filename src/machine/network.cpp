@@ -1,0 +1,67 @@
+// Asks the kernel for a route by connecting a datagram socket.
+#include "machine/network.hpp"
+
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <sys/utsname.h>
+
+#include <array>
+#include <bit>
+#include <memory>
+
+#include "base/file.hpp"
+
+namespace oarlock::machine {
+namespace {
+
+in_addr_t address_in(const sockaddr* socket_address) {
+  return reinterpret_cast<const sockaddr_in*>(socket_address)->sin_addr.s_addr;
+}
+
+std::string text_of(in_addr_t address) {
+  std::array<char, INET_ADDRSTRLEN> text{};
+  return inet_ntop(AF_INET, &address, text.data(), text.size());
+}
+
+in_addr_t source_towards(const std::string& peer) {
+  sockaddr_in end{.sin_family = AF_INET, .sin_port = htons(9)};
+  auto* generic = reinterpret_cast<sockaddr*>(&end);
+  socklen_t length = sizeof end;
+  if (inet_pton(AF_INET, peer.c_str(), &end.sin_addr) != 1) return INADDR_ANY;
+  const File probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "a socket");
+  const bool routed = connect(probe.descriptor(), generic, length) == 0 &&
+                      getsockname(probe.descriptor(), generic, &length) == 0;
+  return routed ? end.sin_addr.s_addr : INADDR_ANY;
+}
+
+}  // namespace
+
+std::string host_name() {
+  utsname names{};
+  uname(&names);
+  return names.nodename;
+}
+
+Interface interface_towards(const std::string& peer) {
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0) return {};
+  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> list(first, freeifaddrs);
+  const in_addr_t source = source_towards(peer);
+  Interface chosen;
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != AF_INET ||
+        (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP) {
+      continue;
+    }
+    const in_addr_t address = address_in(entry->ifa_addr);
+    const in_addr_t mask = address_in(entry->ifa_netmask);
+    if (address == source || chosen.address.empty()) {
+      chosen = {text_of(address),
+                fmt::format("{}/{}", text_of(address & mask), std::popcount(mask))};
+    }
+  }
+  return chosen;
+}
+
+}  // namespace oarlock::machine

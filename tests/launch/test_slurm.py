@@ -1,0 +1,169 @@
+"""Jobs on a real Slurm with two nodes."""
+
+import os
+import signal
+import socket
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+from hosts import server
+from jobs import AWKWARD_WORDS, ROOT, Jobs, eventually, files_in, greetings, parent_of, sorted_lines
+
+pytestmark = pytest.mark.cluster
+
+RMPI_SCRIPT = """
+library(Rmpi)
+rank <- mpi.comm.rank(0)
+total <- mpi.allreduce(rank + 1L, type = 1, op = "sum", comm = 0)
+cat(rank, mpi.comm.size(0), total, Sys.getenv("MC_CORES"), Sys.getenv("OMP_NUM_THREADS"), "\\n")
+invisible(mpi.finalize())
+"""
+
+
+@pytest.fixture(scope="module")
+def slurm(network, session_folder):
+    folder = session_folder / "slurm"
+    folder.mkdir()
+    network.name_hosts(folder)
+    nodes = [
+        f"NodeName={host.name} NodeAddr={host.address} CPUs=2 RealMemory=2000 Gres=gpu:2"
+        for host in network.hosts
+    ]
+    settings = f"""
+        ClusterName=test
+        SlurmctldHost={socket.gethostname()}({network.address})
+        SlurmUser=root
+        AuthInfo=socket={folder}/munge.socket
+        StateSaveLocation={folder}
+        SlurmctldPidFile={folder}/controller.pid
+        SlurmdPidFile={folder}/%n.pid
+        SlurmdSpoolDir={folder}/%n
+        SlurmdParameters=config_overrides
+        ProctrackType=proctrack/linuxproc
+        TaskPlugin=task/none
+        SelectType=select/cons_tres
+        SelectTypeParameters=CR_CPU_Memory
+        DefMemPerCPU=500
+        SchedulerParameters=batch_sched_delay=0
+        MailProg=/bin/true
+        GresTypes=gpu
+        {chr(10).join(nodes)}
+        PartitionName=main Nodes=ALL Default=YES MaxTime=60
+        PartitionName=single Nodes=node2
+    """
+    (folder / "slurm.conf").write_text("\n".join(line.strip() for line in settings.splitlines()))
+    (folder / "gres.conf").write_text("Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n")
+    (folder / "munge.key").write_bytes(os.urandom(64))
+    (folder / "munge.key").chmod(0o600)
+    variables = {"SLURM_CONF": str(folder / "slurm.conf")}
+    env = {**os.environ, **variables}
+    munge = ["/usr/sbin/munged", "--foreground", "--force", f"--socket={folder}/munge.socket"]
+    munge += [f"--{name}-file={folder}/munge.{name}" for name in ["key", "pid", "seed"]]
+    with ExitStack() as stack:
+        stack.enter_context(server(munge, folder / "munge.log"))
+        assert eventually((folder / "munge.socket").exists)
+        stack.enter_context(
+            server(["/usr/sbin/slurmctld", "-D"], folder / "controller.log", env=env)
+        )
+        for host in network.hosts:
+            (folder / host.name).mkdir()
+            command = [*host.enter, "/usr/sbin/slurmd", "-D"]
+            stack.enter_context(server(command, folder / f"{host.name}.log", env=env))
+        assert eventually(
+            lambda: ask(variables, "sinfo", "-h", "-p", "main", "-o", "%D %t") == "2 idle"
+        )
+        yield variables
+
+
+def ask(variables, *command):
+    env = {**os.environ, **variables}
+    return subprocess.run(command, env=env, capture_output=True, text=True).stdout.strip()
+
+
+@pytest.fixture
+def jobs(oarlock, slurm, network):
+    yield Jobs(oarlock, "--on", "slurm", env=slurm)
+    assert eventually(lambda: ask(slurm, "squeue", "-h") == "")
+    network.assert_no_segments()
+
+
+def test_sbatch_runs_each_mpi_across_nodes_with_slurms_gpus(jobs, probe):
+    result = jobs.run("-n", 4, "--gpus", 1, "--output-dir", "out", probe, "write", "{output}")
+    assert sorted_lines(result) == greetings(4, here=2, gpus="0101")
+    assert files_in(jobs.folder / "out") == {"together": "0123", "_SUCCESS": ""}
+    assert [rank["host"] for rank in jobs.last_record()["ranks"]] == ["node1"] * 2 + ["node2"] * 2
+
+
+def test_flags_become_the_request_and_words_and_input_arrive(jobs, slurm):
+    flags = ["--threads", 2, "--memory", "1G", "--timeout", "5m", "--queue", "single"]
+    flags += ["--name", "demo", "-X", "--comment=a b"]
+    script = 'printf "[%s]" "$@" >words; cat; squeue -h -o "%j %C %m %l %P %k"'
+    result = jobs.run(*flags, "--", "sh", "-c", script, "sh", *AWKWARD_WORDS, input="x" * 300_000)
+    assert result.stdout == "x" * 300_000 + "oarlock-demo 2 1088M 6:00 single a b\n"
+    expected = b"".join(b"[%s]" % os.fsencode(word) for word in AWKWARD_WORDS)
+    assert (jobs.folder / "words").read_bytes() == expected
+
+
+def test_inside_an_allocation_it_runs_a_step_on_all_the_cpus(jobs):
+    script = 'seq -f "$OMP_NUM_THREADS $SLURM_STEP_ID {rank} %g" 20000'
+    result = jobs.run("-n", 2, "sh", "-c", script, prefix=["salloc", "--quiet", "--ntasks=4"])
+    assert sorted_lines(result) == sorted(f"2 0 {r} {n}" for r in (0, 1) for n in range(1, 20001))
+
+
+def test_an_r_script_uses_rmpi(jobs):
+    (jobs.folder / "sum.R").write_text(RMPI_SCRIPT)
+    result = jobs.run("-n", 2, "--threads", 2, "--mpi", "openmpi", "Rscript", "sum.R")
+    assert sorted_lines(result) == ["0 2 3 2 1 ", "1 2 3 2 1 "]
+
+
+def test_a_workload_runs_across_nodes(jobs):
+    command = ["graph", "cc", ROOT / "examples/debian-depends.tsv.gz"]
+    assert jobs.oarlock.values(*command, "--on", "slurm", "-n", 4) == jobs.oarlock.values(*command)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["-n", 5], "too few slots|Slurm refused"),
+        (["--queue", "absent"], "Slurm refused the job"),
+        (["--timeout", "2h"], "the partition can never run this job"),
+    ],
+)
+def test_a_job_that_can_never_start_is_refused(jobs, flags, message):
+    errors = jobs.run(*flags, "true", code=125).stderr
+    assert any(words in errors for words in message.split("|")), errors
+
+
+def test_a_failing_rank_is_named_with_its_node(jobs, probes):
+    errors = jobs.run("-n", 4, probes("openmpi"), "fail", "exit", code=7).stderr
+    assert "rank 3 on node2 exited with code 7" in errors
+
+
+def test_a_hang_up_leaves_the_job_running_and_cancel_stops_it_and_one_that_waits(jobs, probes):
+    client = jobs.start("-n", 4, probes("mpich"), "linger", lines=4)
+    client.send_signal(signal.SIGHUP)
+    client.communicate(timeout=60)
+    waiting = jobs.oarlock.run(
+        *jobs.words("--detach", "true"), stdin=subprocess.DEVNULL
+    ).stdout.strip()
+    assert [jobs.record(job)["state"] for job in (client.id, waiting)] == ["running", "queued"]
+    assert sorted_lines(jobs.oarlock.run("logs", client.id)) == greetings(4, here=2)
+    for job in (waiting, client.id):
+        assert jobs.oarlock.run("cancel", job).stdout == f"job {job} cancelled\n"
+    jobs.assert_nothing_is_left()
+
+
+@pytest.mark.parametrize("victim", ["client", "task", "scancel"])
+def test_a_kill_leaves_nothing(jobs, slurm, probes, victim):
+    client = jobs.start("-n", 4, "--output-dir", "out", probes("openmpi"), "linger", lines=4)
+    if victim == "scancel":
+        ask(slurm, "scancel", jobs.record(client.id)["scheduler_id"])
+    else:
+        task = parent_of(jobs.rank_process(client.id, 3))
+        os.kill(client.pid if victim == "client" else task, signal.SIGKILL)
+    client.communicate(timeout=120)
+    assert client.returncode != 0
+    jobs.assert_nothing_is_left()
+    assert jobs.record(client.id)["state"] in ("cancelled", "failed")
+    assert not (jobs.folder / "out").exists()

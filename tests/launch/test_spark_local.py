@@ -1,0 +1,93 @@
+"""Jobs on Spark's local master, in both major versions."""
+
+import os
+import signal
+
+import pytest
+from jobs import AWKWARD_WORDS, Jobs, files_in, greetings, processes, sorted_lines, spark_variables
+
+
+@pytest.fixture
+def jobs(oarlock):
+    return Jobs(oarlock, "--on", "local[2]", env=spark_variables(3, oarlock.folder))
+
+
+@pytest.mark.parametrize("version", [3, pytest.param(4, marks=pytest.mark.cluster)])
+def test_two_tasks_share_one_mpi_daemon(oarlock, probes, version):
+    jobs = Jobs(oarlock, "--on", "local[2]", env=spark_variables(version, oarlock.folder))
+    result = jobs.run("-n", 2, "--output-dir", "out", probes("openmpi"), "write", "{output}")
+    assert sorted_lines(result) == greetings(2)
+    assert files_in(jobs.folder / "out") == {"together": "01", "_SUCCESS": ""}
+    assert jobs.last_record()["scheduler_id"].startswith("local-")
+
+
+def test_words_input_and_files_arrive_unchanged_in_any_locale(jobs):
+    name = os.fsdecode(b"caf\xc3\xa9 \xff%20.txt")
+    (jobs.folder / name).write_text("one\ntwo\n")
+    script = 'printf "[%s]" "$A" "$OMP_NUM_THREADS" "$@" >words; cat - "{input}" >"$A"'
+    flags = ["-n", 2, "--input", name, "--split", "--env", f"A={name}", "--output-dir", "out"]
+    words = [*flags, "--", "sh", "-c", script, "sh", *AWKWARD_WORDS]
+    jobs.run(*words, input="typed\n", env={"LC_ALL": "C", "OMP_NUM_THREADS": "3"})
+    expected = b"".join(b"[%s]" % os.fsencode(word) for word in [name, "3", *AWKWARD_WORDS])
+    out = jobs.folder / "out"
+    assert (out / "words.rank1").read_bytes() == expected
+    texts = [(out / name.replace(".", f".rank{rank}.")).read_text() for rank in (0, 1)]
+    assert texts == ["typed\none\n", "two\n"]
+
+
+def test_a_workload_gives_the_same_answer_as_alone(jobs):
+    (jobs.folder / "edges.csv").write_text(
+        "from;to\n" + "".join(f"v{n};v{n * n % 50}\n" for n in range(99))
+    )
+    (jobs.folder / "more").write_text("lonely\n")
+    command = ["graph", "cc", "edges.csv", "--separator", ";", "--vertices", "more"]
+    alone = jobs.oarlock.values(*command)
+    assert alone["lonely"] == "lonely"
+    report = jobs.oarlock.json(*command, "--on", "local[2]", "-n", 2, "--output", "spark.tsv")
+    assert (report["ranks"], report["components"]) == (2, len(set(alone.values())))
+    assert (jobs.folder / "spark.tsv").read_text() == (jobs.folder / "values.tsv").read_text()
+    jobs.assert_nothing_is_left()
+
+
+def test_too_few_slots_are_found_at_once(jobs):
+    assert (
+        "the job needs 3 at once, and local[2] can give 2"
+        in jobs.run("-n", 3, "true", code=125).stderr
+    )
+
+
+@pytest.mark.parametrize("victim", ["client", "jvm"])
+def test_a_kill_leaves_nothing(jobs, probes, victim):
+    client = jobs.start("-n", 2, "--output-dir", "out", probes("mpich"), "linger", lines=2)
+    (jvm,) = processes(lambda command, _: b"org.oarlock.spark.Driver" in command)
+    os.kill(client.pid if victim == "client" else jvm, signal.SIGKILL)
+    errors = jobs.finish(client, -9 if victim == "client" else 125)
+    assert victim == "client" or "spark-submit was killed by signal 9" in errors
+    assert not (jobs.folder / "out").exists()
+
+
+def test_a_running_application_lends_its_slots_and_goes_on(jobs, probes, run_in_application):
+    result = run_in_application(jobs, ["--master", "local[2]"], "-n", 2, probes("openmpi"))
+    assert sorted_lines(result) == sorted([*greetings(2) * 2, "code 0", "count 3", "code 0"])
+
+
+def test_the_request_holds_the_native_memory_and_every_file_system(jobs):
+    flags = ["-n", 8, "--ranks-per-host", 4, "--threads", 2, "--gpus", 1, "--memory", "8G"]
+    flags += ["--input", "hdfs://east:8020/a", "--output-dir", "s3a://west/b", "--queue", "gpu"]
+    flags += ["--conf", "spark.dynamicAllocation.enabled=true", "-X", "--proxy-user=ada"]
+    words = jobs.oarlock.run("run", "--dry-run", "--on", "yarn", *flags, "true").stdout.split()
+    settings = dict(word.split("=", 1) for word in words if word.startswith("spark."))
+    assert (
+        settings.items()
+        >= {
+            "spark.executor.instances": "2",
+            "spark.executor.cores": "8",
+            "spark.task.cpus": "8",
+            "spark.executor.memoryOverhead": f"{8192 + 5 * 32 + 384}M",
+            "spark.task.resource.gpu.amount": "4",
+            "spark.yarn.queue": "gpu",
+            "spark.kerberos.access.hadoopFileSystems": "hdfs://east:8020,s3a://west",
+            "spark.dynamicAllocation.enabled": "false",
+        }.items()
+    )
+    assert "--proxy-user=ada" in words

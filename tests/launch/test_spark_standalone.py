@@ -1,0 +1,167 @@
+"""A standalone Spark cluster on two hosts that see neither Oarlock nor the user's files."""
+
+import os
+import signal
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+from hosts import server
+from jobs import (
+    ROOT,
+    TOOLS,
+    Jobs,
+    eventually,
+    files_in,
+    greetings,
+    parent_of,
+    sorted_lines,
+    spark_variables,
+)
+
+pytestmark = pytest.mark.cluster
+
+
+@pytest.fixture(scope="module")
+def master(network, session_folder):
+    folder = session_folder / "standalone"
+    folder.mkdir()
+    network.name_hosts(folder)
+    (session_folder / "programs").mkdir(exist_ok=True)
+    script = folder / "discover"
+    script.write_text('#!/bin/sh\necho \'{"name": "gpu", "addresses": ["2", "5"]}\'\n')
+    script.chmod(0o755)
+    url = f"spark://{network.address}:7077"
+    env = {**os.environ, **spark_variables(4, folder), "SPARK_DAEMON_MEMORY": "256m"}
+    env["SPARK_WORKER_OPTS"] = (
+        f"-Dspark.worker.resource.gpu.amount=2 -Dspark.worker.resource.gpu.discoveryScript={script}"
+    )
+    spark_class = f"{env['SPARK_HOME']}/bin/spark-class"
+    with ExitStack() as stack:
+        command = [spark_class, "org.apache.spark.deploy.master.Master", "--host", network.address]
+        local = {"SPARK_LOCAL_IP": network.address}
+        stack.enter_context(server(command, folder / "master.log", env=env | local))
+        assert eventually(lambda: "ALIVE" in (folder / "master.log").read_text())
+        for host in network.hosts:
+            stack.enter_context(host.hiding([ROOT / "build/release", session_folder / "programs"]))
+            worker = [*host.enter, spark_class, "org.apache.spark.deploy.worker.Worker", url]
+            worker += ["--cores", "2", "--memory", "6g", "--work-dir", folder / host.name]
+            local = {"SPARK_LOCAL_IP": host.address}
+            stack.enter_context(server(worker, folder / f"{host.name}.log", env=env | local))
+        assert eventually(
+            lambda: (folder / "master.log").read_text().count("Registering worker") == 2
+        )
+        yield url
+
+
+@pytest.fixture
+def jobs(oarlock, master, network, session_folder):
+    env = {**spark_variables(4, oarlock.folder), "SPARK_LOCAL_IP": network.address}
+    with ExitStack() as stack:
+        for host in network.hosts:
+            stack.enter_context(host.hiding([oarlock.folder]))
+        yield Jobs(oarlock, "--on", master, env=env, scratch=[session_folder / "standalone"])
+    network.assert_no_segments()
+
+
+@contextmanager
+def without_any_mpi(network):
+    patterns = ["bin/*orte[dr]*", "bin/*hydra*", "bin/ompi_info", "share/openmpi", "share/pmix"]
+    patterns += [f"lib/*/{name}" for name in ["openmpi", "pmix2", "ucx"]]
+    patterns += [
+        f"lib/*/lib{name}*.so.*.*" for name in ["mpi", "open-", "pmix", "uc[mpst]", "mca_"]
+    ]
+    paths = [path for pattern in patterns for path in Path("/usr").glob(pattern)]
+    paths = [path for path in paths if not path.is_symlink()] + [TOOLS / "openmpi-5"]
+    with ExitStack() as stack:
+        for host in network.hosts:
+            stack.enter_context(host.hiding(paths))
+        yield
+
+
+def test_four_tasks_make_two_hosts_with_sparks_gpus(jobs, probes):
+    result = jobs.run("-n", 4, "--gpus", 1, probes("openmpi"))
+    gpus = [rank["gpus"][0] for rank in jobs.last_record()["ranks"]]
+    assert sorted(gpus[:2]) == sorted(gpus[2:]) == ["2", "5"]
+    assert sorted_lines(result) == greetings(4, here=2, gpus=gpus)
+    assert "shipped" not in result.stderr
+
+
+def test_the_mpi_is_shipped_to_workers_that_lack_it(jobs, network, probe):
+    with without_any_mpi(network):
+        result = jobs.run("-n", 4, "--ranks-per-host", 2, probe)
+    assert sorted_lines(result) == greetings(4, here=2)
+    assert "so this host's is shipped" in result.stderr
+    assert "unable to open" not in result.stderr
+
+
+def test_a_program_its_library_and_its_files_are_shipped(jobs, compile_c):
+    compile_c("libmine.so", "int answer(void) { return 42; }", "-shared", "-fPIC")
+    source = """#include <stdio.h>
+        #include <stdlib.h>
+        int answer(void);
+        int main() { printf("%d\\n", answer()); return system("cat data/* >copy"); }"""
+    program = compile_c("mine", source, "-L.", "-lmine", f"-Wl,-rpath,{jobs.folder}")
+    (jobs.folder / "data").mkdir()
+    (jobs.folder / "data/long").write_text("x" * 3_000_000)
+    result = jobs.run("-n", 2, "--threads", 2, "--file", "data", "--output-dir", "out", program)
+    assert result.stdout == "42\n42\n"
+    copies = {f"copy.rank{rank}": "x" * 3_000_000 for rank in (0, 1)}
+    assert files_in(jobs.folder / "out") == {**copies, "_SUCCESS": ""}
+
+
+def test_hpcc_runs_unmodified(jobs):
+    # One value on each line, after two of title: a matrix of order 200 on a grid of 1 by 2.
+    values = "- - HPL.out 8 1 200 1 20 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 - 0 0 0 0"
+    (jobs.folder / "hpccinf.txt").write_text(values.replace(" ", "\n") + "\n")
+    flags = ["-n", 2, "--threads", 2, "--file", "hpccinf.txt", "--output-dir", "out"]
+    jobs.run(*flags, "hpcc")
+    report = (jobs.folder / "out/hpccoutf.txt").read_text().splitlines()
+    assert {"Success=1", "CommWorldProcs=2"} <= set(report)
+    assert {rank["host"] for rank in jobs.last_record()["ranks"]} == {"node1", "node2"}
+
+
+def test_a_workload_runs_across_hosts(jobs):
+    command = ["graph", "bfs", ROOT / "examples/debian-depends.tsv.gz", "--source", "python3"]
+    flags = [*jobs.flags, "-n", 2, "--threads", 2, "--memory", "64M", "--mpi", "mpich"]
+    assert jobs.oarlock.values(*command, *flags) == jobs.oarlock.values(*command)
+    jobs.assert_nothing_is_left()
+
+
+def executor_of(jobs, client):
+    return parent_of(parent_of(parent_of(jobs.rank_process(client.id, 1))))
+
+
+def test_a_killed_executor_fails_the_attempt_and_a_retry_gets_another(jobs, probes):
+    flags = ["-n", 2, "--threads", 2, "--retries", 1, "--output-dir", "out"]
+    client = jobs.start(*flags, probes("openmpi"), "linger", lines=2)
+    os.kill(executor_of(jobs, client), signal.SIGKILL)
+    assert "1 of 2 failed: Spark lost a task" in next(x for x in client.stderr if "attempt" in x)
+    assert sorted(client.stdout.readline()[:-1] for _ in range(2)) == greetings(2, here=1)
+    client.send_signal(signal.SIGINT)
+    jobs.finish(client, 130)
+    assert not (jobs.folder / "out").exists()
+
+
+def test_a_silent_host_ends_the_job(jobs, probes):
+    client = jobs.start(
+        "-n", 2, "--threads", 2, "--silence", "6s", probes("mpich"), "linger", lines=2
+    )
+    executor = executor_of(jobs, client)
+    os.kill(executor, signal.SIGSTOP)
+    try:
+        assert "has been silent for 6 s" in client.communicate(timeout=120)[1]
+    finally:
+        os.kill(executor, signal.SIGKILL)
+    jobs.assert_nothing_is_left()
+
+
+def test_a_job_larger_than_the_cluster_is_refused_at_once(jobs):
+    assert "the job needs 5 at once" in jobs.run("-n", 5, "true", code=125).stderr
+
+
+def test_an_application_with_dynamic_allocation_is_refused(jobs, master, run_in_application):
+    options = ["--master", master, "--conf", "spark.dynamicAllocation.enabled=true"]
+    result = run_in_application(jobs, options, "true")
+    assert result.stdout == "code 125\n"
+    assert "set spark.dynamicAllocation.enabled=false" in result.stderr

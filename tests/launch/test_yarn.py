@@ -1,0 +1,120 @@
+"""Jobs on real HDFS and YARN, in client and in cluster mode."""
+
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from hadoop import dfs_command, running_hadoop
+from jobs import ROOT, Jobs, eventually, files_in, greetings, sorted_lines, spark_variables
+
+pytestmark = pytest.mark.cluster
+
+
+@pytest.fixture(scope="module")
+def hadoop(session_folder):
+    (session_folder / "hadoop").mkdir()
+    with running_hadoop(session_folder / "hadoop") as variables:
+        yield variables
+
+
+@pytest.fixture
+def dfs(hadoop):
+    def run(*words):
+        command = dfs_command(Path(hadoop["HADOOP_CONF_DIR"]), *words)
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    return run
+
+
+@pytest.fixture
+def jobs(oarlock, hadoop, dfs, session_folder):
+    flags = ["--on", "yarn", "--memory", "128M"]
+    yield Jobs(oarlock, *flags, env=hadoop, scratch=[session_folder / "hadoop"])
+    assert not [
+        path
+        for path in dfs("-ls", "-R", "-C", "/").split()
+        if ".oarlock-" in path or ".oarlock/" in path
+    ]
+
+
+def test_split_input_and_output_on_hdfs(jobs, dfs, probes):
+    text = "".join(f"{n}\n" for n in range(400_000))
+    (jobs.folder / "numbers").write_text(text)
+    dfs("-put", jobs.folder / "numbers", "/numbers")
+    flags = ["-n", 2, "--queue", "batch", "--mpi", "openmpi", "--file", probes("openmpi")]
+    flags += ["--input", "hdfs:///numbers", "--split", "--output-dir", "hdfs:///out/first"]
+    result = jobs.run(*flags, "sh", "-c", "./probe-openmpi && cp {input} {output}/part-{rank}")
+    assert sorted_lines(result) == greetings(2)
+    assert dfs("-cat", "/out/first/_SUCCESS", "/out/first/part-*") == text
+    assert jobs.last_record()["scheduler_id"].startswith("application_")
+    assert "exists already" in jobs.run(*flags, "true", code=125).stderr
+
+
+def test_a_missing_input_is_found_before_the_launch(jobs):
+    assert (
+        "hdfs:///absent does not exist"
+        in jobs.run("--input", "hdfs:///absent", "true", code=125).stderr
+    )
+    assert jobs.last_record()["attempts"] == 0
+
+
+def test_pagerank_from_hdfs_to_hdfs_in_cluster_mode(jobs, dfs):
+    example = ROOT / "examples/debian-depends.tsv.gz"
+    dfs("-put", example, "/web.tsv.gz")
+    flags = [*jobs.flags, "--deploy-mode", "cluster", "-n", 2, "--output", "hdfs:///ranks.tsv"]
+    report = jobs.oarlock.json("graph", "pagerank", "hdfs:///web.tsv.gz", *flags)
+    assert (report["ranks"], report["top"][0]["id"]) == (2, "libc6")
+    ranks = dict(line.split("\t") for line in dfs("-cat", "/ranks.tsv").splitlines())
+    alone = jobs.oarlock.values("graph", "pagerank", example)
+    assert ranks.keys() == alone.keys()
+    assert all(abs(float(ranks[name]) / float(alone[name]) - 1) < 1e-5 for name in alone)
+    jobs.assert_nothing_is_left()
+
+
+def test_a_job_in_cluster_mode_outlives_a_hang_up_and_is_found_later(jobs):
+    (jobs.folder / "given").write_text("given\n")
+    (jobs.folder / "typed").write_text("typed\n")
+    script = (
+        f"cat - given >made; echo up; until [ -e {jobs.folder}/go ]; do sleep 0.1; done; echo done"
+    )
+    flags = ["--deploy-mode", "cluster", "--file", "given", "--output-dir", "out"]
+    with (jobs.folder / "typed").open() as typed:
+        client = jobs.start(*flags, "sh", "-c", script, lines=1, stdin=typed)
+    client.send_signal(signal.SIGHUP)
+    client.communicate(timeout=60)
+    assert jobs.record(client.id)["state"] == "running"
+    (jobs.folder / "go").touch()
+    assert jobs.oarlock.run("logs", client.id, "--follow").stdout == "up\ndone\n"
+    assert files_in(jobs.folder / "out") == {"made": "typed\ngiven\n", "_SUCCESS": ""}
+    jobs.assert_nothing_is_left()
+
+
+def test_killing_the_client_cancels_a_job_in_cluster_mode(jobs):
+    flags = ["--deploy-mode", "cluster", "--output-dir", "hdfs:///never"]
+    client = jobs.start(*flags, "sh", "-c", "echo up; sleep 999", lines=1)
+    client.kill()
+    jobs.finish(client, -9)
+    assert eventually(lambda: jobs.record(client.id)["state"] == "cancelled")
+
+
+def test_spark_3_runs_on_yarn_and_a_failed_rank_leaves_no_output(jobs, dfs, probes):
+    home = spark_variables(3, jobs.folder)["SPARK_HOME"]
+    flags = ["-n", 2, "--ranks-per-host", 2, "--conf", f"spark.yarn.jars=local:{home}/jars/*"]
+    flags += ["--output-dir", "hdfs:///failed/out", probes("mpich"), "fail", "exit"]
+    assert "last words" in jobs.run(*flags, env={"SPARK_HOME": home}, code=7).stderr
+    assert dfs("-ls", "-C", "/failed") == ""
+
+
+def test_a_job_larger_than_the_cluster_is_refused_at_once(jobs):
+    assert "too few slots" in jobs.run("-n", 40, "true", code=125).stderr
+
+
+def test_a_local_job_reads_a_pattern_on_hdfs_and_writes_there(oarlock, hadoop, dfs):
+    for name in ["a.csv", "b.csv", "c.txt"]:
+        (oarlock.folder / "in" / name).parent.mkdir(exist_ok=True)
+        (oarlock.folder / "in" / name).write_text(name + "\n")
+    dfs("-put", oarlock.folder / "in", "/in")
+    flags = ["--input", "hdfs:///in/*.csv", "--output-dir", "hdfs:///joined"]
+    Jobs(oarlock, env=hadoop).run(*flags, "sh", "-c", 'cat "{input}"/* >all')
+    assert dfs("-cat", "/joined/all") == "a.csv\nb.csv\n"
