@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -92,6 +93,8 @@ class Oarlock:
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
+            # Under nohup, the tests inherit a hang-up that is ignored.
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
         )
         self.started.append(process)
         return process

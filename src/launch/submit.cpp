@@ -149,6 +149,10 @@ Record run_remotely(const Job& job, const JobFolder& folder, File lock,
 
 Record submit(Job job, const ClientOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);
+  // Or a file of ours would take the place of a standard stream that the caller has closed.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
   const auto system = machine::System::current();
   const std::vector<std::string> advice = prepare(job, system);
   const bool runs_remotely =
