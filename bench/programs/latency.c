@@ -7,6 +7,7 @@
 
 static void operate(int is_ping_pong, int rank, char* buffer, int bytes) {
   if (!is_ping_pong) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how MPICH defines MPI_IN_PLACE.
     MPI_Allreduce(MPI_IN_PLACE, buffer, bytes / 8, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     return;
   }

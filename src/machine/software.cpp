@@ -70,7 +70,7 @@ Software find_spark(const System& system) {
 
 std::optional<fs::path> find_spark_submit(const System& system) {
   std::error_code ignored;
-  const fs::path submit = fs::path(system.variable("SPARK_HOME")) / "bin/spark-submit";
+  fs::path submit = fs::path(system.variable("SPARK_HOME")) / "bin/spark-submit";
   if (!system.variable("SPARK_HOME").empty() && fs::exists(submit, ignored)) return submit;
   return system.find_program("spark-submit");
 }

@@ -18,7 +18,9 @@ Record Watcher::look() {
     return record;
   };
   if (Record record = read(); record.has_ended()) return record;
-  if (!lock_ && (lock_ = folder_.try_lock())) {
+  const bool had_lock = static_cast<bool>(lock_);
+  if (!had_lock) lock_ = folder_.try_lock();
+  if (!had_lock && lock_) {
     if (const auto submission = folder_.read_submission()) {
       remote_ = submission->remote_folder ? find_on_yarn(folder_, loop_, system_)
                                           : find_on_slurm(folder_, system_);

@@ -126,7 +126,8 @@ class Task {
     staged_ = std::move(staged);
     watches_.push_back(loop_.on_signals({SIGCHLD}, [this](int) { reap(); }));
     if (door_) {
-      return door_->open([this](auto visitor, const Message& message) { admit(visitor, message); });
+      return door_->open(
+          [this](const auto& visitor, const Message& message) { admit(visitor, message); });
     }
     for (const RankPlan& rank : plan_.ranks) {
       start_rank(rank, nullptr, {});
@@ -142,10 +143,9 @@ class Task {
     start_rank(rank, visitor, unpack<machine::Environment>(message.at(2)));
   }
 
-  void start_rank(const RankPlan& rank, std::shared_ptr<Link> stand_in,
+  void start_rank(const RankPlan& rank, const std::shared_ptr<Link>& stand_in,
                   const machine::Environment& offered) {
-    ranks_.try_emplace(rank.rank, up_, context_, rank, bindings()[rank.rank], std::move(stand_in),
-                       offered);
+    ranks_.try_emplace(rank.rank, up_, context_, rank, bindings()[rank.rank], stand_in, offered);
   }
 
   std::map<unsigned, std::vector<unsigned>>& bindings() {

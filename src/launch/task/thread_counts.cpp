@@ -37,7 +37,7 @@ bool is_thread_variable(std::string_view name) {
 void set_thread_counts(machine::Environment& environment, unsigned share,
                        std::string_view program_name) {
   const auto left_by = [&](std::uint64_t factor) {
-    return std::max<std::uint64_t>(share / factor, 1);
+    return std::max<std::uint64_t>(share / (factor > 0 ? factor : 1), 1);
   };
   std::uint64_t threads = largest_of(environment, for_threads);
   std::uint64_t workers = largest_of(environment, for_workers);
