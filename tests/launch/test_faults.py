@@ -54,7 +54,9 @@ def test_the_wrong_mpi_never_gives_copies_of_rank_zero(jobs, probe):
     [
         (["--input", "absent", "touch", "ran"], "absent: No such file"),
         (["--output-dir", "taken", "touch", "ran"], "taken exists already"),
-        (["--output-dir", "/proc/no/out", "touch", "ran"], "cannot write /proc/no/out"),
+        (["--output-dir", "packed/no/out", "touch", "ran"], "packed/no/out: Not a directory"),
+        (["--output-dir", "x" * 256, "touch", "ran"], "File name too long"),
+        (["--output-dir", "/proc/no/out", "touch", "ran"], "/proc"),
         (["--output-dir", ".", "--force", "touch", "ran"], "the output would replace"),
         (["--input", "packed", "--split", "touch", "ran"], "is compressed or binary"),
         (["touch", "ran", "{output}/x"], "{output} in the arguments needs --output-dir"),
@@ -69,6 +71,13 @@ def test_a_job_that_cannot_work_is_refused_before_it_starts(jobs, args, message)
     (jobs.folder / "packed").write_bytes(b"\x1f\x8b\x08")
     assert message in jobs.run(*args, code=125).stderr
     assert list(jobs.folder.rglob("ran")) == []
+
+
+def test_checking_the_output_creates_nothing_that_a_kill_could_leave(jobs):
+    (folder := jobs.folder / "results").mkdir()
+    os.utime(folder, (0, 0))
+    jobs.run("--dry-run", "--output-dir", "results/today/out", "true")
+    assert folder.stat().st_mtime == 0
 
 
 @pytest.mark.parametrize("args", [[], ["--treads", "2", "true"], ["--timeout", "10:00", "true"]])

@@ -34,6 +34,9 @@ class Files {
   /// Copies whole pieces of this host into a folder.
   virtual void store(const std::vector<Piece>& pieces, const std::string& folder) = 0;
 
+  /// Throws unless `location` and its missing parents could be created. It leaves nothing behind,
+  /// even if this process is killed meanwhile.
+  virtual void check_creatable(const std::string& location) = 0;
   /// With its parents.
   virtual void create_folder(const std::string& location) = 0;
   /// Leaves a file that is already there.

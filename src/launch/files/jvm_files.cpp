@@ -40,6 +40,7 @@ class JvmFiles final : public Files {
     transfer("store", pieces, folder);
   }
 
+  void check_creatable(const std::string& location) override { call_({"probe", location}); }
   void create_folder(const std::string& location) override { call_({"folder", location}); }
   void create_empty_file(const std::string& location) override { call_({"touch", location}); }
   void rename(const std::string& from, const std::string& to) override {

@@ -60,6 +60,20 @@ class LocalFiles final : public Files {
     }
   }
 
+  void check_creatable(const std::string& location) override {
+    fs::path folder = location;
+    for (struct stat status{}; lstat(folder.c_str(), &status) != 0; folder = folder.parent_path()) {
+      if (errno != ENOENT) throw_system_error("create", folder);
+    }
+    if (folder == location) folder = folder.parent_path();
+    // A file without a name also meets quotas. Where there are none such, permissions must do.
+    const File trial(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600), folder);
+    const bool cannot_try = !trial && (errno == EOPNOTSUPP || errno == EISDIR);
+    if (!trial && !(cannot_try && access(folder.c_str(), W_OK | X_OK) == 0)) {
+      throw_system_error("write to", folder);
+    }
+  }
+
   void create_folder(const std::string& location) override { create_folders(location); }
 
   void create_empty_file(const std::string& location) override {

@@ -44,13 +44,12 @@ void check_destination(const Job& job, const Storage& storage) {
     }
   }
   try {
-    files.create_folder(stage_of(job));
+    files.check_creatable(output);
   } catch (const LinkClosed&) {
     throw;
   } catch (const Error& error) {
     throw_input_error("cannot write {}: {}", printable(output), error.what());
   }
-  files.remove(stage_of(job));
 }
 
 void commit_output(const Job& job, const Storage& storage) {

@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.hadoop.conf.Configuration;
@@ -88,6 +89,9 @@ final class FileService implements Calls.Service {
         byte[] bytes =
             read(path, Long.parseLong(operands.get(1)), Integer.parseInt(operands.get(2)));
         return Collections.singletonList(new String(bytes, ISO_8859_1));
+      case "probe":
+        probe(system, path);
+        break;
       case "folder":
         require(system.mkdirs(path), "cannot create " + path);
         break;
@@ -107,6 +111,17 @@ final class FileService implements Calls.Service {
         throw new IOException("this jar is from another build of Oarlock: it lacks " + kind);
     }
     return Collections.emptyList();
+  }
+
+  /** Object stores have no permissions to read, so it tries. The JVM's end waits for it. */
+  private synchronized void probe(FileSystem system, Path path) throws IOException {
+    Path folder = path.getParent();
+    while (!folder.isRoot() && !system.exists(folder)) {
+      folder = folder.getParent();
+    }
+    Path trial = new Path(folder, ".oarlock-" + UUID.randomUUID());
+    require(system.mkdirs(trial), "cannot create a folder in " + folder);
+    system.delete(trial, true);
   }
 
   static void require(boolean holds, String otherwise) throws IOException {
@@ -177,7 +192,7 @@ final class FileService implements Calls.Service {
   }
 
   /** Removes what the native process asked to have removed at its end. */
-  void removeGuarded() {
+  synchronized void removeGuarded() {
     for (String location : guarded) {
       try {
         if (location.startsWith("/")) {
