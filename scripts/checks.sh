@@ -66,15 +66,16 @@ lint() {
   set_up_tests
   install_packages clang-format-19 clang-tidy-19 libbenchmark-dev shellcheck
   install_python mypy ruff
-  configure release OARLOCK_BUILD_TESTS OARLOCK_BUILD_BENCHMARKS
   sources '*.c' '*.cpp' '*.hpp' '*.java' | xargs -0 clang-format-19 --dry-run --Werror
   sources dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
   .venv/bin/ruff check
   .venv/bin/ruff format --check
   .venv/bin/mypy
-  # The compile commands are g++'s, and libstdc++ 12 calls functions that it has itself deprecated.
-  sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build/release --quiet \
-    --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-deprecated-declarations
+  # The analyser looks into joined sources only if their path holds the word UnifiedSource. The
+  # compile commands are g++'s, and libstdc++ 12 calls functions that it has itself deprecated.
+  cmake --preset lint --log-level=WARNING
+  run-clang-tidy-19 -p build/lint/UnifiedSource -quiet -j "$(nproc)" \
+    -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-deprecated-declarations
   # shellcheck disable=SC2046  # One word for each flag.
   sources '*.c' | xargs -0 -I {} clang-tidy-19 --quiet {} -- $(pkg-config --cflags-only-I mpich)
 }

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<fs::path> entries_of(const fs::path& folder) {
+std::vector<fs::path> files_in(const fs::path& folder) {
   std::error_code absent;
   return {fs::directory_iterator(folder, absent), {}};
 }
@@ -41,7 +41,7 @@ class Bundle {
   }
 
   void add_plugins(const fs::path& folder, const std::string& name) {
-    for (const fs::path& file : entries_of(folder)) {
+    for (const fs::path& file : files_in(folder)) {
       if (file.extension() == ".so") add_code(file, name / file.filename());
     }
   }
@@ -71,7 +71,7 @@ class Bundle {
 /// The libraries that programs link, by the names that they ask for: libmpi.so.40, not .40.30.4.
 void add_mpi_libraries(Bundle& bundle, const fs::path& folder, machine::MpiFlavour flavour) {
   const bool is_shared_folder = fs::exists(folder / "libc.so.6");
-  for (const fs::path& file : entries_of(folder)) {
+  for (const fs::path& file : files_in(folder)) {
     const std::string name = file.filename();
     const bool is_mpichs = name.starts_with("libmpich");
     if (name.starts_with("libmpi") && file.stem().extension() == ".so" &&
@@ -95,7 +95,7 @@ void add_open_mpi(Bundle& bundle, const fs::path& bin, const machine::System& sy
   add_mpi_libraries(bundle, bundle.folder_of_library("libopen-pal").value_or(path_of("libdir")),
                     machine::MpiFlavour::openmpi);
   bundle.add_tree(path_of("pkgdatadir"), "share/openmpi");
-  for (const fs::path& file : entries_of(path_of("sysconfdir"))) {
+  for (const fs::path& file : files_in(path_of("sysconfdir"))) {
     if (file.string().ends_with("-mca-params.conf")) bundle.add_file(file, "etc" / file.filename());
   }
   // PMIx and PRRTE may be part of Open MPI or installed apart.
@@ -122,7 +122,7 @@ std::vector<Piece> bundle_runtime(const machine::System& system,
     bundle.add_file(installed_file(system, "lib/oarlock/relocated.sh"), "bin/" + name);
     const auto libraries = bundle.add_code(installed_file(system, "bin") / name, "libexec/" + name);
     // Also the parts that only an MPI will load, since those of an older glibc do not work with it.
-    for (const fs::path& file : entries_of(fs::path(libraries.at("libc.so.6")).parent_path())) {
+    for (const fs::path& file : files_in(fs::path(libraries.at("libc.so.6")).parent_path())) {
       const std::string library = file.filename();
       if (is_part_of_glibc(library) && file.stem().extension() == ".so" &&
           !library.starts_with("ld")) {
@@ -159,7 +159,7 @@ std::vector<Piece> bundle_mpi(const Mpi& mpi, const machine::System& system) {
         mpi.flavour);
   }
   if (const auto folder = bundle.folder_of_library("libucs")) {
-    for (const fs::path& file : entries_of(*folder / "ucx")) {
+    for (const fs::path& file : files_in(*folder / "ucx")) {
       if (file.stem().extension() == ".so") bundle.add_code(file, "lib/ucx" / file.filename());
     }
   }

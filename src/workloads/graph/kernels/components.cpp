@@ -17,7 +17,7 @@ namespace oarlock::graph {
 namespace {
 
 constexpr std::uint64_t sampled_arcs = 2;
-constexpr std::uint64_t vertex_grain = 1 << 15;
+constexpr std::uint64_t label_grain = 1 << 15;
 
 /// A concurrent union-find. Every value that a parent ever has is an ancestor, so stale reads and
 /// racing shortcuts do no harm, and relaxed order is enough.
@@ -106,7 +106,7 @@ class Labelling {
  private:
   template <class Body>
   void for_each_vertex(const Body& body) {
-    job_.workers.for_chunks(labels_.size(), vertex_grain, [&](unsigned, auto begin, auto end) {
+    job_.workers.for_chunks(labels_.size(), label_grain, [&](unsigned, auto begin, auto end) {
       // A copy, whose captures can stay in registers across atomic accesses.
       const Body own = body;
       for (std::uint64_t vertex = begin; vertex < end; ++vertex) {
@@ -216,7 +216,7 @@ template <class V>
 ComponentSizes measure_components(std::span<V> labels, parallel::Workers& workers) {
   // Each other member adds one to its root's label. Members are above their root, so the sum stays
   // a vertex number, and a root is still told by a label that is not below it.
-  workers.for_chunks(labels.size(), vertex_grain, [&](unsigned, auto begin, auto end) {
+  workers.for_chunks(labels.size(), label_grain, [&](unsigned, auto begin, auto end) {
     V root = 0;
     V members = 0;
     for (std::uint64_t vertex = begin; vertex < end; ++vertex) {
@@ -232,7 +232,7 @@ ComponentSizes measure_components(std::span<V> labels, parallel::Workers& worker
   });
 
   std::vector<ComponentSizes> seen(workers.count());
-  workers.for_chunks(labels.size(), vertex_grain, [&](unsigned worker, auto begin, auto end) {
+  workers.for_chunks(labels.size(), label_grain, [&](unsigned worker, auto begin, auto end) {
     ComponentSizes sizes = seen[worker];
     for (std::uint64_t vertex = begin; vertex < end; ++vertex) {
       const V label = std::min(labels[vertex], static_cast<V>(vertex));

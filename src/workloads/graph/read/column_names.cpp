@@ -25,7 +25,7 @@ bool is_among(std::string_view list, const std::string& word) {
 
 /// `FromNodeId`, `from_node_id` and `FROM NODE ID 1` all give from, node and id. A byte outside
 /// ASCII counts as a letter.
-std::vector<std::string> words_of(std::string_view field) {
+std::vector<std::string> words_of_name(std::string_view field) {
   const auto is_upper = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
   const auto is_lower = [](char letter) {
     return (letter >= 'a' && letter <= 'z') || static_cast<unsigned char>(letter) >= 0x80;
@@ -59,7 +59,7 @@ std::optional<std::vector<std::string>> words_beside(std::string_view field,
     }
     return !word.empty() && is_among(list, std::string(word));
   };
-  std::vector<std::string> words = words_of(field);
+  std::vector<std::string> words = words_of_name(field);
   if (words.empty() || !(is_role(words.front()) || is_role(words.back()))) return std::nullopt;
   words.erase(is_role(words.front()) ? words.begin() : words.end() - 1);
   return words;
@@ -91,7 +91,7 @@ std::optional<EndColumns> find_named_ends(std::span<const std::string> fields) {
 }
 
 bool is_id_name(std::string_view field) {
-  std::vector<std::string> words = words_of(field);
+  std::vector<std::string> words = words_of_name(field);
   if (words.size() > 1 && words.back().size() == 1) words.pop_back();
   return !words.empty() && std::ranges::all_of(words, is_known_word);
 }
@@ -102,7 +102,7 @@ bool is_end_name(std::string_view field) {
 }
 
 bool is_weight_name(std::string_view field) {
-  const std::vector<std::string> words = words_of(field);
+  const std::vector<std::string> words = words_of_name(field);
   return words == std::vector<std::string>{"edge", "weight"} ||
          (words.size() == 1 && is_among(" weight weights wt ", words[0]));
 }

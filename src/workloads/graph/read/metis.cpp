@@ -60,12 +60,12 @@ struct Position {
   }
 };
 
-struct Findings {
+struct MetisFindings {
   ReadTotals totals;
   std::uint64_t loops = 0;
   SymmetryCheck symmetry;
 
-  void merge(const Findings& other) {
+  void merge(const MetisFindings& other) {
     totals.rows += other.totals.rows;
     keep_first(totals.first_negative_weight, other.totals.first_negative_weight);
     loops += other.loops;
@@ -110,7 +110,7 @@ class ListParser {
     batch_.flush();
   }
 
-  const Findings& findings() const { return findings_; }
+  const MetisFindings& findings() const { return findings_; }
 
  private:
   void parse_fields(std::string_view line, Position& position) {
@@ -192,7 +192,7 @@ class ListParser {
   EdgeBatch batch_;
   Place place_;
   std::uint64_t vertex_ = 0;
-  Findings findings_;
+  MetisFindings findings_;
 };
 
 void check_symmetry(const MetisFile& file, const SymmetryCheck& symmetry, bool has_comments) {
@@ -245,7 +245,7 @@ ReadTotals read_metis(const Reading& reading) {
        .expected_edges = credible_edges(reader, header.edges)});
 
   reader.cut_long_lines();
-  Findings findings;
+  MetisFindings findings;
   Position next;
   std::mutex mutex;
   formats::BlockDealer dealer(reader, reading.console, "Reading edges");
