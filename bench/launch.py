@@ -4,9 +4,10 @@ import json
 import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
 from bench import report
 from bench.processes import Command, run
@@ -26,10 +27,6 @@ def seconds_of(command: Command) -> float:
     return run(command).seconds
 
 
-def printed_by(command: Command) -> float:
-    return float(run(command).output)
-
-
 def excess_row(work: str, ours: float, peer: str, theirs: float, allowed: float) -> None:
     """The ratio is of the excess to what is allowed."""
     shown = f"{peer} {report.seconds(theirs)}, and {report.seconds(allowed)} allowed"
@@ -42,7 +39,7 @@ def measure_starts(workspace: Workspace, folder: Path) -> None:
     for mpi, launcher in LAUNCHERS.items():
         run([f"mpicc.{mpi}", "-O2", PROGRAMS / "latency.c", "-o", folder / mpi])
         ours, plain[mpi] = report.medians(
-            rounds,
+            4 * rounds,
             partial(seconds_of, [*OURS, "-n", 2, folder / mpi]),
             partial(seconds_of, [*launcher, folder / mpi]),
         )
@@ -70,32 +67,35 @@ def measure_starts(workspace: Workspace, folder: Path) -> None:
     excess_row("Launch in a running application", ours, peer, stage + plain["openmpi"], 0.5)
 
 
+def paired_row(work: str, pairs: list[tuple[float, float]], show: Callable[[float], str]) -> None:
+    """The ratio is the median of the pairs' own, whose quartiles show the noise."""
+    low, ratio, high = quantiles([ours / theirs for ours, theirs in pairs], method="inclusive")
+    ours, theirs = (show(median(side)) for side in zip(*pairs, strict=True))
+    peer = f"mpirun {theirs}; quartiles {low:.2f} and {high:.2f}"
+    report.row(f"{work} under Spark", ours, peer, ratio, at_most=1.03)
+
+
 def measure_steady_state(workspace: Workspace, folder: Path) -> None:
-    for operation, size in [("ping-pong", 8), ("ping-pong", 2**20), ("allreduce", 2**20)]:
-        tail: Command = [folder / "openmpi", operation, size]
-        ours, theirs = report.medians(
-            workspace.repeats,
-            partial(printed_by, [*OURS, *ON_SPARK, *tail]),
-            partial(printed_by, [*LAUNCHERS["openmpi"], *tail]),
-        )
-        shown = f"{ours * 1e6:.2f} µs", f"mpirun {theirs * 1e6:.2f} µs"
-        report.row(
-            f"{operation} of {size:,} bytes under Spark", *shown, ours / theirs, at_most=1.03
-        )
+    rounds = range(3 * workspace.repeats)
+    sides: list[Command] = [[*OURS, *ON_SPARK], LAUNCHERS["openmpi"]]
+    printed = [
+        [run([*side, folder / "openmpi", "measure"]).output.split() for side in sides]
+        for _ in rounds
+    ]
+    works = ["Ping-pong of 8 bytes", "Ping-pong of 1 MiB", "Allreduce of 1 MiB"]
+    for line, work in enumerate(works):
+        pairs = [(float(ours[line]), float(theirs[line])) for ours, theirs in printed]
+        paired_row(work, pairs, lambda seconds: f"{seconds * 1e6:.2f} µs")
 
     def kernel_seconds(command: Command) -> float:
         return float(json.loads(run(command).output)["seconds"])
 
-    graph = workspace.graphs()[0]
-    pagerank = graph.command("pagerank", 0, "--threads=1")
-    ours, theirs = report.medians(
-        workspace.repeats,
-        partial(kernel_seconds, [*pagerank, *ON_SPARK]),
-        partial(kernel_seconds, [*LAUNCHERS["openmpi"], *pagerank]),
-    )
-    shown = report.seconds(ours), f"mpirun {report.seconds(theirs)}"
-    work = f"{ITERATIONS} PageRank iterations under Spark"
-    report.row(work, *shown, ours / theirs, at_most=1.03)
+    pagerank = workspace.graphs()[0].command("pagerank", 0, "--threads=1")
+    pairs = [
+        (kernel_seconds([*pagerank, *ON_SPARK]), kernel_seconds([*sides[1], *pagerank]))
+        for _ in rounds
+    ]
+    paired_row(f"{ITERATIONS} PageRank iterations", pairs, report.seconds)
 
 
 def measure_staging(workspace: Workspace, folder: Path) -> None:

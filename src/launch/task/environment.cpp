@@ -63,6 +63,8 @@ Environment TaskContext::mpi_environment() const {
   std::erase_if(environment, [](const auto& variable) {
     return starts_with_any(variable.first, {"SLURM_", "PBS_", "LSB_", "PE_HOSTFILE", "PMI_"});
   });
+  // These load X and OpenCL drivers, to find nothing that a launcher needs.
+  environment.emplace("HWLOC_PLUGINS_BLACKLIST", "hwloc_gl,hwloc_opencl");
   machine::put_first(environment, "PATH", parent_of(staged.launcher));
   if (!staged.mpi_prefix.empty())
     machine::put_first(environment, "LD_LIBRARY_PATH", staged.mpi_prefix + "/lib");

@@ -63,6 +63,10 @@ RankProcess::RankProcess(const Uplink& up, const TaskContext& context, const Ran
       .cpus = cpus,
       .own_session = true};
   Invocation command = context.rank_command(plan, offered);
+  // Or each rank of Open MPI 4 surveys the host again, to learn whether it is bound.
+  if (!cpus.empty() && offered.contains("OMPI_COMM_WORLD_RANK")) {
+    command.environment["OMPI_MCA_orte_bound_at_launch"] = "1";
+  }
 
   File its_wire;
   if (stand_in_) stand_in_->on_message = [](auto&&...) {};
