@@ -2,6 +2,7 @@
 #include "base/staged_file.hpp"
 
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace oarlock {
@@ -9,22 +10,39 @@ namespace {
 
 constexpr std::string_view hidden_prefix = ".oarlock-partial-";
 
+std::filesystem::path new_hidden_name(const std::filesystem::path& folder) {
+  return folder / fmt::format("{}{}", hidden_prefix, unique_name());
+}
+
+bool is_linked(const File& file) {
+  struct stat status{};
+  return fstat(file.descriptor(), &status) == 0 ? status.st_nlink > 0 : errno != ESTALE;
+}
+
 }  // namespace
 
 StagedFile::StagedFile(std::filesystem::path destination) : destination_(std::move(destination)) {
   const auto folder = destination_.has_parent_path() ? destination_.parent_path() : ".";
-  hidden_ = folder / fmt::format("{}{}", hidden_prefix, unique_name());
+  hidden_ = new_hidden_name(folder);
   // Naming a nameless file without privileges goes through /proc.
-  int descriptor = access("/proc/self/fd", F_OK) == 0
-                       ? open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666)
-                       : -1;
-  if (descriptor < 0) {
-    descriptor = open(hidden_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
-    if (descriptor < 0) throw_system_error("create", destination_);
-    has_hidden_name_ = true;
+  if (access("/proc/self/fd", F_OK) == 0) {
+    file_ = File(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666), destination_);
   }
-  file_ = File(descriptor, destination_);
-  file_.lock();  // Tells is_abandoned() that the writer lives.
+  // The lock tells is_abandoned() that the writer lives.
+  if (file_) {
+    file_.lock();
+    return;
+  }
+  // Until a named file is locked, another writer's clean-up may take it for abandoned.
+  while (true) {
+    const int descriptor = open(hidden_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+    if (descriptor < 0) throw_system_error("create", destination_);
+    file_ = File(descriptor, destination_);
+    file_.lock();
+    if (is_linked(file_)) break;
+    hidden_ = new_hidden_name(folder);
+  }
+  has_hidden_name_ = true;
 }
 
 StagedFile::~StagedFile() {
