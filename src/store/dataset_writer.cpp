@@ -1,6 +1,7 @@
 // Stages a generation of array files, and commits it by renaming the manifest.
 #include "store/dataset_writer.hpp"
 
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,17 +20,21 @@ constexpr std::size_t pending_limit_bytes = 64 * kibibyte;
 constexpr std::size_t header_bytes = formats::padded_npy_header_bytes;
 constexpr std::string_view lock_name = ".oarlock-lock";
 
-/// Whether `folder` holds a dataset, what a killed writer left of one, or nothing.
-bool is_replaceable(const fs::path& folder) {
-  if (fs::exists(folder / lock_name)) return true;
-  if (fs::exists(folder / manifest_name)) {
-    try {
-      return Json::parse(read_text(folder / manifest_name)).at("format").as_string() ==
-             manifest_format;
-    } catch (const InputError&) {
-      return false;
-    }
+/// A manifest that cannot be parsed is a damaged one of ours if our lock is beside it.
+bool has_foreign_manifest(const fs::path& folder) {
+  if (!fs::exists(folder / manifest_name) || fs::exists(folder / lock_name)) return false;
+  try {
+    return Json::parse(read_text(folder / manifest_name)).at("format").as_string() !=
+           manifest_format;
+  } catch (const InputError&) {
+    return true;
   }
+}
+
+/// Whether `folder`, which has no foreign manifest, holds a dataset, what a killed writer left of
+/// one, or nothing.
+bool is_replaceable(const fs::path& folder) {
+  if (fs::exists(folder / lock_name) || fs::exists(folder / manifest_name)) return true;
   for (const auto& entry : fs::directory_iterator(folder)) {
     // Another writer may have begun its commit since the check above.
     if (!StagedFile::is_hidden_name(entry.path())) return fs::exists(folder / lock_name);
@@ -37,13 +42,23 @@ bool is_replaceable(const fs::path& folder) {
   return true;
 }
 
-/// Removes the arrays of every generation but `kept`, and what dead writers left.
+/// A writer that has only just created `path` then either keeps it or sees that it is gone.
+void remove_under_lock(const fs::path& path) {
+  const File file(open(path.c_str(), O_RDWR | O_CLOEXEC), path);
+  if (file && flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0) unlink(path.c_str());
+}
+
+/// Removes the arrays of every generation but `kept`, and what dead writers left. An array is known
+/// for ours by its checksums, which are therefore the first to appear and the last to go.
 void remove_arrays(const fs::path& folder, const std::string& kept) {
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    if (generation_of(entry.path()).value_or(kept) != kept ||
-        StagedFile::is_abandoned(entry.path())) {
-      fs::remove(entry.path(), ignored);
+    const fs::path& file = entry.path();
+    if (generation_of(file).value_or(kept) != kept && file.stem().extension() == ".crc") {
+      fs::remove(folder / file.stem().replace_extension(".npy"), ignored);
+      fs::remove(file, ignored);
+    } else if (StagedFile::is_abandoned(file)) {
+      remove_under_lock(file);
     }
   }
 }
@@ -131,6 +146,10 @@ DatasetWriter::DatasetWriter(fs::path folder, bool force)
       throw_input_error("{} is a file, and a dataset is a folder; choose another name",
                         folder_.string());
     }
+    if (has_foreign_manifest(folder_)) {
+      throw_input_error("{} holds a {} that is not a dataset's; choose another name, or move it",
+                        folder_.string(), manifest_name);
+    }
     if (!force && !is_replaceable(folder_)) {
       throw_input_error("{} exists and is not a dataset; choose another name, or pass --force",
                         folder_.string());
@@ -189,8 +208,8 @@ void DatasetWriter::commit(const std::string& kind, unsigned version, const Json
   // The lock keeps another writer's clean-up from taking arrays whose manifest is about to land.
   const bool locked = lock.lock();
   for (const auto& array : arrays_) {
-    array->data_.publish();
     array->checksums_.publish();
+    array->data_.publish();
   }
   const File directory = File::open(folder_, O_RDONLY | O_DIRECTORY);
   directory.sync();

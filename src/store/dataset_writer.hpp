@@ -66,7 +66,8 @@ class ArrayWriter {
 class DatasetWriter {
  public:
   /// Throws InputError if `folder` holds anything but a dataset, unless `force`, which leaves the
-  /// other files in place. The folder is created with the first array.
+  /// other files in place, and always if it holds another program's manifest.json. The folder is
+  /// created with the first array.
   DatasetWriter(std::filesystem::path folder, bool force);
   /// Without a commit, removes the folders that this writer created, if they are empty.
   ~DatasetWriter();
