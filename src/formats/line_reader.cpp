@@ -121,6 +121,7 @@ bool LineReader::find_text() {
     if (place_.part + 1 == parts_.size()) return false;
     source_ = open(place_.part + 1, consumed_bytes_);
     place_ = {.part = place_.part + 1};
+    skip_to(skipped_lines_ + 1);
   }
   return true;
 }
@@ -131,21 +132,25 @@ Sample LineReader::sample() {
   const bool ends_part = source_->peek(sample_bytes).size() < sample_bytes;
   sample.whole = ends_part && place_.part + 1 == parts_.size();
   sample.before_long_line = !ends_part && sample.text.size() < sample_bytes / 2;
-  if (ends_part) sample_later_parts(sample);
+  sample_later_parts(sample);
   return sample;
 }
 
 void LineReader::sample_later_parts(Sample& sample) const {
   constexpr std::size_t most_parts = 256;
   constexpr std::size_t part_bytes = 4 * kibibyte;
-  std::size_t bytes = sample.text.size();
+  std::size_t bytes = 0;
   const std::size_t end = std::min(parts_.size(), place_.part + most_parts);
   for (std::size_t part = place_.part + 1; part < end && bytes < sample_bytes; ++part) {
     try {
       std::uint64_t uncounted = 0;
-      std::string text = peek_lines(*open(part, uncounted), part_bytes);
+      const std::string text = peek_lines(*open(part, uncounted), part_bytes);
       bytes += text.size();
-      if (!text.empty()) sample.later_parts.push_back(std::move(text));
+      std::string_view rest = text;
+      for (std::uint64_t line = 0; line < skipped_lines_ && !rest.empty(); ++line) {
+        take_line(rest);
+      }
+      if (!rest.empty()) sample.later_parts.emplace_back(rest);
     } catch (const InputError&) {
       // The fault is reported when its turn comes, after any in the earlier parts.
       return;
@@ -164,6 +169,11 @@ void LineReader::skip_to(std::uint64_t line) {
     }
     source_->skip(ahead.size() - rest.size());
   }
+}
+
+void LineReader::skip_in_each_part(std::uint64_t lines) {
+  skipped_lines_ = lines;
+  skip_to(lines + 1);
 }
 
 std::size_t LineReader::cut_inside_line(std::string_view text) const {

@@ -42,7 +42,7 @@ struct Sample {
   bool whole = false;
   /// `text` is short because the next line is of about half a sample or more.
   bool before_long_line = false;
-  /// The starts of some further parts, if `text` is short.
+  /// The starts of some further parts.
   std::vector<std::string> later_parts;
 };
 
@@ -80,6 +80,7 @@ class LineReader {
 
   /// The next line to be read, and after the end the one past the last.
   Place place() const { return place_; }
+  std::size_t part_count() const { return parts_.size(); }
   std::string part_name(std::size_t part) const;
   /// `FILE:LINE`.
   std::string name(Place place) const;
@@ -95,6 +96,9 @@ class LineReader {
 
   /// Consumes the lines of the current part that come before `line`.
   void skip_to(std::uint64_t line);
+
+  /// Consumes the first `lines` of this part, and of every later one when its turn comes.
+  void skip_in_each_part(std::uint64_t lines);
 
   /// From now on a line too long for a block is no error. It is cut after a space or a tab, so that
   /// a block may end inside a line, which the next block continues.
@@ -115,6 +119,7 @@ class LineReader {
   std::uint64_t consumed_bytes_ = 0;
   std::unique_ptr<Lookahead> source_;
   Place place_;
+  std::uint64_t skipped_lines_ = 0;
   bool cut_long_lines_ = false;
   bool inside_line_ = false;
 };

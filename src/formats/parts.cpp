@@ -10,6 +10,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool is_bookkeeping(std::string_view name) {
+  return name.starts_with('.') || name.starts_with('_') || name.ends_with(".crc");
+}
+
 std::vector<fs::path> list_folder(const std::string& folder) {
   std::error_code error;
   const fs::directory_iterator entries(folder, error);
@@ -23,7 +27,7 @@ std::vector<fs::path> list_folder(const std::string& folder) {
           "the job or run it again",
           folder);
     }
-    if (name.starts_with('.') || name.starts_with('_') || name.ends_with(".crc")) continue;
+    if (is_bookkeeping(name)) continue;
     if (entry.is_directory(error)) {
       throw_input_error("{} holds the folder {}; give a file, or one folder of part-* files",
                         folder, quote(name));
@@ -51,6 +55,18 @@ std::optional<std::vector<fs::path>> list_parts(const std::string& input) {
   if (fs::is_directory(status)) return list_folder(input);
   if (fs::is_regular_file(status)) return std::vector<fs::path>{input};
   return std::nullopt;
+}
+
+std::vector<std::string> names_beside_parts(const std::string& input) {
+  std::vector<std::string> names;
+  if (input == "-") return names;
+  std::error_code not_a_folder;
+  for (const fs::directory_entry& entry : fs::directory_iterator(input, not_a_folder)) {
+    std::string name = entry.path().filename();
+    if (!is_bookkeeping(name) && !name.starts_with("part-")) names.push_back(std::move(name));
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 }  // namespace oarlock::formats

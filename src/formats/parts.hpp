@@ -13,4 +13,7 @@ namespace oarlock::formats {
 /// missing, or is a folder whose parts are absent, unfinished or in other folders.
 std::optional<std::vector<std::filesystem::path>> list_parts(const std::string& input);
 
+/// The files of the folder `input` that are neither parts nor their writer's bookkeeping.
+std::vector<std::string> names_beside_parts(const std::string& input);
+
 }  // namespace oarlock::formats

@@ -22,14 +22,38 @@ bool has_outside_quotes(std::string_view line, char separator) {
   return false;
 }
 
+/// Whether every comma is the decimal mark of a third or later word, as in `a b 0,5`.
+bool commas_are_decimal(std::span<const std::string_view> lines) {
+  return std::ranges::all_of(lines, [](std::string_view line) {
+    if (!has_outside_quotes(line, ',')) return true;
+    const std::vector<std::string> words = split_fields(line, blanks, 64);
+    std::ptrdiff_t marks = 0;
+    for (std::size_t at = 2; at < words.size(); ++at) {
+      if (is_number(words[at])) marks += std::ranges::count(words[at], ',');
+    }
+    return marks == std::ranges::count(line, ',');
+  });
+}
+
+/// Whether commas too would divide all `lines` alike, and inside what `separator` makes the first
+/// two fields. A comma before a space is part of a name.
+bool commas_compete(std::span<const std::string_view> lines, char separator) {
+  return std::ranges::all_of(lines, [&](std::string_view line) {
+    const std::string_view ids = line.substr(0, line.find(separator, line.find(separator) + 1));
+    return has_outside_quotes(ids, ',') && ids.find(", ") == std::string_view::npos &&
+           split_fields(line, ',', 64).size() == split_fields(lines[0], ',', 64).size();
+  });
+}
+
 }  // namespace
 
-char guess_separator(std::span<const std::string_view> lines,
-                     FunctionRef<bool(std::span<const std::string>)> is_header) {
+SeparatorGuess guess_separator(std::span<const std::string_view> lines,
+                               FunctionRef<bool(std::span<const std::string>)> is_header) {
   using Merit = std::tuple<std::size_t, bool, bool, std::size_t>;
   char best = blanks;
   Merit best_merit;
   for (const char separator : {'\t', ';', '|', '\x01', ',', blanks}) {
+    if (separator == ',' && commas_are_decimal(lines)) continue;
     std::size_t divided = 0;
     std::size_t numeric = 0;
     bool header = false;
@@ -51,7 +75,8 @@ char guess_separator(std::span<const std::string_view> lines,
       best_merit = merit;
     }
   }
-  return best;
+  const bool proven = std::get<0>(best_merit) > 0 || std::get<1>(best_merit);
+  return {best, !proven && (best == ';' || best == '|') && commas_compete(lines, best)};
 }
 
 char guess_decimal_mark(std::span<const std::string_view> numbers, char separator) {

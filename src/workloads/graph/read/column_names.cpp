@@ -101,6 +101,44 @@ bool is_end_name(std::string_view field) {
   return is_among(source_words, word) || is_among(target_words, word);
 }
 
+bool is_index_name(std::string_view field) {
+  const std::vector<std::string> words = words_of_name(field);
+  return field.empty() || field == "#" ||
+         (words.size() == 1 && is_among(" unnamed rowid rownum ", words[0]));
+}
+
+bool is_key_name(std::string_view field) {
+  const std::vector<std::string> words = words_of_name(field);
+  return !words.empty() && field.find_first_of("0123456789") == std::string_view::npos &&
+         std::ranges::all_of(words, [](const std::string& word) {
+           return is_among(" id key label name type edge edgeid eid link row index idx no nr ",
+                           word);
+         });
+}
+
+bool is_range_name(std::string_view field) {
+  const std::vector<std::string> words = words_of_name(field);
+  return !words.empty() && words.back() == "from" && (words.size() == 1 || !is_id_name(field));
+}
+
+bool has_title_word(std::string_view text) {
+  return std::ranges::any_of(words_of_name(text), [](const std::string& word) {
+    return is_among(" list edgelist edges graph network table export exported report dataset ",
+                    word);
+  });
+}
+
+bool are_twin_names(std::string_view first, std::string_view second) {
+  if (first.empty() || first.size() != second.size()) return false;
+  const std::string_view stem = first.substr(0, first.size() - 1);
+  if (!second.starts_with(stem)) return false;
+  const std::string endings = formats::lower_case(std::string{first.back(), second.back()});
+  if (stem.empty()) return endings == "uv" || endings == "ij";
+  if (endings == "ab") return stem.back() == '_' || stem.back() == ' ' || is_id_name(stem);
+  return (endings == "01" || endings == "12") && (stem.back() < '0' || stem.back() > '9') &&
+         !words_of_name(stem).empty();
+}
+
 bool is_weight_name(std::string_view field) {
   const std::vector<std::string> words = words_of_name(field);
   return words == std::vector<std::string>{"edge", "weight"} ||

@@ -22,6 +22,21 @@ bool is_id_name(std::string_view field);
 /// Whether `field` is one word that says which end of an edge a column is: `source`, `dst`.
 bool is_end_name(std::string_view field);
 
+/// Whether `field` is empty, or a name for row numbers: `Unnamed: 0`, `#`.
+bool is_index_name(std::string_view field);
+
+/// Whether `field` could name a row's own key or label: `id`, `index`, `~label`, `name`.
+bool is_key_name(std::string_view field);
+
+/// Whether `field` may start a range as well as an edge: `from`, `valid_from`, but not `from_bank`.
+bool is_range_name(std::string_view field);
+
+/// Whether `text` has a word that titles have: `list`, `network`, `exported`.
+bool has_title_word(std::string_view text);
+
+/// Whether two names are a pair, such as `hero1` and `hero2`, `_c0` and `_c1`, or `u` and `v`.
+bool are_twin_names(std::string_view first, std::string_view second);
+
 /// Whether `field` is `weight`, or another name that leaves no doubt.
 bool is_weight_name(std::string_view field);
 

@@ -71,7 +71,7 @@ EdgeListTotals read_edge_list(const Reading& reading, FileFormat file_format) {
       konect ? declared_by_konect(sample.comments) : declared_by_snap(sample.comments);
   const std::size_t part = sample.place.part;
   const auto note = [&](std::uint64_t line, std::string_view text) {
-    reading.console.note(fmt::format("{}: {}", reader.name({part, line}), text));
+    reading.note(fmt::format("{}: {}", reader.name({part, line}), text));
   };
 
   RowFormat format = settle_edge_layout(reading, sample);

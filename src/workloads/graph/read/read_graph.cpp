@@ -50,12 +50,19 @@ void check_fixed_layout(const ReadOptions& options, std::string_view format) {
   refuse(options.header.has_value(), "--header");
 }
 
+void note_unread_files(const Reading& reading, const std::string& input) {
+  const std::vector<std::string> names = formats::names_beside_parts(input);
+  if (names.empty()) return;
+  reading.note(fmt::format("{}: reading only the part-* files, and not {}{}", printable(input),
+                           quote(names[0]),
+                           names.size() > 1 ? fmt::format(" or {} more", names.size() - 1) : ""));
+}
+
 FileFormat choose_format(const Reading& reading, const std::string& input) {
   if (reading.options.format) return *reading.options.format;
   const Detection detection = detect_format(reading.reader, input);
   if (!detection.guess.empty()) {
-    reading.console.note(
-        fmt::format("{}: assuming {}", reading.reader.part_name(0), detection.guess));
+    reading.note(fmt::format("{}: assuming {}", reading.reader.part_name(0), detection.guess));
   }
   return detection.format;
 }
@@ -67,7 +74,7 @@ ReadTotals read_edges_and_vertices(const Reading& reading, FileFormat format,
   if (reading.options.vertices) {
     formats::LineReader reader(*reading.options.vertices, reading.plan.limits);
     vertices = read_vertex_list({reader, reading.options, reading.plan, reading.workers,
-                                 reading.console, reading.sink},
+                                 reading.console, reading.sink, reading.notes},
                                 edges.format)
                    .rows;
   }
@@ -131,22 +138,32 @@ std::optional<std::vector<std::filesystem::path>> source_files(const std::string
   return formats::list_parts(input);
 }
 
-void read_graph(const std::string& input, const ReadOptions& options, const ReadPlan& plan,
-                parallel::Workers& workers, Console& console, EdgeSink& sink) {
+Notes read_graph(const std::string& input, const ReadOptions& options, const ReadPlan& plan,
+                 parallel::Workers& workers, Console& console, EdgeSink& sink) {
   check_options(input, options);
   formats::LineReader reader(input, plan.limits);
-  if (options.skip_lines) reader.skip_to(*options.skip_lines + 1);
-  const Reading reading{reader, options, plan, workers, console, sink};
+  Notes notes;
+  const Reading reading{reader, options, plan, workers, console, sink, notes};
+  note_unread_files(reading, input);
+  if (options.vertices) note_unread_files(reading, *options.vertices);
+  if (const std::uint64_t lines = options.skip_lines.value_or(0); lines > 0) {
+    reader.skip_in_each_part(lines);
+    if (reader.part_count() > 1) {
+      reading.note(fmt::format("{}: --skip-lines applies to each of the {} parts", printable(input),
+                               reader.part_count()));
+    }
+  }
   const ReadTotals totals = read_format(reading, choose_format(reading, input), input);
   if (totals.first_negative_weight) {
     sink.found_negative_weight(reader.name(*totals.first_negative_weight));
   }
+  return notes;
 }
 
-void read_graph(const std::string& input, const ReadOptions& options, std::uint64_t memory_bytes,
-                parallel::Workers& workers, Console& console, EdgeSink& sink) {
-  read_graph(input, options, ReadPlan::within(memory_bytes, workers.count()), workers, console,
-             sink);
+Notes read_graph(const std::string& input, const ReadOptions& options, std::uint64_t memory_bytes,
+                 parallel::Workers& workers, Console& console, EdgeSink& sink) {
+  return read_graph(input, options, ReadPlan::within(memory_bytes, workers.count()), workers,
+                    console, sink);
 }
 
 }  // namespace oarlock::graph

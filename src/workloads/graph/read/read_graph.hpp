@@ -13,6 +13,12 @@
 
 namespace oarlock::graph {
 
+/// Raise this whenever some file comes to be read differently, so that cached imports lapse.
+inline constexpr unsigned reader_version = 2;
+
+/// What a reading told the user: its guesses and warnings, a line each.
+using Notes = std::vector<std::string>;
+
 enum class FileFormat { edge_list, matrix_market, metis, dimacs, konect };
 
 /// The reader guesses what is not set, and says what it guessed.
@@ -31,7 +37,7 @@ struct ReadOptions {
   std::optional<std::string> separator;
   /// Whether the first row names the columns.
   std::optional<bool> header;
-  /// The number of title lines above the table.
+  /// The number of title lines above the table, in each part.
   std::optional<std::uint64_t> skip_lines;
   /// Whether a line that starts with # or % is a comment.
   std::optional<bool> comments;
@@ -50,7 +56,7 @@ std::optional<std::vector<std::filesystem::path>> source_files(const std::string
 
 /// Parses `input` (a file, a folder of parts, or "-") in parallel into `sink`, holding at most
 /// `memory_bytes`. Throws InputError with the file and line of the first fault.
-void read_graph(const std::string& input, const ReadOptions& options, std::uint64_t memory_bytes,
-                parallel::Workers& workers, Console& console, EdgeSink& sink);
+Notes read_graph(const std::string& input, const ReadOptions& options, std::uint64_t memory_bytes,
+                 parallel::Workers& workers, Console& console, EdgeSink& sink);
 
 }  // namespace oarlock::graph

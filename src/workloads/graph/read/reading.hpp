@@ -19,8 +19,8 @@ struct ReadPlan {
 };
 
 /// read_graph() to a given plan, which lets tests use tiny blocks.
-void read_graph(const std::string& input, const ReadOptions& options, const ReadPlan& plan,
-                parallel::Workers& workers, Console& console, EdgeSink& sink);
+Notes read_graph(const std::string& input, const ReadOptions& options, const ReadPlan& plan,
+                 parallel::Workers& workers, Console& console, EdgeSink& sink);
 
 struct Reading {
   formats::LineReader& reader;
@@ -29,6 +29,13 @@ struct Reading {
   parallel::Workers& workers;
   Console& console;
   EdgeSink& sink;
+  Notes& notes;
+
+  /// Tells the user, and keeps the text. Not thread-safe.
+  void note(std::string_view text) const {
+    console.note(text);
+    notes.emplace_back(text);
+  }
 };
 
 /// What a reader has given to the sink.

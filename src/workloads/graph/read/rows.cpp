@@ -2,35 +2,23 @@
 #include "graph/read/rows.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <mutex>
 
 #include "formats/block_dealer.hpp"
 #include "formats/encoding.hpp"
+#include "formats/printed_rows.hpp"
 #include "graph/read/column_names.hpp"
 #include "graph/read/edge_batch.hpp"
 #include "graph/read/preamble.hpp"
+#include "graph/read/row_findings.hpp"
 
 namespace oarlock::graph {
 namespace {
 
 using formats::Place;
-
-struct Findings {
-  ReadTotals totals;
-  std::optional<Place> first_text_id;
-  std::optional<Place> first_float_id;
-  std::optional<Place> first_repeated_header;
-
-  void merge(const Findings& other) {
-    totals.rows += other.totals.rows;
-    keep_first(totals.first_negative_weight, other.totals.first_negative_weight);
-    keep_first(first_text_id, other.first_text_id);
-    keep_first(first_float_id, other.first_float_id);
-    keep_first(first_repeated_header, other.first_repeated_header);
-  }
-};
 
 /// The fields of a line that matter.
 struct Row {
@@ -50,6 +38,13 @@ EdgeBatch::Kind batch_kind(const RowFormat& format) {
 
 bool is_control(char letter) {
   return static_cast<unsigned char>(letter) < ' ';
+}
+
+/// What a spreadsheet saves for a formula that failed.
+bool is_error_cell(std::string_view field) {
+  constexpr std::array errors{"#N/A",  "#REF!",  "#VALUE!", "#DIV/0!", "#NAME?",
+                              "#NUM!", "#NULL!", "#SPILL!", "#CALC!",  "#ERROR!"};
+  return field.starts_with('#') && std::ranges::find(errors, field) != errors.end();
 }
 
 /// Reads a finite weight without a sign, and returns its end, or null.
@@ -76,7 +71,7 @@ class RowParser {
                        std::max({format.from, format.to.value_or(0), format.weight.value_or(0)})),
         has_fast_path_(format.from == 0 && format.to == 1 && format.weight.value_or(2) == 2 &&
                        !(format.weight && format.decimal.mark == ',') && !format.bipartite &&
-                       !format.skew) {}
+                       !format.skew && format.printed == Printed::plain) {}
 
   void parse(const formats::Block& block) {
     place_ = block.place;
@@ -90,7 +85,7 @@ class RowParser {
     batch_.flush();
   }
 
-  const Findings& findings() const { return findings_; }
+  const RowFindings& findings() const { return findings_; }
 
  private:
   template <class... Args>
@@ -157,9 +152,16 @@ class RowParser {
     }
     if (format_.tag != 0 && !take_tag(line)) return;
 
-    const Row row = split(line);
+    const Row row = format_.printed == Printed::plain ? split(line) : split_printed(line);
     if (!format_.header.empty() && is_header(row, line)) return;
-    if (marked && format_.marked_lines == MarkedLines::refused_if_rows) {
+    const bool may_be_comment = marked && !is_error_cell(row.from) && !is_error_cell(row.to);
+    if (may_be_comment && format_.marked_lines == MarkedLines::noted_if_rows) {
+      if (has_shape(row) && formats::is_number(row.to)) {
+        keep_first(findings_.first_commented_row, place_);
+      }
+      return;
+    }
+    if (may_be_comment && format_.marked_lines == MarkedLines::refused_if_rows) {
       if (!has_shape(row)) return;
       fail(
           "{} could be a comment or a row; pass --comments yes to skip lines that start with # or "
@@ -174,6 +176,10 @@ class RowParser {
     }
     if (row.blank) return;
     check_width(row, line);
+    if (format_.absent_weight && formats::is_number(row.weight)) {
+      fail("{} has a weight, and the first rows have none; give them one, or pass --weight none",
+           quote(line));
+    }
     add(row);
     ++findings_.totals.rows;
   }
@@ -198,9 +204,30 @@ class RowParser {
     for (; const auto field = cursor_.next(); ++row.fields) {
       if (row.fields == format_.from) row.from = *field;
       if (row.fields == format_.to) row.to = *field;
-      if (row.fields == format_.weight) row.weight = *field;
+      if (row.fields == format_.weight || row.fields == format_.absent_weight) row.weight = *field;
       if (row.fields >= format_.width && row.surplus.empty()) row.surplus = *field;
       row.blank = row.blank && field->empty();
+    }
+    return row;
+  }
+
+  Row split_printed(std::string_view line) {
+    if (format_.printed == Printed::tuples) {
+      const auto fields = formats::unwrap_tuple(line);
+      if (!fields && !is_marked(line)) {
+        fail("{} is not in brackets, as the first rows are; correct the line", quote(line));
+      }
+      unwrapped_ = fields.value_or("");
+      return split(unwrapped_);
+    }
+    const std::string_view dictionary = formats::take_dictionary(line);
+    Row row = split(line);
+    if (const auto weight = formats::dictionary_value(dictionary, format_.weight_key)) {
+      row.weight = *weight;
+      ++row.fields;
+    } else if (format_.weight && !dictionary.empty()) {
+      fail("{} has no {}; add it, or pass --weight none", quote(dictionary),
+           quote(format_.weight_key));
     }
     return row;
   }
@@ -275,6 +302,10 @@ class RowParser {
       fail("the id {} is longer than {} bytes; check --separator", quote(id),
            format_count(EdgeSink::longest_id_bytes));
     }
+    if (is_error_cell(id) && format_.marked_lines != MarkedLines::never_comments) {
+      fail("{} is a spreadsheet's error; correct the cell, or pass --comments no if it is an id",
+           quote(id));
+    }
     if (std::ranges::any_of(id, is_control)) {
       fail("the id {} holds a tab or another control character; remove it, or check --separator",
            quote(id));
@@ -324,10 +355,11 @@ class RowParser {
   const RowFormat& format_;
   EdgeBatch batch_;
   formats::FieldCursor cursor_;
+  std::string unwrapped_;
   std::size_t needed_fields_;
   bool has_fast_path_;
   Place place_;
-  Findings findings_;
+  RowFindings findings_;
 };
 
 }  // namespace
@@ -342,7 +374,7 @@ RowFormat declared_rows(const ReadOptions& options, std::uint64_t vertices, bool
 }
 
 ReadTotals read_rows(const Reading& reading, const RowFormat& format) {
-  Findings findings;
+  RowFindings findings;
   std::mutex mutex;
   formats::BlockDealer dealer(reading.reader, reading.console,
                               format.to ? "Reading edges" : "Reading vertices");
@@ -354,15 +386,7 @@ ReadTotals read_rows(const Reading& reading, const RowFormat& format) {
   });
   dealer.finish();
 
-  const auto note = [&](std::optional<Place> place, std::string_view text) {
-    if (place) reading.console.note(fmt::format("{}: {}", reading.reader.name(*place), text));
-  };
-  note(findings.first_repeated_header, "skipped a repeat of the header, and any later one");
-  note(findings.first_text_id,
-       "most ids are numbers, but one here is text; start the line with # if it is not data");
-  note(findings.first_float_id,
-       "an id is not a plain whole number; ids are kept as written, so 1000, 1000.0, 1,000 and "
-       "1e+03 would be four vertices");
+  findings.tell(reading);
   return findings.totals;
 }
 

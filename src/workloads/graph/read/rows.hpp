@@ -13,7 +13,10 @@
 namespace oarlock::graph {
 
 /// What a line such as `#tag` is. Only `never_comments` makes a row of `# words`.
-enum class MarkedLines { comments, rows, refused_if_rows, never_comments };
+enum class MarkedLines { comments, noted_if_rows, rows, refused_if_rows, never_comments };
+
+/// How a program printed the rows: `1 2`, Spark's `(1,2)`, or NetworkX's `1 2 {'weight': 7}`.
+enum class Printed { plain, tuples, dictionaries };
 
 /// What may stand beyond a row's expected columns. A number there may be a weight that would be
 /// lost, and text may be the rest of an id that needed quotes.
@@ -26,6 +29,11 @@ struct RowFormat {
   /// Not set for a list of vertices.
   std::optional<std::size_t> to = 1;
   std::optional<std::size_t> weight;
+  /// Where weights would be, had the sample any. A number there is an error.
+  std::optional<std::size_t> absent_weight;
+  Printed printed = Printed::plain;
+  /// The key that stands for either of those columns in a dictionary.
+  std::string weight_key;
   formats::DecimalStyle decimal;
   std::size_t width = 2;
   Surplus surplus = Surplus::nothing;
@@ -36,6 +44,8 @@ struct RowFormat {
   std::uint64_t header_line = 0;
   /// The ids are mostly numbers, so that another one deserves a note.
   bool numeric_ids = false;
+  /// The ids of the first rows, sorted, by which to know them in a list of vertices.
+  std::vector<std::string> sampled_ids;
 
   /// If set, an id is an integer from 1 to this.
   std::optional<std::uint64_t> declared_vertices;

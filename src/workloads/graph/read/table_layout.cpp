@@ -1,34 +1,16 @@
 // Chooses the separator and the columns: by the user's flags, by the header, or by position.
 #include "graph/read/table_layout.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "formats/table_guess.hpp"
+#include "formats/printed_rows.hpp"
 #include "graph/read/column_names.hpp"
+#include "graph/read/end_columns.hpp"
+#include "graph/read/guesses.hpp"
 #include "graph/read/header_row.hpp"
 
 namespace oarlock::graph {
 namespace {
-
-/// Gathers the guesses about one file into one note.
-class Guesses {
- public:
-  template <class... Args>
-  void add(std::string_view flag, fmt::format_string<Args...> text, Args&&... args) {
-    guesses_.push_back(fmt::format(text, std::forward<Args>(args)...) + fmt::format(" ({})", flag));
-  }
-
-  void tell(const Reading& reading, std::size_t part) const {
-    if (guesses_.empty()) return;
-    reading.console.note(
-        fmt::format("{}: assuming {}", reading.reader.part_name(part), fmt::join(guesses_, ", ")));
-  }
-
- private:
-  std::vector<std::string> guesses_;
-};
 
 class EdgeLayout {
  public:
@@ -36,13 +18,23 @@ class EdgeLayout {
       : reading_(reading), options_(reading.options), sample_(sample) {}
 
   RowFormat settle() {
+    format_.printed = sample_.unwrap();
     choose_separator();
-    start_ = find_table_start(sample_, format_.separator, options_, reading_.reader);
-    pass_header();
-    choose_ends();
-    choose_weight();
-    choose_decimal_mark();
+    if (format_.printed == Printed::dictionaries) {
+      start_.body = sample_.rows;
+      choose_ends();
+      choose_weight_key();
+    } else {
+      start_ = find_table_start(sample_, format_.separator, options_, reading_.reader);
+      pass_header();
+      name_columns();
+      choose_ends();
+      choose_weight();
+      choose_decimal_mark();
+    }
+    refuse_split_brackets();
     choose_width();
+    if (options_.vertices) keep_ids();
     format_.marked_lines = guess_marked_lines(sample_, start_.body, format_, options_);
     if (format_.marked_lines == MarkedLines::rows) {
       guesses_.add("--comments", "that an id may start with # or %");
@@ -52,11 +44,26 @@ class EdgeLayout {
   }
 
  private:
+  template <class... Args>
+  [[noreturn]] void fail(const SampleRow& row, fmt::format_string<Args...> text,
+                         Args&&... args) const {
+    reading_.reader.fail({sample_.place.part, std::max<std::uint64_t>(row.line, 1)}, text,
+                         std::forward<Args>(args)...);
+  }
+
   void choose_separator() {
+    if (format_.printed == Printed::tuples) {
+      guesses_.add("quote an id that holds them", "that brackets enclose each row");
+    }
     if (options_.separator) {
       format_.separator = formats::parse_separator(*options_.separator);
     } else {
-      format_.separator = sample_.guess_separator();
+      const formats::SeparatorGuess guess = sample_.guess_separator();
+      if (guess.or_commas) {
+        fail(sample_.rows[0], "{} could be divided by commas or by {}; pass --separator",
+             quote(sample_.rows[0].text), formats::describe_separator(guess.separator));
+      }
+      format_.separator = guess.separator;
       guesses_.add("--separator", "{} between columns",
                    formats::describe_separator(format_.separator));
     }
@@ -79,10 +86,28 @@ class EdgeLayout {
     }
   }
 
+  /// A header that is one field short lacks a name either for row labels or for the last column.
+  void name_columns() {
+    if (!start_.header) return;
+    const SampleRow& header = *start_.header;
+    names_ = header.fields;
+    if (!is_one_field_short(header, start_.body) || !has_distinct_labels(start_.body)) return;
+    const auto from = formats::parse_count(options_.from.value_or(""));
+    const auto to = formats::parse_count(options_.to.value_or(""));
+    if (from == 1U || to == 1U) return;
+    if (!(from && to) && !shows_row_labels(header, start_.body)) {
+      fail(header,
+           "{} has one field fewer than the rows; pass --from 2 --to 3 if each row starts with a "
+           "label, or else --from 1 --to 2",
+           quote(header.text));
+    }
+    names_.insert(names_.begin(), "");
+  }
+
   std::size_t named_column(std::string_view flag, const std::string& name) const {
     const auto number = formats::parse_count(name);
     if (number && *number > 0) return *number - 1;
-    if (const auto column = find_column(format_.header, name)) return *column;
+    if (const auto column = find_column(names_, name)) return *column;
     if (!start_.header) {
       throw_input_error("{}: {} is not a column: without a header, give a number from 1", flag,
                         quote(name));
@@ -93,20 +118,26 @@ class EdgeLayout {
   }
 
   std::string describe(std::size_t column) const {
-    return column < format_.header.size() && !format_.header[column].empty()
-               ? fmt::format("column {}", quote(format_.header[column]))
+    return column < names_.size() && !names_[column].empty()
+               ? fmt::format("column {}", quote(names_[column]))
                : fmt::format("column {}", column + 1);
   }
 
   EndColumns guess_ends() const {
-    const std::vector<std::string>& header = format_.header;
-    const auto named = find_named_ends(header);
-    // In `user,item,from,to` the later columns are dates.
-    const bool later_pair = named && std::min(named->from, named->to) >= 2 &&
-                            is_id_name(header[0]) && is_id_name(header[1]) &&
-                            !find_column(header, "source");
-    if (named && !later_pair) return *named;
-    return header.size() > 2 && header[0].empty() ? EndColumns{1, 2} : EndColumns{};
+    if (start_.body.empty() || (options_.from && options_.to)) return {};
+    const SampleRow& first = start_.header ? *start_.header : start_.body[0];
+    if (is_adjacency_matrix(names_, start_.body)) {
+      fail(first,
+           "this is an adjacency matrix; save one edge on each line, or pass --from and --to if "
+           "the rows are edges");
+    }
+    const EndsGuess guess = guess_end_columns(names_, start_.body);
+    if (guess.rival) {
+      fail(first, "the edges could go from {} to {}, or from {} to {}; pass --from and --to",
+           describe(guess.ends.from), describe(guess.ends.to), describe(guess.rival->from),
+           describe(guess.rival->to));
+    }
+    return guess.ends;
   }
 
   void choose_ends() {
@@ -137,9 +168,8 @@ class EdgeLayout {
       }
       return;
     }
-    const std::vector<std::string>& header = format_.header;
-    const std::size_t named = std::ranges::find_if(header, is_weight_name) - header.begin();
-    const bool has_name = named < header.size() && !is_end(named);
+    const std::size_t named = std::ranges::find_if(names_, is_weight_name) - names_.begin();
+    const bool has_name = named < names_.size() && !is_end(named);
     const std::size_t column = has_name ? named : std::max(format_.from, *format_.to) + 1;
     const auto any = [&](const auto& test) {
       return std::ranges::any_of(start_.body,
@@ -153,8 +183,47 @@ class EdgeLayout {
       format_.weight = column;
       guesses_.add("--weight", "weights in {}", describe(column));
     } else if (filled || usual_width(start_.body) > 2) {
+      if (!filled && !lacking && (has_name || follows_ends)) format_.absent_weight = column;
       guesses_.add("--weight", "no weights");
     }
+  }
+
+  void choose_weight_key() {
+    if (options_.weight == "none") return;
+    format_.weight_key = options_.weight.value_or("weight");
+    const auto has_weight = [&](const SampleRow& row) {
+      return formats::dictionary_value(row.dictionary, format_.weight_key).has_value();
+    };
+    const bool weighted = options_.weight || std::ranges::any_of(start_.body, has_weight);
+    (weighted ? format_.weight : format_.absent_weight) = 2;
+    if (options_.weight) return;
+    guesses_.add("--weight", "{}", weighted ? "weights in the attribute 'weight'" : "no weights");
+  }
+
+  /// Refuses `Row(src=1, dst=2)` and `(1,(2,3))`, whose separators fall inside brackets.
+  void refuse_split_brackets() const {
+    const auto opens = [](std::string_view id) {
+      return id.find_first_of("([") != std::string_view::npos &&
+             id.find_first_of(")]") == std::string_view::npos;
+    };
+    const auto is_split = [&](const SampleRow& row) {
+      return !row.text.starts_with('"') &&
+             (opens(row.field(format_.from)) || opens(row.field(*format_.to)));
+    };
+    if (options_.separator || start_.body.empty()) return;
+    if (!std::ranges::all_of(start_.body, is_split)) return;
+    fail(start_.body[0],
+         "an id in {} opens a bracket that it does not close; save plain columns, or pass "
+         "--separator if the ids are so",
+         quote(start_.body[0].text));
+  }
+
+  void keep_ids() {
+    for (const SampleRow& row : start_.body) {
+      format_.sampled_ids.emplace_back(row.field(format_.from));
+      format_.sampled_ids.emplace_back(row.field(*format_.to));
+    }
+    std::ranges::sort(format_.sampled_ids);
   }
 
   void choose_decimal_mark() {
@@ -170,9 +239,11 @@ class EdgeLayout {
   }
 
   void choose_width() {
+    // Nothing but two ids stands before a dictionary.
+    if (format_.printed == Printed::dictionaries) return;
     const std::size_t needed =
         1 + std::max({format_.from, *format_.to, format_.weight.value_or(0)});
-    std::size_t width = start_.header ? format_.header.size() : usual_width(start_.body);
+    std::size_t width = start_.header ? names_.size() : usual_width(start_.body);
     // A row longer than another may have a text id without its quotes, or a decimal comma.
     if (!start_.header && (!format_.numeric_ids || format_.separator == ',')) {
       for (const SampleRow& row : start_.body) {
@@ -189,70 +260,16 @@ class EdgeLayout {
   const ReadOptions& options_;
   TableSample& sample_;
   TableStart start_;
+  /// The header's fields, each above its column.
+  std::vector<std::string> names_;
   RowFormat format_;
   Guesses guesses_;
 };
-
-/// A text id may hold a comma or a space, so only a header or the edges show what divides it.
-char vertex_separator(TableSample& sample, const RowFormat& edges) {
-  const char guess = sample.guess_separator();
-  sample.split(guess);
-  const SampleRows rows = sample.rows;
-  const bool has_header = !rows.empty() && rows[0].fields.size() > 1 && guess != formats::blanks &&
-                          is_id_name(rows[0].field(0));
-  return has_header || is_numeric_column(rows, 0) ? guess : edges.separator;
-}
-
-/// The number of rows above the first vertex. The last of them is the header.
-std::size_t count_leading_rows(SampleRows rows, const RowFormat& edges,
-                               std::optional<bool> header) {
-  if (rows.empty() || header == false) return 0;
-  constexpr std::size_t most = 8;
-  for (std::size_t at = 0; at < std::min(rows.size(), most) && rows[at].line != 0; ++at) {
-    if (formats::is_number(rows[at].field(0))) return edges.numeric_ids ? at : 0;
-    const SampleRows below = rows.subspan(at + 1);
-    const auto has_name = [](const SampleRow& row) { return is_id_name(row.field(0)); };
-    const bool named = has_name(rows[at]) &&
-                       rows[at].text.find_first_of("0123456789") == std::string::npos &&
-                       2 * std::ranges::count_if(below, has_name) <= std::ssize(below);
-    if (named && (at == 0 || rows[at - 1].before_blank_line)) return at + 1;
-  }
-  return 0;
-}
 
 }  // namespace
 
 RowFormat settle_edge_layout(const Reading& reading, TableSample& sample) {
   return EdgeLayout(reading, sample).settle();
-}
-
-RowFormat settle_vertex_layout(const Reading& reading, const RowFormat& edges) {
-  TableSample sample = TableSample::take(reading.reader, reading.options);
-  RowFormat format{.separator = vertex_separator(sample, edges), .to = std::nullopt, .width = 1};
-  sample.split(format.separator);
-  SampleRows rows = sample.rows;
-  Guesses guesses;
-  if (const std::size_t leading = count_leading_rows(rows, edges, reading.options.header)) {
-    format.header = rows[leading - 1].fields;
-    format.header_line = rows[leading - 1].line;
-    format.from = find_column(format.header, "id").value_or(0);
-    guesses.add("--header no", "a header on line {}", format.header_line);
-    reading.reader.skip_to(format.header_line + 1);
-    rows = rows.subspan(leading);
-  }
-  format.numeric_ids = edges.numeric_ids && is_numeric_column(rows, format.from);
-  if (format.numeric_ids || format.separator != formats::blanks || format.header.size() > 1) {
-    format.surplus = Surplus::anything;
-    if (usual_width(rows) > 1) {
-      guesses.add("quote an id that holds them", "ids in column {}, divided by {}", format.from + 1,
-                  formats::describe_separator(format.separator));
-    }
-  }
-  format.marked_lines = edges.marked_lines == MarkedLines::rows
-                            ? MarkedLines::rows
-                            : guess_marked_lines(sample, rows, format, reading.options);
-  guesses.tell(reading, sample.place.part);
-  return format;
 }
 
 }  // namespace oarlock::graph

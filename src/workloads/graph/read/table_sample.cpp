@@ -3,8 +3,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
-#include "formats/table_guess.hpp"
+#include "formats/printed_rows.hpp"
 #include "graph/read/column_names.hpp"
 #include "graph/read/preamble.hpp"
 
@@ -21,8 +22,10 @@ class Sorter {
   /// `first_line` is 0 for a later part. Returns the line after the last that it looked at.
   std::uint64_t add(std::string_view text, std::uint64_t first_line) {
     const std::size_t rows_before = table_.rows.size();
+    // The first row of a later part may repeat the header, so there is always room for it.
+    const std::size_t limit = std::max(most_rows, rows_before + 1);
     std::uint64_t line = first_line;
-    for (; !text.empty() && table_.rows.size() < most_rows; ++line) {
+    for (; !text.empty() && table_.rows.size() < limit; ++line) {
       SampleRow row{.line = first_line == 0 ? 0 : line,
                     .text = std::string(formats::take_line(text)),
                     .starts_later_part = first_line == 0 && table_.rows.size() == rows_before};
@@ -86,8 +89,34 @@ TableSample TableSample::take(formats::LineReader& reader, const ReadOptions& op
   return table;
 }
 
-char TableSample::guess_separator() const {
-  if (declared_separator) return *declared_separator;
+Printed TableSample::unwrap() {
+  const auto is_tuple = [](const SampleRow& row) {
+    return formats::unwrap_tuple(row.text).has_value();
+  };
+  const auto has_dictionary = [](const SampleRow& row) {
+    std::string_view text = row.text;
+    return !formats::take_dictionary(text).empty();
+  };
+  if (rows.empty()) return Printed::plain;
+  if (std::ranges::all_of(rows, is_tuple)) {
+    for (SampleRow& row : rows) {
+      row.text = formats::unwrap_tuple(row.text).value_or("");
+    }
+    declared_separator = ',';
+    return Printed::tuples;
+  }
+  if (!std::ranges::all_of(rows, has_dictionary)) return Printed::plain;
+  for (SampleRow& row : rows) {
+    std::string_view text = row.text;
+    row.dictionary = formats::take_dictionary(text);
+    declared_separator = row.text[row.text.rfind(row.dictionary) - 1];
+    row.text = std::string(text);
+  }
+  return Printed::dictionaries;
+}
+
+formats::SeparatorGuess TableSample::guess_separator() const {
+  if (declared_separator) return {*declared_separator};
   std::vector<std::string_view> lines;
   lines.reserve(rows.size());
   for (const SampleRow& row : rows) {
@@ -100,11 +129,15 @@ char TableSample::guess_separator() const {
 
 void TableSample::split(char separator) {
   std::size_t fields = 0;
-  for (std::size_t at = 0; at < rows.size(); ++at) {
-    rows[at].fields = formats::split_fields(rows[at].text, separator);
-    fields += rows[at].fields.size();
-    if (fields > most_fields) rows.resize(at + 1);
+  std::vector<SampleRow> kept;
+  for (SampleRow& row : rows) {
+    if (fields > most_fields && !row.starts_later_part) continue;
+    row.fields = formats::split_fields(row.text, separator);
+    fields += row.fields.size();
+    kept.push_back(std::move(row));
+    if (fields > 2 * most_fields) break;
   }
+  rows = std::move(kept);
 }
 
 bool is_numeric_column(SampleRows rows, std::size_t column) {
@@ -122,13 +155,41 @@ std::size_t usual_width(SampleRows rows) {
   return usual;
 }
 
+bool has_distinct_labels(SampleRows rows) {
+  std::set<std::string_view> labels;
+  // Each part may number its rows afresh.
+  return std::ranges::all_of(rows, [&](const SampleRow& row) {
+    return row.line == 0 || labels.insert(row.field(0)).second;
+  });
+}
+
+bool is_one_field_short(const SampleRow& header, SampleRows rows) {
+  const std::size_t width = header.fields.size();
+  const auto fits = [&](const SampleRow& row) {
+    return row.fields.size() == width + 1 || row.fields == header.fields;
+  };
+  const auto fills = [&](const SampleRow& row) { return !row.field(width).empty(); };
+  return std::ranges::all_of(rows, fits) && std::ranges::any_of(rows, fills);
+}
+
+bool shows_row_labels(const SampleRow& header, SampleRows rows) {
+  if (!is_one_field_short(header, rows) || !has_distinct_labels(rows)) return false;
+  const auto is_labelled = [&](const SampleRow& row) {
+    if (row.fields == header.fields) return true;
+    if (!formats::parse_count(row.field(0))) return false;
+    return header.text.starts_with(' ') ? !row.text.starts_with(' ')
+                                        : header.text.starts_with('"') && row.text.starts_with('"');
+  };
+  return std::ranges::all_of(rows, is_labelled);
+}
+
 MarkedLines guess_marked_lines(const TableSample& sample, SampleRows body, const RowFormat& format,
                                const ReadOptions& options) {
   if (options.comments) {
     return *options.comments ? MarkedLines::comments : MarkedLines::never_comments;
   }
   if (!sample.has_unmarked_rows) return MarkedLines::refused_if_rows;
-  if (is_numeric_column(body, 0)) return MarkedLines::comments;
+  if (is_numeric_column(body, 0)) return MarkedLines::noted_if_rows;
   const auto has_marked_id = [&](const SampleRow& row) {
     const std::string_view id = row.field(std::max(format.from, format.to.value_or(0)));
     return is_marked(id) && !is_plain_comment(id);

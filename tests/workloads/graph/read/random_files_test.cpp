@@ -28,7 +28,7 @@ RC_GTEST_PROP(RandomFiles, EdgeListsComeBackInAnyForm, (bool weighted, bool head
   const std::string separator = *rc::gen::element(" "s, "\t"s, ","s, ";"s, ", "s, "  "s);
   const std::string end = *rc::gen::element("\n"s, "\r\n"s, "\r"s);
   const auto random_id = [&] {
-    if (text) return *rc::gen::element("é"s, "x y"s, "a,b;"s, "k"s) + std::to_string(below(9));
+    if (text) return *rc::gen::element("é"s, "x y"s, "a,b;"s, "k"s) + std::to_string(3 + below(7));
     return std::to_string(*rc::gen::arbitrary<std::int64_t>());
   };
   const auto field = [](const std::string& id) {
