@@ -4,6 +4,7 @@
 #include "base/stopwatch.hpp"
 #include "cli/graph_flags.hpp"
 #include "graph/analysis.hpp"
+#include "launch/files/files.hpp"
 
 namespace oarlock::cli {
 namespace {
@@ -13,6 +14,16 @@ struct DatasetFlags : GraphFlags {
   graph::GenerateOptions generate;
   std::optional<std::uint64_t> seed;
 };
+
+void refuse_uris(std::initializer_list<std::string> locations) {
+  for (const std::string& location : locations) {
+    if (!launch::is_uri(location)) continue;
+    throw_input_error(
+        "{} is a URI, and this command takes only local paths; give a path on this machine, and "
+        "copy the data to or from it",
+        printable(location));
+  }
+}
 
 void print_dataset(const std::filesystem::path& path, const JobFlags& flags,
                    const Stopwatch& wall) {
@@ -57,6 +68,7 @@ void add_import(Command graph) {
   add_destination(command, *flags);
   command.action([flags] {
     const Stopwatch wall;
+    refuse_uris({flags->input, flags->read.vertices.value_or(""), flags->dataset});
     flags->with_builder([&](const auto& options, auto& workers, auto& console) {
       graph::import_graph(flags->input, flags->read, flags->dataset, options, workers, console);
     });
@@ -76,6 +88,7 @@ void add_generate(Command graph) {
   add_destination(command, *flags);
   command.action([flags] {
     const Stopwatch wall;
+    refuse_uris({flags->dataset});
     flags->generate.seed = flags->seed.value_or(flags->generate.seed);
     flags->with_builder([&](const auto& options, auto& workers, auto& console) {
       generate_graph(flags->input, flags->generate, flags->dataset, options, workers, console);
@@ -92,6 +105,7 @@ void add_info(Command graph) {
   add_process_flags(command, flags->job);
   command.action([flags] {
     const Stopwatch wall;
+    refuse_uris({flags->input, flags->read.vertices.value_or("")});
     print_dataset(flags->open_input().path(), flags->job, wall);
   });
 }

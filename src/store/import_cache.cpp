@@ -1,6 +1,6 @@
-// An entry is a dataset folder with two more files. The claim marks the folder as ours, and whoever
-// changes the entry holds its lock. The record names the source and, once an import is complete,
-// has the stamp that the source's files had throughout.
+// An entry is a dataset folder with a claim, a record and perhaps the import's notes. The claim
+// marks the folder as ours, and whoever changes the entry holds its lock. The record names the
+// source and, once an import is complete, has the stamp that the source's files had throughout.
 #include "store/import_cache.hpp"
 
 #include <sys/file.h>
@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
+#include <fstream>
 #include <thread>
 
 #include "base/json.hpp"
@@ -24,6 +25,7 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view claim_name = ".oarlock-cache-entry";
 constexpr std::string_view record_name = "source.json";
+constexpr std::string_view notes_name = "notes.txt";
 
 /// What changes whenever the files do.
 struct Stamp {
@@ -123,6 +125,7 @@ File try_claim_entry(const fs::path& entry, bool if_unknown) {
 /// The caller holds the lock. The claim goes last, so that a later run can finish the removal.
 void remove_entry(const fs::path& entry) {
   unlink((entry / record_name).c_str());
+  unlink((entry / notes_name).c_str());
   remove_dataset_files(entry);
   unlink((entry / claim_name).c_str());
   rmdir(entry.c_str());
@@ -160,6 +163,15 @@ std::optional<fs::path> variable(const char* name) {
 
 CachedImport::~CachedImport() {
   if (temporary_lock_) remove_entry(path_);
+}
+
+std::vector<std::string> CachedImport::notes() const {
+  std::vector<std::string> notes;
+  std::ifstream file(path_ / notes_name);
+  for (std::string line; std::getline(file, line);) {
+    notes.push_back(line);
+  }
+  return notes;
 }
 
 void CachedImport::discard() {
@@ -234,6 +246,14 @@ CachedImport ImportCache::import_temporary(const std::string& name, Import impor
   write_record(entry, {.source = printable(name)});
   import(entry);
   return temporary;
+}
+
+void ImportCache::keep_notes(const fs::path& entry, const std::vector<std::string>& notes) {
+  StagedFile file(entry / notes_name);
+  for (const std::string& note : notes) {
+    file.file().write(bytes_of(note + '\n'));
+  }
+  file.publish();
 }
 
 std::vector<fs::path> ImportCache::entry_folders() const {

@@ -23,6 +23,9 @@ class CachedImport {
   /// Whether the call that returned this did the import.
   bool imported() const { return imported_; }
 
+  /// What the import gave to ImportCache::keep_notes().
+  std::vector<std::string> notes() const;
+
   /// Removes the dataset, unless another process is replacing it.
   void discard();
 
@@ -73,6 +76,9 @@ class ImportCache {
 
   /// A dataset for a source that can be read only once. `name` is for list().
   CachedImport import_temporary(const std::string& name, Import import) const;
+
+  /// For an Import to call: keeps lines of text for the later users of its `entry`.
+  static void keep_notes(const std::filesystem::path& entry, const std::vector<std::string>& notes);
 
   /// In order of source.
   std::vector<Entry> list() const;

@@ -127,3 +127,11 @@ def test_list_and_clear_say_what_there_is_and_keep_other_files(oarlock, folder, 
 def test_the_default_folder_follows_xdg(oarlock, xdg, expected):
     env = {"OARLOCK_CACHE": "", "XDG_CACHE_HOME": xdg, "HOME": "/h"}
     assert oarlock.json("cache", "list", env=env)["folder"] == expected
+
+
+def test_a_cached_import_repeats_its_notes(oarlock, source):
+    source.write_text("1 2\n2 3\nTotal 2\n")
+    assert oarlock.run("graph", "info", source, "--quiet").stderr == ""
+    errors = oarlock.run("graph", "info", source).stderr
+    assert errors.count("edges.txt:3: most ids are numbers") == 1
+    assert "imported" not in errors

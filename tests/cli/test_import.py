@@ -175,3 +175,36 @@ def test_generating_stays_inside_the_budget(oarlock):
     flags = ["--weighted", "--memory", "64M", "--threads", "8"]
     peak = peak_bytes(oarlock, "graph", "generate", "kronecker:18", "g.oar", *flags)
     assert peak <= (64 + 32) * MIB
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["import", "edges.txt", "file:///g.oar"],
+        ["import", "file:///edges.txt", "g.oar"],
+        ["generate", "grid:3", "file:/g.oar"],
+        ["info", "edges.txt", "--vertices", "file:///v.txt"],
+    ],
+)
+def test_a_uri_is_not_taken_for_a_local_path(oarlock, folder, command):
+    (folder / "edges.txt").write_text("1 2\n")
+    assert "is a URI" in oarlock.run("graph", *command, code=2).stderr
+    assert not (folder / "file:").exists()
+
+
+def test_a_dataset_is_not_imported_again(oarlock):
+    oarlock.run("graph", "generate", "grid:3", "g.oar")
+    assert "a dataset already" in oarlock.run("graph", "import", "g.oar", "h.oar", code=2).stderr
+
+
+def test_force_harms_no_file_of_another_program(oarlock, folder):
+    (folder / "out").mkdir()
+    manifest, array = folder / "out/manifest.json", folder / "out/model.0123456789abcdef.npy"
+    manifest.write_text("{}")
+    array.write_text("mine")
+    generate = ["graph", "generate", "grid:3", "out", "--force"]
+    assert "manifest.json" in oarlock.run(*generate, code=2).stderr
+    assert manifest.read_text() == "{}"
+    manifest.unlink()
+    oarlock.run(*generate)
+    assert array.read_text() == "mine"

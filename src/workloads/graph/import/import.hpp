@@ -41,9 +41,17 @@ GraphInfo build_graph(const std::filesystem::path& dataset, const BuildOptions& 
                       parallel::Workers& workers, Console& console,
                       FunctionRef<void(EdgeSink&)> produce);
 
-GraphInfo import_graph(const std::string& input, const ReadOptions& read,
-                       const std::filesystem::path& dataset, const BuildOptions& options,
-                       parallel::Workers& workers, Console& console);
+struct Imported {
+  GraphInfo info;
+  Notes notes;
+};
+
+/// Whether `path` is a dataset, though perhaps a damaged one, rather than a source.
+bool is_our_dataset(const std::filesystem::path& path);
+
+Imported import_graph(const std::string& input, const ReadOptions& read,
+                      const std::filesystem::path& dataset, const BuildOptions& options,
+                      parallel::Workers& workers, Console& console);
 
 /// `recipe` is `kronecker:SCALE` or `grid:SIDE`.
 GraphInfo generate_graph(const std::string& recipe, const GenerateOptions& generate,

@@ -1,31 +1,13 @@
 // Tells datasets from sources, and imports sources through the cache folder.
 #include "graph/import/open_input.hpp"
 
-#include "base/file.hpp"
 #include "store/dataset.hpp"
 #include "store/import_cache.hpp"
-#include "store/manifest.hpp"
 
 namespace oarlock::graph {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A folder of parts may have a manifest.json of someone else's. Every graph has arrays, and a
-/// manifest that has lost them still names our format.
-bool is_our_dataset(const fs::path& path) {
-  if (!store::Dataset::is_dataset(path)) return false;
-  for (const auto& entry : fs::directory_iterator(path)) {
-    if (store::generation_of(entry.path())) return true;
-  }
-  try {
-    const fs::path manifest = path / store::manifest_name;
-    return File::open(manifest).size() < mebibyte &&
-           Json::parse(read_text(manifest)).at("format").as_string() == store::manifest_format;
-  } catch (const InputError&) {
-    return false;
-  }
-}
 
 GraphInfo info_of(const fs::path& dataset) {
   return GraphInfo::from_json(store::Dataset(dataset, dataset_kind, dataset_version).attributes());
@@ -68,7 +50,8 @@ std::optional<std::vector<fs::path>> files_read(const std::string& input, const 
 
 std::string options_key(ReadOptions read, const BuildOptions& options) {
   if (read.vertices) read.vertices = fs::weakly_canonical(*read.vertices);
-  return fmt::format("{} {} {}{}{}", dataset_kind, dataset_version, read.fingerprint(),
+  return fmt::format("{} {}.{} {}{}{}", dataset_kind, dataset_version, reader_version,
+                     read.fingerprint(),
                      options.duplicates == Duplicates::sum ? " duplicates=sum" : "",
                      options.wide_vertices ? " wide" : "");
 }
@@ -103,7 +86,8 @@ OpenedInput open_input(const std::string& input, const ReadOptions& read,
   const auto import = [&](const fs::path& entry) {
     BuildOptions into_entry = options;
     into_entry.force = true;
-    const GraphInfo info = import_graph(input, read, entry, into_entry, workers, console);
+    const auto [info, notes] = import_graph(input, read, entry, into_entry, workers, console);
+    store::ImportCache::keep_notes(entry, notes);
     console.note(fmt::format(
         "imported {}: {} vertices, {} edges{}", printable(name), format_count(info.vertices),
         format_count(info.edges),
@@ -114,9 +98,15 @@ OpenedInput open_input(const std::string& input, const ReadOptions& read,
   const store::ImportCache cache;
   if (!repeatable) return OpenedInput(cache.import_temporary(name, import));
   const auto files = [&] { return files_read(input, read).value_or(std::vector<fs::path>()); };
-  return OpenedInput(cache.obtain(
+  store::CachedImport cached = cache.obtain(
       {input, options_key(read, options), files}, [](const fs::path& entry) { info_of(entry); },
-      import));
+      import);
+  if (!cached.imported()) {
+    for (const std::string& note : cached.notes()) {
+      console.note(note);
+    }
+  }
+  return OpenedInput(std::move(cached));
 }
 
 }  // namespace oarlock::graph
