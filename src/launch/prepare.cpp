@@ -67,8 +67,12 @@ void check_staging(Job& job) {
     if (names.insert(base_name(file)).second) continue;
     throw_input_error("two --file are both called {}", quote(base_name(file)));
   }
-  for (std::string& input : staging.inputs) {
-    normalise(input, job);
+  for (std::size_t index = 0; index < staging.inputs.size(); ++index) {
+    normalise(staging.inputs[index], job);
+    const std::string name = base_name(staging.inputs[index]);
+    if (uses_placeholder(job, input_placeholder(index)) || names.insert(name).second) continue;
+    throw_input_error("two files in the working folder would be called {}; pass one as {{{}}}",
+                      quote(name), input_placeholder(index));
   }
   if (staging.split && staging.inputs.empty()) throw_input_error("--split needs an --input");
   if (staging.keep_failed && !staging.output) throw_input_error("--keep-failed needs --output-dir");
@@ -104,6 +108,10 @@ void check_staging(Job& job) {
 std::vector<std::string> advise(const Job& job) {
   std::vector<std::string> advice;
   if (job.is_own_program || !has_own_working_folders(job)) return advice;
+  if (job.mpi && job.staging.split && !uses_placeholder(job, "input")) {
+    advice.emplace_back(
+        "MPI ranks share a folder, so each finds its part only at {input} or $OARLOCK_INPUT");
+  }
   for (const std::string& argument : std::span(job.command).subspan(1)) {
     std::error_code ignored;
     const std::string first = argument.substr(0, argument.find('/', 2));

@@ -60,7 +60,11 @@ Invocation task_command(const Job& job, const machine::System& system) {
     command.arguments.push_back(*job.staging.scratch);
   } else if (job.backend() == Backend::local && output && !is_uri(*output)) {
     // On the output's file system, gathering copies nothing.
-    command.arguments.push_back(parent_of(*output) + "/");
+    std::string folder = parent_of(*output);
+    while (!std::filesystem::exists(folder + "/")) {
+      folder = parent_of(folder);
+    }
+    command.arguments.push_back(folder + "/");
   }
   return command;
 }

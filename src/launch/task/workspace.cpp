@@ -19,11 +19,16 @@ namespace fs = std::filesystem;
 
 bool has_own_working_folders(const Job& job) {
   if (job.is_own_program) return !job.shares_paths();
-  const auto is_elsewhere = [&](const std::string& file) {
-    return parent_of(file) != job.working_folder;
+  const Staging& staging = job.staging;
+  const auto is_elsewhere = [&](const std::string& location) {
+    return parent_of(location) != job.working_folder;
   };
-  return !job.shares_paths() || (job.staging.output && !uses_placeholder(job, "output")) ||
-         std::ranges::any_of(job.staging.files, is_elsewhere);
+  for (std::size_t index = 0; index < staging.inputs.size(); ++index) {
+    if (uses_placeholder(job, input_placeholder(index))) continue;
+    if (is_elsewhere(staging.inputs[index]) || (index == 0 && staging.split)) return true;
+  }
+  return !job.shares_paths() || (staging.output && !uses_placeholder(job, "output")) ||
+         std::ranges::any_of(staging.files, is_elsewhere);
 }
 
 unsigned Workspace::owner_of_folders(unsigned rank) const {
