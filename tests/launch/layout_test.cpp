@@ -76,7 +76,8 @@ TEST(Layout, TwoRanksNeverGetOneGpu) {
 
 RC_GTEST_PROP(ThreadCounts, WorkersTimesThreadsStayWithinTheShare, ()) {
   const auto share = *rc::gen::inRange(1U, 130U);
-  const auto* given = *rc::gen::element<const char*>("OTHER", "MC_CORES", "MKL_NUM_THREADS");
+  const auto* given =
+      *rc::gen::element<const char*>("OTHER", "MC_CORES", "OMP_NUM_THREADS", "MKL_NUM_THREADS");
   const std::string value = std::to_string(*rc::gen::inRange(1U, share + 1));
   machine::Environment environment{{given, value}};
   set_thread_counts(environment, share, *rc::gen::element<const char*>("Rscript", "solver"));
@@ -85,7 +86,7 @@ RC_GTEST_PROP(ThreadCounts, WorkersTimesThreadsStayWithinTheShare, ()) {
     for (const char* threads : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"}) {
       const auto product = std::stoul(environment[workers]) * std::stoul(environment[threads]);
       RC_ASSERT(product <= share);
-      RC_ASSERT(2 * product > share);
+      RC_ASSERT(2 * product > share || std::string_view(given) == "MKL_NUM_THREADS");
     }
   }
 }

@@ -39,15 +39,19 @@ void set_thread_counts(machine::Environment& environment, unsigned share,
   const auto left_by = [&](std::uint64_t factor) {
     return std::max<std::uint64_t>(share / (factor > 0 ? factor : 1), 1);
   };
-  std::uint64_t threads = largest_of(environment, for_threads);
+  // Libraries fall back on OpenMP's variable. Each of the others speaks for one library alone.
+  const std::uint64_t general = largest_of(environment, std::array{"OMP_NUM_THREADS"});
+  const bool is_r =
+      program_name == "R" || program_name == "Rscript" || program_name.ends_with(".R");
   std::uint64_t workers = largest_of(environment, for_workers);
-  if (threads == 0 && workers == 0) {
-    workers = program_name == "R" || program_name == "Rscript" || program_name.ends_with(".R")
-                  ? share
-                  : 1;
+  if (workers == 0)
+    workers = is_r || general > 0 ? left_by(largest_of(environment, for_threads)) : 1;
+  const std::uint64_t threads =
+      general == 0 ? left_by(workers) : std::min(general, left_by(workers));
+  // OpenBLAS would prefer our value under its new name to the user's under its old one.
+  if (const auto old = environment.find("GOTO_NUM_THREADS"); old != environment.end()) {
+    environment.emplace("OPENBLAS_NUM_THREADS", old->second);
   }
-  if (workers == 0) workers = left_by(threads);
-  threads = threads == 0 ? left_by(workers) : std::min(threads, left_by(workers));
   for (const char* name : for_threads) {
     environment.emplace(name, std::to_string(threads));
   }

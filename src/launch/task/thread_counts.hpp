@@ -10,7 +10,8 @@ namespace oarlock::launch {
 bool is_thread_variable(std::string_view name);
 
 /// Sets those that `environment` lacks, so that worker processes times threads stay within `share`.
-/// R gets the share as workers, and other programs as threads, unless the user has set either.
+/// R gets the share as workers, and other programs as threads, unless the user has set workers
+/// or OpenMP's threads.
 void set_thread_counts(machine::Environment& environment, unsigned share,
                        std::string_view program_name);
 
