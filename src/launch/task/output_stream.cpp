@@ -35,15 +35,16 @@ std::array<File, 2> make_raw_terminal() {
 OutputStream::OutputStream(EventLoop& loop, Options options,
                            std::function<void(std::string)> deliver,
                            std::function<bool()> is_congested)
-    : loop_(loop), options_(options), deliver_(std::move(deliver)) {
+    : loop_(loop),
+      options_(options),
+      deliver_(std::move(deliver)),
+      is_congested_(std::move(is_congested)) {
   auto [reader, writer] = options.is_terminal ? make_raw_terminal() : make_pipe();
   reader_ = std::move(reader);
   writer_ = std::move(writer);
   stop_blocking(reader_.descriptor());
   reading_ = loop.when_ready(
-      [this, is_congested = std::move(is_congested)] {
-        return pollfd{is_congested() ? -1 : reader_.descriptor(), POLLIN};
-      },
+      [this] { return pollfd{is_congested_() ? -1 : reader_.descriptor(), POLLIN}; },
       [this] { read(); });
 }
 
@@ -55,7 +56,10 @@ std::size_t OutputStream::read() {
       !bytes || options_.patience_seconds == 0 || held_.size() > longest_held_line;
   deliver(goes_whole ? held_.size() : held_.rfind('\n') + 1);
   if (!held_.empty() && !timer_ && std::isfinite(options_.patience_seconds)) {
-    timer_ = loop_.every(options_.patience_seconds, [this] { deliver(held_.size()); });
+    timer_ = loop_.every(options_.patience_seconds, [this] {
+      // The line's end may have been written, and only be waiting for us.
+      if (!is_congested_() && read() == 0) deliver(held_.size());
+    });
   }
   return bytes ? bytes->size() : 0;
 }

@@ -37,10 +37,10 @@ class OutputStream {
   EventLoop& loop_;
   Options options_;
   std::function<void(std::string)> deliver_;
+  std::function<bool()> is_congested_;
   File reader_;
   File writer_;
   std::string held_;
-  double held_since_ = 0;
   EventLoop::Watch reading_;
   EventLoop::Watch timer_;
 };
