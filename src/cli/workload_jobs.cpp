@@ -117,11 +117,15 @@ void submit_workload(const JobFlags& flags, const WorkloadCall& call) {
   add_literal(job, call.words);
   job.command.emplace_back("--threads={threads}");
   // A container's limit is often not visible from inside it.
-  if (on_spark && !launch::is_local_master(job) && !job.resources.memory_bytes) {
-    job.resources.memory_bytes = launch::default_cluster_memory(job);
-  }
-  if (const auto bytes = job.resources.memory_bytes)
+  if (const auto bytes = job.resources.memory_bytes) {
     add_literal(job, {fmt::format("--memory={}", *bytes)});
+  } else if (launch::is_in_application(machine::System::current())) {
+    add_literal(job, {fmt::format("--memory={}G", launch::default_gibibytes_per_rank)});
+  } else if (on_spark && !launch::is_local_master(job)) {
+    // The flag is for a whole host, on which any number of executors may land.
+    static_assert(launch::default_gibibytes_per_rank == 1);
+    job.command.emplace_back("--memory={host_ranks}G");
+  }
   if (flags.quiet) add_literal(job, {"--quiet"});
   if (stages_inputs) add_literal(job, {"--staged"});
   if (job.staging.output) {

@@ -10,6 +10,7 @@
 #include "launch/files/files.hpp"
 #include "launch/gang/layout.hpp"
 #include "launch/program/bundle.hpp"
+#include "machine/fields.hpp"
 #include "machine/software.hpp"
 
 namespace oarlock::launch {
@@ -39,15 +40,30 @@ fs::path jar_of(const machine::System& system) {
       jar.string());
 }
 
-bool is_configured(const Job& job, const machine::System& system, std::string_view key) {
-  fs::path folder = system.variable("SPARK_CONF_DIR");
-  if (folder.empty()) folder = canonical(spark_submit(system)).parent_path() / "../conf";
-  std::vector<std::string> texts = job.resources.scheduler_options;
-  texts.push_back("\n" + system.read(absolute(folder) / "spark-defaults.conf"));
-  return std::ranges::any_of(texts, [&](const std::string& text) {
-    const std::size_t at = text.find(key);
-    return at != text.npos && (at == 0 || text[at - 1] != '#');
-  });
+/// The value that the user's options give a setting, or else the site's file; empty if neither.
+std::string configured_value(const Job& job, const machine::System& system, std::string_view key) {
+  fs::path file = system.variable("SPARK_CONF_DIR");
+  if (file.empty()) file = canonical(spark_submit(system)).parent_path() / "../conf";
+  file /= "spark-defaults.conf";
+  std::string given;
+  const std::vector<std::string>& words = job.resources.scheduler_options;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const std::size_t equals = words[at].find('=');
+    const std::string flag = words[at].substr(0, equals);
+    const std::string operand = equals != flag.npos     ? words[at].substr(equals + 1)
+                                : at + 1 < words.size() ? words[at + 1]
+                                                        : "";
+    if (flag == "--properties-file" && !operand.empty()) file = operand;
+    if (flag == "--conf" || flag == "-c") given += '\n' + operand;
+  }
+  const std::string lines = machine::replace_all(system.read(absolute(file)), "\\\n", "") + given;
+  std::string value;
+  for (std::string_view line : machine::split(lines, '\n')) {
+    line = machine::trim(line);
+    if (line.substr(0, line.find_first_of(" \t=:")) != key) continue;
+    value = line.substr(std::min(line.find_first_not_of(" \t=:", key.size()), line.size()));
+  }
+  return value;
 }
 
 /// Those that need delegation tokens. The default one always gets its own.
@@ -80,7 +96,7 @@ class Request {
       ask_for_executors(cores);
     }
     if (const auto roots = file_systems_of(job_); !roots.empty()) {
-      set("spark.kerberos.access.hadoopFileSystems", fmt::to_string(fmt::join(roots, ",")));
+      extend("spark.kerberos.access.hadoopFileSystems", fmt::to_string(fmt::join(roots, ",")));
     }
     if (job_.staging.scratch) set("spark.oarlock.scratch", *job_.staging.scratch);
     if (job_.on == "yarn") {
@@ -90,6 +106,9 @@ class Request {
       set("spark.yarn.submit.waitAppCompletion", false);
     }
     std::ranges::copy(job_.resources.scheduler_options, std::back_inserter(words_));
+    for (const auto& [key, list] : lists_) {
+      set(key, list);
+    }
     // Last, so that they hold whatever the site or the user says: a barrier stage needs them.
     set("spark.dynamicAllocation.enabled", false);
     set("spark.speculation", false);
@@ -103,14 +122,20 @@ class Request {
     words_.insert(words_.end(), {"--conf", fmt::format("{}={}", key, value)});
   }
 
+  /// Adds to a list that the site or the user may have begun.
+  void extend(std::string_view key, const std::string& entries) {
+    const std::string theirs = configured_value(job_, system_, key);
+    lists_.emplace_back(key, theirs.empty() ? entries : theirs + "," + entries);
+  }
+
   void ask_for_executors(unsigned cores) {
     const unsigned ranks = job_.ranks_of_task(0);
     set("spark.executor.instances", job_.tasks());
     set("spark.executor.cores", cores);
     // The driver waits for all the slots itself, and says how many it has.
     set("spark.scheduler.minRegisteredResourcesRatio", 0);
-    const std::uint64_t native =
-        native_memory(job_.resources.memory_bytes.value_or(default_cluster_memory(job_)), ranks);
+    const std::uint64_t native = native_memory(
+        job_.resources.memory_bytes.value_or(ranks * default_gibibytes_per_rank * gibibyte), ranks);
     if (job_.on.starts_with("spark://")) {
       // A standalone master counts only the heap, which the executor then leaves untouched.
       set("spark.cores.max", job_.tasks() * cores);
@@ -124,9 +149,9 @@ class Request {
     set("spark.executor.resource.gpu.amount", gpus);
     set("spark.task.resource.gpu.amount", gpus);
     constexpr std::string_view script = "spark.executor.resource.gpu.discoveryScript";
-    if (job_.on == "yarn" && !is_configured(job_, system_, script)) {
-      set("spark.yarn.dist.files",
-          installed_file(system_, "lib/oarlock/discover-gpus.sh").string());
+    if (job_.on == "yarn" && configured_value(job_, system_, script).empty()) {
+      extend("spark.yarn.dist.files",
+             installed_file(system_, "lib/oarlock/discover-gpus.sh").string());
       set(script, "./discover-gpus.sh");
     }
   }
@@ -134,13 +159,10 @@ class Request {
   const Job& job_;
   const machine::System& system_;
   std::vector<std::string> words_;
+  std::vector<std::pair<std::string, std::string>> lists_;
 };
 
 }  // namespace
-
-std::uint64_t default_cluster_memory(const Job& job) {
-  return job.ranks_of_task(0) * gibibyte;
-}
 
 std::uint64_t native_memory(std::uint64_t budget_bytes, unsigned ranks) {
   // One share more, for the supervisor and the MPI's daemon.

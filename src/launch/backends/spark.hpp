@@ -12,8 +12,8 @@ namespace oarlock::launch {
 /// How long a JVM may take to stop its application.
 inline constexpr double jvm_grace_seconds = 15;
 
-/// What each host is asked for if the user does not say.
-std::uint64_t default_cluster_memory(const Job& job);
+/// What is asked for if the user does not say.
+inline constexpr std::uint64_t default_gibibytes_per_rank = 1;
 
 /// The budget and the overhead of the processes of `ranks` ranks.
 std::uint64_t native_memory(std::uint64_t budget_bytes, unsigned ranks);

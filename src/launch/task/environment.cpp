@@ -97,6 +97,7 @@ Invocation TaskContext::rank_command(const RankPlan& rank, const Environment& of
   const Workspace workspace(job, plan);
   std::map<std::string, std::string> values{{"rank", std::to_string(rank.rank)},
                                             {"ranks", std::to_string(job.resources.ranks)},
+                                            {"host_ranks", std::to_string(plan.host_ranks)},
                                             {"threads", std::to_string(rank.threads)}};
   if (job.staging.output) values["output"] = workspace.output_folder(rank.rank);
   for (std::size_t index = 0; index < job.staging.inputs.size(); ++index) {

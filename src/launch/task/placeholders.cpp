@@ -40,7 +40,8 @@ std::string input_placeholder(std::size_t index) {
 }
 
 std::map<std::string, std::string> placeholders_of(const Job& job) {
-  std::map<std::string, std::string> names{{"rank", ""}, {"ranks", ""}, {"threads", ""}};
+  std::map<std::string, std::string> names{
+      {"rank", ""}, {"ranks", ""}, {"host_ranks", ""}, {"threads", ""}};
   if (job.staging.output) names["output"];
   for (std::size_t index = 0; index < job.staging.inputs.size(); ++index) {
     names[input_placeholder(index)];
