@@ -9,6 +9,7 @@
 #include "launch/backends/command_slots.hpp"
 #include "launch/backends/spark.hpp"
 #include "launch/channel/relay.hpp"
+#include "launch/files/files.hpp"
 #include "launch/gang/layout.hpp"
 #include "machine/fields.hpp"
 
@@ -21,6 +22,28 @@ Invocation slurm_command(const machine::System& system, const char* name,
   if (!program) throw_input_error("--on slurm needs {}, which is not on PATH", name);
   words.insert(words.begin(), *program);
   return {std::move(words), system.environment};
+}
+
+/// Runs squeue or scancel on one job, without the filters that the user's variables would add. The
+/// job's number is appended to the last word.
+Finished ask_about_batch(const char* name, std::vector<std::string> words, const std::string& id,
+                         const machine::System& system) {
+  const std::size_t gap = id.find(';');
+  words.back() += id.substr(0, gap);
+  if (gap != id.npos) words.insert(words.begin(), {"-M", id.substr(gap + 1)});
+  Invocation command = slurm_command(system, name, std::move(words));
+  std::erase_if(command.environment, [](const auto& variable) {
+    return machine::starts_with_any(variable.first, {"SQUEUE_", "SCANCEL_"});
+  });
+  return run_briefly(command);
+}
+
+/// Room for the JVMs that serve URIs. The first node has the coordinator's and a task's.
+std::uint64_t file_server_bytes(const Staging& staging) {
+  const bool has_uri = std::ranges::any_of(staging.inputs, is_uri) ||
+                       std::ranges::any_of(staging.files, is_uri) ||
+                       is_uri(staging.output.value_or(""));
+  return has_uri ? gibibyte : 0;
 }
 
 std::vector<std::string> shape_of(const Job& job, unsigned threads) {
@@ -83,6 +106,9 @@ Invocation srun_command(const Job& job, const machine::System& system, bool is_o
   std::vector<std::string> words =
       shape_of(job, is_own_allocation ? job.resources.threads.value_or(1) : threads);
   words.insert(words.end(), {"--mpi=none", "--export=ALL", "--input=all", "--kill-on-bad-exit=1"});
+  // A step that we run in, such as a shell's, holds its CPUs until we end.
+  const bool is_in_step = !is_own_allocation && !system.variable("SLURM_STEP_ID").empty();
+  if (is_in_step) words.emplace_back("--overlap");
   if (!is_own_allocation)
     std::ranges::copy(job.resources.scheduler_options, std::back_inserter(words));
   const Invocation task = task_command(job, system);
@@ -94,6 +120,10 @@ Invocation srun_command(const Job& job, const machine::System& system, bool is_o
        {"SLURM_LABELIO", "SLURM_UNBUFFEREDIO", "SLURM_STDOUTMODE", "SRUN_OUTPUT"}) {
     command.environment.erase(name);
   }
+  // That step's masks do not suit ours.
+  std::erase_if(command.environment, [&](const auto& variable) {
+    return is_in_step && variable.first.starts_with("SLURM_CPU_BIND");
+  });
   return command;
 }
 
@@ -102,7 +132,8 @@ Invocation sbatch_command(const Job& job, const machine::System& system, const J
   std::vector<std::string> words = shape_of(job, wanted.threads.value_or(1));
   if (wanted.memory_bytes) {
     const unsigned on_host = wanted.ranks_per_host.value_or(std::min(wanted.ranks, 128U));
-    words.push_back("--mem=" + format_size_flag(native_memory(*wanted.memory_bytes, on_host)));
+    words.push_back("--mem=" + format_size_flag(native_memory(*wanted.memory_bytes, on_host) +
+                                                file_server_bytes(job.staging)));
   }
   if (wanted.queue) words.push_back("--partition=" + *wanted.queue);
   if (wanted.timeout_seconds) {
@@ -120,28 +151,34 @@ Invocation sbatch_command(const Job& job, const machine::System& system, const J
 std::string submit_batch(const Invocation& sbatch) {
   const Finished finished = run_briefly(sbatch);
   const auto lines = machine::split(finished.output, '\n');
-  const auto number = lines.empty() ? std::nullopt : machine::leading_number(lines.back());
-  if (finished.status == 0 && number) return std::to_string(*number);
+  if (finished.status == 0 && !lines.empty() && machine::leading_number(lines.back())) {
+    return std::string(machine::trim(lines.back()));
+  }
   throw_input_error("Slurm refused the job{}", gist_of(finished.output));
 }
 
-std::optional<QueueEntry> find_in_queue(const std::string& number, const machine::System& system) {
-  const Finished asked = run_briefly(
-      slurm_command(system, "squeue", {"--noheader", "--format=%T %r", "--jobs=" + number}));
-  const std::string_view line = machine::trim(asked.output);
-  if (asked.status == 0 ? line.empty() : line.find("Invalid job id") != line.npos)
-    return std::nullopt;
-  if (asked.status != 0) throw_error("squeue failed{}", gist_of(line));
+std::optional<QueueEntry> find_in_queue(const std::string& id, const machine::System& system) {
+  const Finished asked =
+      ask_about_batch("squeue", {"--noheader", "--format=%T %r", "--jobs="}, id, system);
+  if (asked.status != 0 && asked.output.find("Invalid job id") == std::string::npos) {
+    throw_error("squeue failed{}", gist_of(asked.output));
+  }
+  std::vector<std::string_view> lines = machine::split(asked.output, '\n');
+  std::erase_if(lines,
+                [](auto line) { return machine::starts_with_any(line, {"CLUSTER:", "squeue:"}); });
+  if (asked.status != 0 || lines.empty()) return std::nullopt;
+  const std::string_view line = machine::trim(lines[0]);
   QueueEntry entry{line.starts_with("PENDING"), std::string(line.substr(line.find(' ') + 1))};
+  // Not PartitionNodeLimit, which is also said while nodes are down or drained.
   entry.can_never_start =
       entry.is_pending &&
-      machine::starts_with_any(entry.reason, {"PartitionConfig", "PartitionNodeLimit",
-                                              "PartitionTimeLimit", "BadConstraints"});
+      machine::starts_with_any(entry.reason,
+                               {"PartitionConfig", "PartitionTimeLimit", "BadConstraints"});
   return entry;
 }
 
-void cancel_batch(const std::string& number, const machine::System& system) {
-  run_briefly(slurm_command(system, "scancel", {number}));
+void cancel_batch(const std::string& id, const machine::System& system) {
+  ask_about_batch("scancel", {""}, id, system);
 }
 
 }  // namespace oarlock::launch

@@ -21,7 +21,8 @@ Invocation srun_command(const Job& job, const machine::System& system, bool is_o
 /// Submits the job's coordinator.
 Invocation sbatch_command(const Job& job, const machine::System& system, const JobFolder& folder);
 
-/// Returns Slurm's number for the job. Throws what sbatch said.
+/// Returns the job's id: `NUMBER`, or `NUMBER;CLUSTER` for another cluster's. Throws what sbatch
+/// said.
 std::string submit_batch(const Invocation& sbatch);
 
 struct QueueEntry {
@@ -32,8 +33,8 @@ struct QueueEntry {
 };
 
 /// Nothing once the job has left the queue. Throws if Slurm does not answer.
-std::optional<QueueEntry> find_in_queue(const std::string& number, const machine::System& system);
+std::optional<QueueEntry> find_in_queue(const std::string& id, const machine::System& system);
 
-void cancel_batch(const std::string& number, const machine::System& system);
+void cancel_batch(const std::string& id, const machine::System& system);
 
 }  // namespace oarlock::launch

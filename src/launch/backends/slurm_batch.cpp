@@ -13,9 +13,7 @@ namespace {
 class BatchJob final : public Remote {
  public:
   BatchJob(JobFolder folder, const machine::System& system)
-      : folder_(std::move(folder)),
-        system_(system),
-        number_(folder_.read_submission()->scheduler_id) {}
+      : folder_(std::move(folder)), system_(system), id_(folder_.read_submission()->scheduler_id) {}
 
   std::string refresh() override {
     // Sites ask their users not to poll the controller, so a long job asks ever more rarely.
@@ -24,31 +22,30 @@ class BatchJob final : public Remote {
     since_asked_.emplace();
     std::optional<QueueEntry> entry;
     try {
-      entry = find_in_queue(number_, system_);
+      entry = find_in_queue(id_, system_);
     } catch (const Error& error) {
       return reason_ = error.what();
     }
     if (!entry) {
       const std::string talk = system_.read(folder_.scheduler_log());
       record_loss(folder_,
-                  fmt::format("Slurm job {} ended without a result{}", number_,
+                  fmt::format("Slurm job {} ended without a result{}", id_,
                               talk.empty() ? "; " + folder_.path().string() +
                                                  " must be on a file system that the nodes "
                                                  "share (OARLOCK_STATE moves it)"
                                            : gist_of(talk)));
     } else if (entry->can_never_start) {
-      cancel_batch(number_, system_);
+      cancel_batch(id_, system_);
       record_loss(folder_, fmt::format("too few slots: the partition can never run this job ({}); "
                                        "ask for less, or choose another with --queue",
                                        entry->reason));
     }
     const bool waits = entry && entry->is_pending && entry->reason != "None";
-    return reason_ =
-               waits ? fmt::format("Slurm job {} is waiting ({})", number_, entry->reason) : "";
+    return reason_ = waits ? fmt::format("Slurm job {} is waiting ({})", id_, entry->reason) : "";
   }
 
   void cancel(bool by_force) override {
-    if (by_force || folder_.read_record().state == "queued") cancel_batch(number_, system_);
+    if (by_force || folder_.read_record().state == "queued") cancel_batch(id_, system_);
     since_asked_.reset();
     age_ = {};
   }
@@ -56,7 +53,7 @@ class BatchJob final : public Remote {
  private:
   JobFolder folder_;
   const machine::System& system_;
-  std::string number_;
+  std::string id_;
   Stopwatch age_;
   std::optional<Stopwatch> since_asked_;
   std::string reason_;
