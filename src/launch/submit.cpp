@@ -71,6 +71,16 @@ class InputSpool {
 
   bool has_ended() const { return !file_; }
 
+  /// Ends the input after what is there already: all of a file, or what a pipe holds.
+  void finish() {
+    std::error_code ignored;
+    const bool is_file = std::filesystem::is_regular_file("/dev/stdin", ignored);
+    for (bool goes_on = true; goes_on && !has_ended(); goes_on = is_file) {
+      copy();
+    }
+    end();
+  }
+
  private:
   void copy() {
     if (const auto bytes = source_.next()) return file_.write(bytes_of(*bytes));
@@ -130,19 +140,35 @@ Record run_remotely(const Job& job, const JobFolder& folder, File lock,
   });
   const Tether tether(folder, system);
   Watcher watcher(folder, loop, system);
+  const auto with_signal = [&](Record record) {
+    if (record.state == "cancelled" && received) record.exit_code = 128 + *received;
+    return record;
+  };
   try {
     watcher.adopt(hand_over(job, folder, loop, system), std::move(lock));
   } catch (const Error& error) {
+    // Ctrl-C may be what ended the scheduler's command.
+    loop.serve_ready();
     record_loss(folder, error.what());
-    return folder.read_record();
+    return with_signal(folder.read_record());
   }
-  const InputSpool spool(folder, loop, options.passes_input);
+  InputSpool spool(folder, loop, options.passes_input);
   Echo echo(options.echo);
-  Record record = watcher.follow(
-      echo, [&] { return received == SIGHUP || (options.detach && spool.has_ended()); });
-  tether.release();
-  if (record.state == "cancelled" && received) record.exit_code = 128 + *received;
-  return record;
+  try {
+    Record record = watcher.follow(
+        echo, [&] { return received == SIGHUP || (options.detach && spool.has_ended()); });
+    if (!record.has_ended()) {
+      spool.finish();
+      watcher.send_input();
+    }
+    tether.release();
+    return with_signal(std::move(record));
+  } catch (const Error& error) {
+    if (echo.output_has_failed() || received.value_or(SIGHUP) != SIGHUP) throw;
+    tether.release();
+    throw_error("{}\nThe job goes on; oarlock logs {} --follow finds it.",
+                with_remedy(error.what()), job.id);
+  }
 }
 
 }  // namespace
@@ -182,7 +208,7 @@ Record submit(Job job, const ClientOptions& options) {
     try {
       run();
     } catch (const std::exception& error) {
-      record_loss(*folder, error.what());
+      if (!folder->read_submission()) record_loss(*folder, error.what());
     }
     _exit(0);
   }

@@ -17,6 +17,9 @@ class Remote {
   /// coordinator could say so, it ends the record. Returns why the job waits, if it does.
   virtual std::string refresh() = 0;
 
+  /// Passes on what is new of the folder's standard input, where the job cannot read it there.
+  virtual void send_input() {}
+
   /// Passes on the folder's cancel mark. `by_force` has the scheduler kill the job.
   virtual void cancel(bool by_force) = 0;
 };

@@ -1,5 +1,8 @@
 // A job in YARN's cluster mode. The client uploads all that is local to a folder on the cluster's
 // file system, where FolderMirror.java keeps the record and the log for any later client to find.
+#include <algorithm>
+#include <ctime>
+
 #include "base/json_fields.hpp"
 #include "base/units.hpp"
 #include "launch/backends/file_server.hpp"
@@ -17,68 +20,132 @@ namespace fs = std::filesystem;
 
 class ClusterJob final : public Remote {
  public:
-  ClusterJob(JobFolder folder, EventLoop& loop, const machine::System& system,
-             const std::vector<std::string>& spark_options)
+  ClusterJob(JobFolder folder, EventLoop& loop, const machine::System& system)
       : folder_(std::move(folder)),
+        loop_(loop),
         system_(system),
         submission_(folder_.read_submission().value_or(Submission())),
-        server_(loop, system, File::open(folder_.scheduler_log(), O_RDWR | O_CREAT | O_APPEND),
-                spark_options),
-        storage_([] {}, [this](const Message& request) { return server_.call(request); }, false) {}
+        storage_([] {}, [this](const Message& request) { return call(request); }, false) {}
 
   void submit(Job job) {
+    submission_.spark_options = job.resources.scheduler_options;
     check_destination(job, storage_);
     plan_inputs(job, storage_);
-    const std::string remote = server_.call({"private-folder", job.id}).at(0);
+    const std::string remote = call({"private-folder", job.id}).at(0);
     submission_.remote_folder = remote;
-    server_.call({"guard", remote});
-    submission_.spark_options = job.resources.scheduler_options;
-    move_to_cluster(job);
-    replace_text(folder_.job_file(), pack(job));
-    upload(folder_.job_file(), "driver/job.json");
-    remove_tree(folder_.job_file());
-    upload(folder_.path() / "record.json", "driver/record.json");
+    call({"guard", remote});
+    upload_unless_cancelled(job);
 
     const Finished submitted = run_briefly(spark_submit_command(job, system_, {remote}));
     File::open(folder_.scheduler_log(), O_WRONLY | O_APPEND).write(bytes_of(submitted.output));
     if (submitted.status != 0) {
       throw_error("{}", with_remedy("spark-submit failed" + gist_of(submitted.output)));
     }
-    submission_.scheduler_id = server_.call({"find-application", job.id}).at(0);
+    submission_.scheduler_id = call({"find-application", job.id}).at(0);
+    submission_.wait_deadline = seconds_since_1970() + job.wait_seconds;
     folder_.write_submission(submission_);
-    server_.call({"unguard", remote});
+    call({"unguard", remote});
   }
 
   std::string refresh() override {
     if (since_refresh_ && since_refresh_->seconds() < 0.5) return reason_;
-    since_refresh_.emplace();
-    // In this order, since each is written after the next: nothing is missed of a job that has
-    // ended.
-    const Message application = server_.call({"application", submission_.scheduler_id});
-    const std::optional<Record> record = read_record();
-    pull_log();
-    push_input();
-    if (record && record->has_ended()) return finish(*record), "";
-    if (record) folder_.write_record(*record);
-
-    const std::string& state = application.at(0);
-    if (state == "FINISHED" || state == "FAILED" || state == "KILLED") {
-      record_loss(folder_, fmt::format("YARN reports {} as {}{}", submission_.scheduler_id, state,
-                                       gist_of(application.at(1))));
-      if (const auto output = folder_.read_record().output; output && is_uri(*output)) {
-        files().remove(stage_of({.staging = {.output = output}, .id = folder_.id()}));
-      }
-      files().remove(*submission_.remote_folder);
+    try {
+      reason_ = update();
+    } catch (const Error&) {
+      // The JVM may have died, or hold a ticket that the user has since renewed.
+      server_.reset();
+      throw;
     }
-    return reason_ = state == "ACCEPTED" ? submission_.scheduler_id + " is waiting for YARN" : "";
+    since_refresh_.emplace();
+    return reason_;
+  }
+
+  /// As files named by their offset, since few file systems can append. An empty one is the end.
+  void send_input() override {
+    const fs::path mark = folder_.path() / "input.sent";
+    for (std::string sent = system_.read(mark); sent != "all"; replace_text(mark, sent)) {
+      const bool is_whole = exists(folder_.input_end());
+      const std::uint64_t offset = sent.empty() ? 0 : std::stoull(sent);
+      std::uint64_t bytes = File::open(folder_.input(), O_RDONLY | O_CREAT).size() - offset;
+      if (bytes == 0 && !is_whole) return;
+      const std::string part = remote(fmt::format("input.{}", offset));
+      if (const auto earlier = files().list(part); !earlier.empty()) {
+        // A client failed between sending it and noting that.
+        bytes = earlier[0].bytes;
+      } else {
+        files().store({{folder_.input(), "input.draft", offset, bytes}},
+                      *submission_.remote_folder);
+        files().rename(remote("input.draft"), part);
+      }
+      sent = bytes == 0 ? "all" : std::to_string(offset + bytes);
+      // Input that keeps coming must not hold up the log.
+      if (!is_whole) return replace_text(mark, sent);
+    }
   }
 
   void cancel(bool by_force) override {
     files().create_empty_file(remote("cancel"));
-    if (by_force || !read_record()) server_.call({"kill-application", submission_.scheduler_id});
+    // The driver creates the log when it starts to look for that mark.
+    if (by_force || !files().exists(remote("log")))
+      call({"kill-application", submission_.scheduler_id});
   }
 
  private:
+  static double seconds_since_1970() { return static_cast<double>(std::time(nullptr)); }
+
+  Message call(const Message& request) {
+    if (!server_) {
+      server_.emplace(loop_, system_,
+                      File::open(folder_.scheduler_log(), O_RDWR | O_CREAT | O_APPEND),
+                      submission_.spark_options);
+    }
+    return server_->call(request);
+  }
+
+  /// Returns why the job waits, if it does.
+  std::string update() {
+    const std::string& id = submission_.scheduler_id;
+    // In this order, since each is written after the next: nothing is missed of a job that has
+    // ended.
+    const Message application = call({"application", id});
+    const std::string& state = application.at(0);
+    const bool is_over = state == "FINISHED" || state == "FAILED" || state == "KILLED";
+    const std::optional<Record> record = read_record(is_over);
+    pull_log();
+    if (record && record->has_ended()) return finish(*record), "";
+    if (record) folder_.write_record(*record);
+    if (is_over) {
+      return abandon(fmt::format("YARN reports {} as {}{}", id, state, gist_of(application.at(1)))),
+             "";
+    }
+    send_input();
+    if (state == "RUNNING" || record) return "";
+    if (!submission_.wait_deadline || seconds_since_1970() <= *submission_.wait_deadline) {
+      return id + " is waiting for YARN";
+    }
+    call({"kill-application", id});
+    abandon(
+        fmt::format("too few slots: YARN has not started {} in time; choose another --queue, or "
+                    "wait longer with --wait",
+                    id));
+    return "";
+  }
+
+  /// Ends the record of a job whose driver did not, and removes all but its finished results.
+  void abandon(std::string cause) {
+    const std::vector<Piece> results = files().list(remote("result"));
+    const bool has_results = std::ranges::any_of(results, [](const Piece& piece) {
+      return !piece.name.empty() && !piece.name.starts_with(".oarlock-");
+    });
+    if (has_results) cause += "\nThe job's files are in " + printable(remote("result"));
+    if (const auto output = folder_.read_record().output; output && is_uri(*output)) {
+      const std::string stage = stage_of({.staging = {.output = output}, .id = folder_.id()});
+      if (!files().exists(stage + "/" + kept_mark)) files().remove(stage);
+    }
+    if (!has_results) files().remove(*submission_.remote_folder);
+    record_loss(folder_, cause);
+  }
+
   Files& files() const { return storage_.at(*submission_.remote_folder); }
   std::string remote(const std::string& name) const {
     return *submission_.remote_folder + "/" + name;
@@ -94,6 +161,20 @@ class ClusterJob final : public Remote {
   std::string upload(const std::string& path, const std::string& name) {
     files().store(named_below(name, storage_.local().list(path)), *submission_.remote_folder);
     return remote(name);
+  }
+
+  void upload_unless_cancelled(Job& job) {
+    const auto check = [this] {
+      if (exists(folder_.cancel_mark())) throw Error("the job was cancelled");
+    };
+    check();
+    const auto checking = loop_.every(0.1, check);
+    move_to_cluster(job);
+    replace_text(folder_.job_file(), pack(job));
+    upload(folder_.job_file(), "driver/job.json");
+    remove_tree(folder_.job_file());
+    upload(folder_.path() / "record.json", "driver/record.json");
+    check();
   }
 
   void move_to_cluster(Job& job) {
@@ -115,11 +196,14 @@ class ClusterJob final : public Remote {
     }
   }
 
-  /// Nothing before the driver runs, or while it is replacing the file.
-  std::optional<Record> read_record() {
+  /// Nothing before the driver runs, while it is replacing the file, or if it died doing so.
+  std::optional<Record> read_record(bool driver_has_ended) {
+    std::optional<std::string> text;
     try {
-      return Record::from_text(files().read(remote("record.json"), 0, 64 * mebibyte));
+      text = files().read(remote("record.json"), 0, 64 * mebibyte);
+      return Record::from_text(*text);
     } catch (const Error&) {
+      if (driver_has_ended && !text && files().exists(remote("record.json"))) throw;
       return std::nullopt;
     }
   }
@@ -133,25 +217,11 @@ class ClusterJob final : public Remote {
     }
   }
 
-  /// As files named by their offset, since few file systems can append. An empty one is the end.
-  void push_input() {
-    const fs::path mark = folder_.path() / "input.sent";
-    std::string sent = system_.read(mark);
-    if (sent == "all") return;
-    const bool is_whole = exists(folder_.input_end());
-    const std::uint64_t offset = sent.empty() ? 0 : std::stoull(sent);
-    const std::uint64_t bytes = File::open(folder_.input(), O_RDONLY | O_CREAT).size() - offset;
-    if (bytes == 0 && !is_whole) return;
-    files().store({{folder_.input(), "input.draft", offset, bytes}}, *submission_.remote_folder);
-    files().rename(remote("input.draft"), remote(fmt::format("input.{}", offset)));
-    replace_text(mark, bytes == 0 ? "all" : std::to_string(offset + bytes));
-    if (bytes > 0 && is_whole) push_input();
-  }
-
   void finish(Record record) {
     if (submission_.local_output) bring_output_back(record);
-    files().remove(*submission_.remote_folder);
+    // First, so that no failure below has the output fetched twice.
     folder_.write_record(record);
+    files().remove(*submission_.remote_folder);
   }
 
   /// If this throws, the job's folder on the cluster stays, and the next client tries again.
@@ -160,26 +230,36 @@ class ClusterJob final : public Remote {
     const std::string& output = *job.staging.output;
     const bool succeeded = record.state == "succeeded";
     const std::string made =
-        remote("result/" + base_name(output)) + (succeeded ? "" : ".failed-" + job.id);
-    std::vector<Piece> pieces = files().list(made);
+        succeeded ? remote("result/" + base_name(output)) : record.output.value_or("");
     record.output = output;
+    if (!made.starts_with(remote("result/"))) return;
+    std::vector<Piece> pieces = files().list(made);
     if (pieces.empty()) return;
-    if (job.staging.output_is_file && succeeded) pieces = named_below(base_name(output), pieces);
+    if (job.staging.output_is_file) pieces = named_below(base_name(output), pieces);
     try {
       storage_.fetch(pieces, stage_of(job));
     } catch (...) {
       remove_tree(stage_of(job));
       throw;
     }
-    if (succeeded) return commit_output(job, storage_);
-    record.output = keep_failed_output(job, storage_);
+    if (succeeded) {
+      try {
+        commit_output(job, storage_);
+        return;
+      } catch (const Error& error) {
+        record.end("failed", own_failure_code,
+                   fmt::format("{}\nThe job's files are in {}", error.what(), made));
+      }
+    }
+    record.output = set_output_aside(job, storage_, made.ends_with(".failed-" + job.id));
     record.error = machine::replace_all(record.error.value_or(""), made, *record.output);
   }
 
   JobFolder folder_;
+  EventLoop& loop_;
   const machine::System& system_;
   Submission submission_;
-  FileServer server_;
+  std::optional<FileServer> server_;
   Storage storage_;
   std::optional<Stopwatch> since_refresh_;
   std::string reason_;
@@ -189,15 +269,14 @@ class ClusterJob final : public Remote {
 
 std::unique_ptr<Remote> submit_to_yarn(Job job, const JobFolder& folder, EventLoop& loop,
                                        const machine::System& system) {
-  auto remote = std::make_unique<ClusterJob>(folder, loop, system, job.resources.scheduler_options);
+  auto remote = std::make_unique<ClusterJob>(folder, loop, system);
   remote->submit(std::move(job));
   return remote;
 }
 
 std::unique_ptr<Remote> find_on_yarn(const JobFolder& folder, EventLoop& loop,
                                      const machine::System& system) {
-  return std::make_unique<ClusterJob>(folder, loop, system,
-                                      folder.read_submission()->spark_options);
+  return std::make_unique<ClusterJob>(folder, loop, system);
 }
 
 }  // namespace oarlock::launch

@@ -31,7 +31,7 @@ class Files {
 
   /// Copies pieces into a folder of this host.
   virtual void fetch(const std::vector<Piece>& pieces, const std::filesystem::path& folder) = 0;
-  /// Copies whole pieces of this host into a folder.
+  /// Copies whole pieces of this host into a folder. It stores all that it can before it throws.
   virtual void store(const std::vector<Piece>& pieces, const std::string& folder) = 0;
 
   /// Throws unless `location` and its missing parents could be created. It leaves nothing behind,

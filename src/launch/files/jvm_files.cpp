@@ -14,12 +14,13 @@ class JvmFiles final : public Files {
   std::vector<Piece> list(const std::string& location) override {
     const Message answer = call_({"list", location});
     std::vector<Piece> pieces;
-    for (std::size_t at = 0; at < answer.size(); at += 3) {
+    for (std::size_t at = 0; at < answer.size(); at += 4) {
       const bool is_folder = answer.at(at + 2) == folder_mark;
       pieces.push_back({.source = answer[at],
                         .name = answer[at + 1],
                         .bytes = is_folder ? 0 : std::stoull(answer[at + 2]),
-                        .is_folder = is_folder});
+                        .is_folder = is_folder,
+                        .is_executable = answer.at(at + 3) == "true"});
     }
     return pieces;
   }

@@ -46,18 +46,21 @@ class LocalFiles final : public Files {
   }
 
   void store(const std::vector<Piece>& pieces, const std::string& folder) override {
+    std::vector<std::string> problems;
     for (const Piece& piece : pieces) {
-      const fs::path target = fs::path(folder) / piece.name;
       // Without its parents, so that a folder that was cleared away does not come back.
       if (!fs::exists(folder)) throw_system_error("write to", folder, ENOENT);
-      create_folders(piece.is_folder ? target : target.parent_path());
-      // A source that is a link may lead to a user's file, which must not gain a second name.
-      const bool is_plain = fs::canonical(piece.source) == piece.source;
-      if (!piece.is_folder && !(is_plain && link(piece.source.c_str(), target.c_str()) == 0)) {
-        copy(piece, target);
+      const fs::path target = fs::path(folder) / piece.name;
+      try {
+        store_one(piece, target);
+      } catch (const std::exception& error) {
+        problems.emplace_back(error.what());
+        if (!piece.is_folder) unlink(target.c_str());
       }
       attend_();
     }
+    if (problems.empty()) return;
+    throw_error("could not store {} of {} files: {}", problems.size(), pieces.size(), problems[0]);
   }
 
   void check_creatable(const std::string& location) override {
@@ -90,6 +93,14 @@ class LocalFiles final : public Files {
   void remove(const std::string& location) override { remove_tree(location); }
 
  private:
+  void store_one(const Piece& piece, const fs::path& target) {
+    create_folders(piece.is_folder ? target : target.parent_path());
+    if (piece.is_folder) return;
+    // A source that is a link may lead to a user's file, which must not gain a second name.
+    const bool is_plain = fs::canonical(piece.source) == piece.source;
+    if (!is_plain || link(piece.source.c_str(), target.c_str()) != 0) copy(piece, target);
+  }
+
   void walk(const fs::path& path, const std::string& name,
             std::vector<std::pair<dev_t, ino_t>>& above, std::vector<Piece>& pieces) {
     struct stat status{};

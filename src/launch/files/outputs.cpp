@@ -3,8 +3,10 @@
 
 #include <map>
 
+#include "base/function_ref.hpp"
 #include "base/output_file.hpp"
 #include "base/units.hpp"
+#include "launch/process/supervisor.hpp"
 
 namespace oarlock::launch {
 namespace {
@@ -21,6 +23,20 @@ void copy_to_output_file(const std::string& source, const Job& job) {
     output.write({block.data(), count});
   }
   output.commit();
+}
+
+/// The file or folder that is to become the output.
+std::string staged_output(const Job& job) {
+  return stage_of(job) + (job.staging.output_is_file ? "/" + base_name(*job.staging.output) : "");
+}
+
+bool succeeds(FunctionRef<void()> step) {
+  try {
+    step();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -52,35 +68,42 @@ void check_destination(const Job& job, const Storage& storage) {
   }
 }
 
-void commit_output(const Job& job, const Storage& storage) {
+std::optional<std::string> commit_output(const Job& job, const Storage& storage) {
   const std::string& output = *job.staging.output;
   Files& files = storage.at(output);
-  const std::string stage = stage_of(job);
-  const std::string made = job.staging.output_is_file ? stage + "/" + base_name(output) : stage;
-  if (!job.staging.output_is_file) files.create_empty_file(stage + "/_SUCCESS");
-  try {
-    if (is_local_file(job)) {
-      copy_to_output_file(made, job);
-    } else if (job.staging.force && files.exists(output)) {
-      const std::string replaced = fmt::format("{}.replaced-{}", output, job.id);
-      files.rename(output, replaced);
+  const std::string made = staged_output(job);
+  std::optional<std::string> note;
+  if (!job.staging.output_is_file) files.create_empty_file(made + "/_SUCCESS");
+  if (is_local_file(job)) {
+    copy_to_output_file(made, job);
+  } else if (job.staging.force && files.exists(output)) {
+    const std::string replaced = fmt::format("{}.replaced-{}", output, job.id);
+    files.rename(output, replaced);
+    try {
       files.rename(made, output);
-      files.remove(replaced);
-    } else {
-      files.rename(made, output);
+    } catch (const Error& error) {
+      if (succeeds([&] { files.rename(replaced, output); })) throw;
+      throw_error("{}; the earlier output is at {}", error.what(), printable(replaced));
     }
-  } catch (const Error& error) {
-    // The results may have taken days.
-    const std::string kept = fmt::format("{}.{}", output, job.id);
-    files.rename(made, kept);
-    throw_error("{}; the job's output is at {}", error.what(), printable(kept));
+    if (!succeeds([&] { files.remove(replaced); })) {
+      note = "could not remove the earlier output, which is at " + printable(replaced);
+    }
+  } else {
+    files.rename(made, output);
   }
-  files.remove(stage);
+  if (job.staging.output_is_file) succeeds([&] { files.remove(stage_of(job)); });
+  return note;
 }
 
-std::string keep_failed_output(const Job& job, const Storage& storage) {
-  std::string kept = fmt::format("{}.failed-{}", *job.staging.output, job.id);
-  storage.at(kept).rename(stage_of(job), kept);
+std::string set_output_aside(const Job& job, const Storage& storage, bool ranks_failed) {
+  std::string kept =
+      fmt::format("{}.{}{}", *job.staging.output, ranks_failed ? "failed-" : "", job.id);
+  Files& files = storage.at(kept);
+  if (!succeeds([&] { files.rename(staged_output(job), kept); })) {
+    succeeds([&] { files.create_empty_file(stage_of(job) + "/" + kept_mark); });
+    return staged_output(job);
+  }
+  if (job.staging.output_is_file) succeeds([&] { files.remove(stage_of(job)); });
   return kept;
 }
 

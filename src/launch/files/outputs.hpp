@@ -15,10 +15,13 @@ std::string stage_of(const Job& job);
 /// Throws InputError if the output exists already or cannot be written.
 void check_destination(const Job& job, const Storage& storage);
 
-void commit_output(const Job& job, const Storage& storage);
+/// If it throws, the results are still in the hidden folder. Returns a note for the user, if any.
+std::optional<std::string> commit_output(const Job& job, const Storage& storage);
 
-/// Renames the hidden folder of a job that failed, and returns where it is.
-std::string keep_failed_output(const Job& job, const Storage& storage);
+/// Saves results that will not be committed, as `OUTPUT.ID` or `OUTPUT.failed-ID`, and returns
+/// where they are. If they cannot be renamed they stay in the hidden folder, which supervisors then
+/// spare.
+std::string set_output_aside(const Job& job, const Storage& storage, bool ranks_failed);
 
 /// What one working folder holds at the end.
 struct Harvest {

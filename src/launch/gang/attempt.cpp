@@ -56,6 +56,9 @@ void Attempt::receive(unsigned task, const Message& message) {
     if (host == layout_.hosts.end())
       return fail({"the MPI asked for the unknown host " + message[1]});
     send(host->tasks[0], {"daemon", message.at(2), launcher_});
+  } else if (kind == "error" && is_storing_) {
+    // The other hosts must still finish.
+    answers_["stored"][task] = message;
   } else if (kind == "error") {
     const bool is_far = job_.backend() != Backend::local && task < hellos_.size();
     fail({.message =
@@ -227,7 +230,7 @@ void Attempt::halt(bool after_failure) {
   absent_rank_.reset();
 }
 
-void Attempt::gather() {
+std::optional<std::string> Attempt::gather() {
   for (const Host& host : layout_.hosts) {
     send(host.tasks[0], {"list"});
   }
@@ -241,16 +244,19 @@ void Attempt::gather() {
     }
   }
   if (!job_.staging.output) {
-    if (files == 0) return;
-    return journal_.note(
-        fmt::format("discarded {} new files in the ranks' working folders; "
-                    "--output-dir keeps them",
-                    format_count(files)));
+    if (files > 0) {
+      journal_.note(
+          fmt::format("discarded {} new files in the ranks' working folders; "
+                      "--output-dir keeps them",
+                      format_count(files)));
+    }
+    return std::nullopt;
   }
   if (const std::size_t renamed = resolve_clashes(harvests)) {
     journal_.note(fmt::format("{} files had clashing names, and now have their rank in them",
                               format_count(renamed)));
   }
+  is_storing_ = true;
   for (const auto& [task, own] : by_leader) {
     std::vector<Piece> pieces;
     for (const Harvest& harvest : own) {
@@ -258,7 +264,20 @@ void Attempt::gather() {
     }
     send(task, {"store", pack(pieces)});
   }
-  await_answers("stored", layout_.hosts.size());
+  std::optional<std::string> problems;
+  for (const auto& [task, answer] : await_answers("stored", layout_.hosts.size())) {
+    if (answer[0] != "error") continue;
+    problems = fmt::format("{}on {}: {}", problems ? *problems + "\n" : "", hellos_[task].host_name,
+                           with_remedy(answer.at(1)));
+  }
+  return problems;
+}
+
+void Attempt::remove_task_folders() const {
+  for (const Hello& hello : hellos_) {
+    remove_tree(hello.folders.session);
+    remove_tree(hello.folders.scratch);
+  }
 }
 
 }  // namespace oarlock::launch

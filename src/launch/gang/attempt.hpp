@@ -26,8 +26,11 @@ class Attempt {
   void run(const InputPlan& inputs);
   /// Kills whatever still runs, and takes the last output. After a failure it waits only briefly.
   void halt(bool after_failure);
-  /// Copies the ranks' new files into the output's hidden folder, once all have halted.
-  void gather();
+  /// Copies the ranks' new files into the output's hidden folder, once all have halted. Returns why
+  /// some could not be stored, if so.
+  std::optional<std::string> gather();
+  /// Once the tasks have ended, removes those of their folders that this host can see.
+  void remove_task_folders() const;
 
   /// Whether the ranks were started, and every task has halted.
   bool can_gather() const { return has_started_ && answers_of("halted") == job_.tasks(); }
@@ -60,6 +63,7 @@ class Attempt {
   Layout layout_;
   std::string launcher_;
   bool has_started_ = false;
+  bool is_storing_ = false;
   std::optional<Failure> failure_;
 
   std::vector<Tail> tails_;

@@ -89,35 +89,59 @@ class Coordinator {
       if (job_.staging.output) create_stage();
       attempt->run(inputs);
       attempt->halt(false);
-      if (job_.staging.output || has_own_working_folders(job_)) attempt->gather();
+      const bool gathers = job_.staging.output || has_own_working_folders(job_);
+      const auto unstored = gathers ? attempt->gather() : std::nullopt;
       is_ending_ = true;
-      if (job_.staging.output) commit_output(job_, storage_);
+      if (job_.staging.output) commit(unstored);
     });
     is_ending_ = true;
-    if (failure && attempt) {
+    if (failure && attempt && !has_kept_files_) {
       failure_of([&] { attempt->halt(true); });
       if (job_.staging.keep_failed && !will_retry(*failure)) keep_files(*attempt, *failure);
     }
     failure_of([&] { slots_.stop(); });
-    if (failure && job_.staging.output) {
+    // Slurm may have killed the tasks before they could clear up.
+    if (failure && attempt && job_.backend() == Backend::slurm) attempt->remove_task_folders();
+    if (failure && job_.staging.output && !has_kept_files_) {
       failure_of([&] { storage_.at(stage_of(job_)).remove(stage_of(job_)); });
     }
     return failure;
   }
 
-  void create_stage() {
+  /// The JVM removes the stage if this process dies. Without a JVM, the back end's supervisor does.
+  void tell_guard(const char* order) {
     const std::string stage = stage_of(job_);
-    // The JVM removes it if this process dies. Without a JVM, the back end's supervisor does.
-    if (is_uri(stage) || !job_.shares_paths()) slots_.call_jvm({"guard", stage});
-    storage_.at(stage).create_folder(stage);
+    if (is_uri(stage) || !job_.shares_paths()) slots_.call_jvm({order, stage});
+  }
+
+  void create_stage() {
+    tell_guard("guard");
+    storage_.at(stage_of(job_)).create_folder(stage_of(job_));
+  }
+
+  /// The results may have taken days, so a failure here neither loses them nor runs the job again.
+  void commit(const std::optional<std::string>& unstored) {
+    std::optional<std::string> note;
+    std::optional<Failure> failure =
+        unstored ? Failure{*unstored} : failure_of([&] { note = commit_output(job_, storage_); });
+    if (note) failure_of([&] { journal_.note(*note); });
+    if (!failure) return;
+    if (!unstored || !job_.staging.output_is_file) set_aside(*failure, false);
+    throw Failure{.message = failure->message, .kind = Failure::Kind::final};
+  }
+
+  void set_aside(Failure& failure, bool ranks_failed) {
+    has_kept_files_ = true;
+    failure_of([&] { tell_guard("unguard"); });
+    journal_.record.output = set_output_aside(job_, storage_, ranks_failed);
+    failure.message += "\nThe job's files are in " + printable(*journal_.record.output);
   }
 
   void keep_files(Attempt& attempt, Failure& failure) {
     const auto problem = failure_of([&] {
       if (!attempt.can_gather()) throw Error("the ranks had not started, or a host was lost");
-      attempt.gather();
-      journal_.record.output = keep_failed_output(job_, storage_);
-      failure.message += "\nThe job's files are in " + printable(*journal_.record.output);
+      if (const auto unstored = attempt.gather()) failure.message += "\n" + *unstored;
+      set_aside(failure, true);
     });
     if (problem) failure.message += "\nThe job's files could not be kept: " + problem->message;
   }
@@ -157,6 +181,7 @@ class Coordinator {
   std::optional<Stopwatch> running_for_;
   /// Nothing interrupts a commit, or the clearing up after a failure.
   bool is_ending_ = false;
+  bool has_kept_files_ = false;
   std::optional<int> signal_;
   std::vector<EventLoop::Watch> watches_;
 };

@@ -13,7 +13,7 @@ namespace oarlock::launch {
 
 /// How to find a job whose coordinator runs on the cluster.
 struct Submission {
-  /// Slurm's job number, or YARN's application.
+  /// What sbatch printed, or YARN's application.
   std::string scheduler_id;
   /// Under YARN: the copy of this folder that the driver writes to.
   std::optional<std::string> remote_folder;
@@ -21,12 +21,15 @@ struct Submission {
   std::optional<Staging> local_output;
   /// Under YARN: they may say how to reach the cluster.
   std::vector<std::string> spark_options;
+  /// Under YARN: when --wait runs out, in seconds since 1970.
+  std::optional<double> wait_deadline;
 
   void fields(auto& field) {
     field("scheduler_id", scheduler_id);
     field("remote_folder", remote_folder);
     field("local_output", local_output);
     field("spark_options", spark_options);
+    field("wait_deadline", wait_deadline);
   }
 };
 

@@ -58,6 +58,7 @@ class Echo {
 
   /// Once standard output has failed, and that has been thrown, it is left alone.
   void print(const LogEntry& entry);
+  bool output_has_failed() const { return output_has_failed_; }
 
  private:
   void write(Stream stream, std::string_view bytes);

@@ -3,6 +3,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "launch/channel/relay.hpp"
+
 namespace oarlock::launch {
 
 void Watcher::adopt(std::unique_ptr<Remote> remote, File lock) {
@@ -30,8 +34,8 @@ Record Watcher::look() {
   }
   if (remote_ && !folder_.read_record().has_ended()) {
     if (!since_cancel_ && exists(folder_.cancel_mark())) {
-      since_cancel_.emplace();
       remote_->cancel(false);
+      since_cancel_.emplace();
     } else if (since_cancel_ && since_cancel_->seconds() > 15 &&
                !std::exchange(has_forced_, true)) {
       remote_->cancel(true);
@@ -46,14 +50,28 @@ void Watcher::print_log(Echo& echo) {
 }
 
 Record Watcher::follow(Echo& echo, FunctionRef<bool()> leaves) {
+  constexpr double usual_pause_seconds = 0.1;
+  const auto is_cancelled = [&] { return access(folder_.cancel_mark().c_str(), F_OK) == 0; };
+  double pause_seconds = usual_pause_seconds;
   for (std::string shown;;) {
-    Record record = look();
-    print_log(echo);
-    if (record.has_ended() || leaves()) return record;
-    if (!reason_for_waiting_.empty() && shown != reason_for_waiting_) {
-      echo.print({.bytes = "oarlock: " + (shown = reason_for_waiting_) + "\n"});
+    std::string news;
+    try {
+      Record record = look();
+      print_log(echo);
+      if (record.has_ended() || leaves()) return record;
+      news = reason_for_waiting_;
+      pause_seconds = usual_pause_seconds;
+    } catch (const InputError&) {
+      throw;
+    } catch (const Error& error) {
+      if (echo.output_has_failed() || leaves() || is_cancelled()) throw;
+      news =
+          with_remedy(fmt::format("cannot follow the job, and will try again: {}", error.what()));
+      pause_seconds = std::min(pause_seconds * 4, 60.0);
     }
-    loop_.run_until(leaves, 0.1);
+    if (!news.empty() && shown != news) echo.print({.bytes = "oarlock: " + (shown = news) + "\n"});
+    const bool is_backing_off = pause_seconds > usual_pause_seconds;
+    loop_.run_until([&] { return leaves() || (is_backing_off && is_cancelled()); }, pause_seconds);
   }
 }
 

@@ -25,8 +25,12 @@ class Watcher {
   /// Prints what is new in the log.
   void print_log(Echo& echo);
 
-  /// Prints the log as it grows, until the job ends or `leaves` says so.
+  /// Prints the log as it grows, until the job ends or `leaves` says so. It reports an error that
+  /// may pass and tries again, unless it is to leave or the job is being cancelled.
   Record follow(Echo& echo, FunctionRef<bool()> leaves);
+
+  /// For the client that has submitted the job, before it leaves.
+  void send_input() { remote_->send_input(); }
 
   /// Returns the record once the job has ended, or after half a minute.
   Record cancel();

@@ -115,6 +115,8 @@ void close_all_but(const std::vector<int>& kept) {
   reaper.wait_for(guarded, -1);
   if (!reaper.status()) {
     shutdown(lifeline, SHUT_WR);
+    // At once, since srun follows Slurm's SIGTERM with SIGKILL within milliseconds.
+    std::ranges::for_each(leftovers, remove_tree);
     reaper.wait_for_all(0.5);
   }
   clear_away(leftovers);
@@ -176,7 +178,7 @@ void clear_away(const Leftovers& leftovers) noexcept {
     dprintf(STDERR_FILENO, "%s\n", error.what());
   }
   for (const fs::path& path : leftovers) {
-    remove_tree(path);
+    if (access((path / kept_mark).c_str(), F_OK) != 0) remove_tree(path);
   }
 }
 

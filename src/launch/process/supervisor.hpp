@@ -10,6 +10,9 @@ namespace oarlock::launch {
 
 using Leftovers = std::vector<std::filesystem::path>;
 
+/// A leftover that holds a file of this name is spared.
+inline constexpr const char* kept_mark = ".oarlock-kept";
+
 /// A child process that runs a command and adopts all of its descendants. When the command ends, or
 /// stop() is called, or this process dies, they get `grace_seconds` to end by themselves. Then the
 /// command gets SIGTERM and a moment more. Then it kills the rest, and removes the leftovers.

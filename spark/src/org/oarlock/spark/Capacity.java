@@ -10,6 +10,9 @@ import scala.reflect.ClassTag$;
 
 /** How many slots an application could ever have, so that it does not wait for more in vain. */
 final class Capacity {
+  /** The setting that turns this off, for a cluster that grows on demand. */
+  static final String CHECK = "spark.oarlock.checkCapacity";
+
   private Capacity() {}
 
   static int slotsNow(SparkContext spark) {
@@ -22,9 +25,12 @@ final class Capacity {
       return OptionalLong.of(slotsNow(spark));
     }
     SparkConf settings = spark.conf();
+    if (!settings.getBoolean(CHECK, true)) {
+      return OptionalLong.empty();
+    }
     int taskCpus = settings.getInt("spark.task.cpus", 1);
     try {
-      if (spark.master().equals("yarn")) {
+      if (spark.master().equals("yarn") && YarnApplications.hasCredentials()) {
         long executors = Math.min(
             settings.getInt("spark.executor.instances", 2),
             new YarnApplications(spark.hadoopConfiguration()).executorsThatFit(spark));

@@ -20,6 +20,8 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.hadoop.fs.permission.FsAction;
 import org.apache.hadoop.fs.permission.FsPermission;
 
 /** Serves src/launch/files/jvm_files.cpp through Hadoop's FileSystem API. */
@@ -146,7 +148,10 @@ final class FileService implements Calls.Service {
     return bytes.toByteArray();
   }
 
-  /** A source, a name and a length for each. A pattern is listed as a folder of its matches. */
+  /**
+   * A source, a name, a length and whether it is executable, for each. A pattern is listed as a
+   * folder of its matches.
+   */
   private static List<String> list(FileSystem system, Path path) throws IOException {
     List<String> fields = new ArrayList<>();
     try {
@@ -160,7 +165,7 @@ final class FileService implements Calls.Service {
       // Names start at the first part that holds a pattern, so that no two are the same.
       String whole = system.makeQualified(path).toString();
       int start = whole.lastIndexOf('/', whole.split("[*?\\[{\\\\]", 2)[0].length()) + 1;
-      fields.addAll(Arrays.asList(Channel.bytes(whole), "", FOLDER));
+      fields.addAll(Arrays.asList(Channel.bytes(whole), "", FOLDER, "false"));
       for (FileStatus match : matches) {
         walk(system, match, match.getPath().toString().substring(start), fields);
       }
@@ -173,6 +178,7 @@ final class FileService implements Calls.Service {
     fields.add(Channel.bytes(status.getPath().toString()));
     fields.add(Channel.bytes(name));
     fields.add(status.isDirectory() ? FOLDER : String.valueOf(status.getLen()));
+    fields.add(String.valueOf(status.isFile() && isExecutable(system, status)));
     if (status.isDirectory()) {
       FileStatus[] entries = system.listStatus(status.getPath());
       Arrays.sort(entries);
@@ -180,6 +186,13 @@ final class FileService implements Calls.Service {
         walk(system, entry, (name.isEmpty() ? "" : name + "/") + entry.getPath().getName(), fields);
       }
     }
+  }
+
+  private static boolean isExecutable(FileSystem system, FileStatus status) {
+    // For a local file's permissions, Hadoop would start a process.
+    return system instanceof RawLocalFileSystem
+        ? ((RawLocalFileSystem) system).pathToFile(status.getPath()).canExecute()
+        : status.getPermission().getUserAction().implies(FsAction.EXECUTE);
   }
 
   private String createPrivateFolder(String job) throws Exception {

@@ -1,5 +1,6 @@
 package org.oarlock.spark;
 
+import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.util.Arrays;
@@ -27,7 +28,15 @@ final class FolderMirror {
     this.local = local;
     this.remote = remote;
     system = files.systemOf(remote);
-    log = system.create(new Path(remote, "log"));
+    log = create("log");
+  }
+
+  /** Without its parents, so that a folder that a client has removed does not come back. */
+  private FSDataOutputStream create(String name) throws IOException {
+    Path path = new Path(remote, name);
+    return system.createNonRecursive(
+        path, true, 1 << 16, system.getDefaultReplication(path), system.getDefaultBlockSize(path),
+        null);
   }
 
   /** Returns false once {@link #end} has been called. */
@@ -35,11 +44,14 @@ final class FolderMirror {
     if (ended) {
       return false;
     }
-    push(false);
     if (!Files.exists(local.resolve("cancel")) && system.exists(new Path(remote, "cancel"))) {
       Files.createFile(local.resolve("cancel"));
     }
-    pullInput();
+    try {
+      pullInput();
+    } finally {
+      push(false);
+    }
     return true;
   }
 
@@ -51,6 +63,19 @@ final class FolderMirror {
 
   private void push(boolean isLast) throws Exception {
     byte[] latest = Files.readAllBytes(local.resolve("record.json"));
+    try {
+      pushLog(isLast);
+    } finally {
+      if (!Arrays.equals(latest, record)) {
+        try (OutputStream output = create("record.json")) {
+          output.write(latest);
+        }
+        record = latest;
+      }
+    }
+  }
+
+  private void pushLog(boolean isLast) throws IOException {
     java.nio.file.Path file = local.resolve("log");
     while (Files.exists(file) && Files.size(file) > logBytes) {
       byte[] bytes = LocalPaths.read(file, logBytes, 1 << 22);
@@ -60,12 +85,6 @@ final class FolderMirror {
     }
     if (isLast) {
       log.close();
-    }
-    if (!Arrays.equals(latest, record)) {
-      try (OutputStream output = system.create(new Path(remote, "record.json"), true)) {
-        output.write(latest);
-      }
-      record = latest;
     }
   }
 

@@ -152,6 +152,9 @@ final class Hub implements RpcEndpoint {
     if (kind.equals("read")) {
       return LocalPaths.read(path, (Long) operands[1], (Integer) operands[2]);
     }
+    if (kind.equals("remove")) {
+      return Files.deleteIfExists(path);
+    }
     Files.createDirectories(kind.equals("folder") ? path : path.getParent());
     if (kind.equals("write")) {
       LocalPaths.write(path, (Long) operands[1], (byte[]) operands[2]);

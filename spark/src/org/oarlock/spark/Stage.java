@@ -6,6 +6,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.Callable;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.apache.spark.SparkContext;
@@ -25,6 +26,7 @@ final class Stage {
   private final List<String[]> earlyMail = new ArrayList<>();
   private Hub hub;
   private long waitingSince;
+  private double nextNoteSeconds = 15;
   private volatile long dismissedAt;
 
   /** Takes the message "start". */
@@ -83,7 +85,7 @@ final class Stage {
   private void runAndReport(Callable<SparkContext> context) {
     boolean hadSlots = false;
     try {
-      SparkContext spark = context.call();
+      SparkContext spark = awaitContext(context);
       coordinator.send("application", spark.applicationId());
       awaitSlots(spark);
       hadSlots = true;
@@ -112,13 +114,31 @@ final class Stage {
     return (System.nanoTime() - nanoseconds) / 1e9;
   }
 
+  /** On YARN, making the context takes as long as the application waits in its queue. */
+  private SparkContext awaitContext(Callable<SparkContext> context) throws Exception {
+    if (!"yarn".equals(System.getProperty("spark.master"))) {
+      SparkContext spark = context.call();
+      waitingSince = System.nanoTime();
+      return spark;
+    }
+    waitingSince = System.nanoTime();
+    FutureTask<SparkContext> making = new FutureTask<>(context);
+    Calls.daemon(making).start();
+    while (true) {
+      try {
+        return making.get(100, TimeUnit.MILLISECONDS);
+      } catch (TimeoutException queued) {
+        keepWaiting(0);
+      }
+    }
+  }
+
   private void awaitSlots(SparkContext spark) throws Exception {
     if (Capacity.allocatesDynamically(spark)) {
       throw new IOException(
           "this Spark application uses dynamic allocation, under which a gang of tasks cannot "
           + "start; set spark.dynamicAllocation.enabled=false");
     }
-    waitingSince = System.nanoTime();
     if (Capacity.slotsNow(spark) >= tasks) {
       return;
     }
@@ -126,17 +146,23 @@ final class Stage {
     if (most.isPresent() && most.getAsLong() < tasks) {
       throw new IOException(String.format(
           "too few slots: the job needs %d at once, and %s can give %d of that size; "
-              + "lower -n, --threads, --memory or --gpus",
-          tasks, spark.master(), most.getAsLong()));
+              + "lower -n, --threads, --memory or --gpus%s",
+          tasks, spark.master(), most.getAsLong(),
+          spark.isLocal() ? ""
+                          : ", or if it grows on demand, add --conf " + Capacity.CHECK + "=false"));
     }
-    for (double nextNote = 15; dismissedAt == 0 && Capacity.slotsNow(spark) < tasks;) {
+    while (dismissedAt == 0 && Capacity.slotsNow(spark) < tasks) {
       FileService.require(!spark.isStopped(), "Spark stopped before it had granted the slots");
-      checkWait(Capacity.slotsNow(spark));
-      if (secondsSince(waitingSince) > nextNote) {
-        coordinator.send("note", "waiting for slots: " + Capacity.slotsNow(spark) + " of " + tasks);
-        nextNote *= 2;
-      }
+      keepWaiting(Capacity.slotsNow(spark));
       Thread.sleep(20);
+    }
+  }
+
+  private void keepWaiting(int slots) throws IOException {
+    checkWait(slots);
+    if (secondsSince(waitingSince) > nextNoteSeconds) {
+      coordinator.send("note", "waiting for slots: " + slots + " of " + tasks);
+      nextNoteSeconds *= 2;
     }
   }
 

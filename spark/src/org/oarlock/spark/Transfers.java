@@ -3,19 +3,26 @@ package org.oarlock.spark;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletionService;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.fs.FSDataInputStream;
+import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.StreamCapabilities;
+import org.apache.hadoop.fs.permission.FsAction;
+import org.apache.hadoop.fs.permission.FsPermission;
 
 /**
  * One batch of copies between this host and elsewhere, several at once. Each is given by four
@@ -56,6 +63,8 @@ final class Transfers {
       }
     } finally {
       threads.shutdownNow();
+      // A copy that went on would bring back a folder that the caller removes next.
+      threads.awaitTermination(2, TimeUnit.SECONDS);
     }
   }
 
@@ -119,13 +128,48 @@ final class Transfers {
     }
   }
 
+  /** Stores all that it can before it throws, and leaves no part of a file. */
   void store(List<String> fields) throws Exception {
-    forEach(
-        fields,
-        (source, target, offset, length) -> start(() -> store(source, target, offset, length)));
+    Queue<Exception> problems = new ConcurrentLinkedQueue<>();
+    forEach(fields, (source, target, offset, length) -> start(() -> {
+              try {
+                store(source, target, offset, length);
+              } catch (Exception problem) {
+                problems.add(problem);
+                discard(target);
+              }
+              return null;
+            }));
+    if (!problems.isEmpty()) {
+      throw new IOException(String.format(
+          "could not store %d of %d files: %s", problems.size(), fields.size() / 4,
+          Channel.text(Calls.describe(problems.peek()))));
+    }
   }
 
-  private Void store(String source, String target, long offset, long length) throws Exception {
+  private void discard(String target) {
+    try {
+      if (target.startsWith("/")) {
+        driver.ask("remove", target);
+      } else {
+        files.systemOf(FileService.pathOf(target)).delete(FileService.pathOf(target), false);
+      }
+    } catch (Exception failure) {
+      System.err.println("oarlock: cannot remove " + target + ": " + failure);
+    }
+  }
+
+  private static void makeExecutable(FileSystem system, Path path) {
+    try {
+      FsPermission now = system.getFileStatus(path).getPermission();
+      system.setPermission(
+          path, new FsPermission(FsAction.ALL, now.getGroupAction(), now.getOtherAction()));
+    } catch (IOException | UnsupportedOperationException failure) {
+      System.err.println("oarlock: cannot make " + path + " executable: " + failure);
+    }
+  }
+
+  private void store(String source, String target, long offset, long length) throws Exception {
     Path path = target.startsWith("/") ? null : FileService.pathOf(target);
     if (length < 0) {
       if (path == null) {
@@ -133,7 +177,7 @@ final class Transfers {
       } else {
         FileService.require(files.systemOf(path).mkdirs(path), "cannot create " + path);
       }
-      return null;
+      return;
     }
     java.nio.file.Path file = LocalPaths.of(source);
     try (OutputStream output = path == null ? null : files.systemOf(path).create(path, true)) {
@@ -149,6 +193,8 @@ final class Transfers {
         at += bytes.length;
       } while (at < length);
     }
-    return null;
+    if (path != null && Files.isExecutable(file)) {
+      makeExecutable(files.systemOf(path), path);
+    }
   }
 }

@@ -6,6 +6,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.protocolrecords.GetApplicationsRequest;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
@@ -22,6 +23,12 @@ final class YarnApplications {
 
   YarnApplications(Configuration configuration) {
     this.configuration = new YarnConfiguration(configuration);
+  }
+
+  /** Under Kerberos, a driver on the cluster has only tokens that the manager does not take. */
+  static boolean hasCredentials() throws IOException {
+    return !UserGroupInformation.isSecurityEnabled()
+        || UserGroupInformation.getLoginUser().hasKerberosCredentials();
   }
 
   private YarnClient connect() {
