@@ -42,7 +42,11 @@ public final class MiniCluster {
     System.setProperty("test.build.data", new File(folder, "data").getPath());
     Configuration settings = new Configuration();
     String scheduler = "yarn.scheduler.capacity.";
-    settings.set(scheduler + "root.queues", "default,batch");
+    settings.set(scheduler + "root.queues", "default,batch,full");
+    // It accepts applications, and never starts one.
+    settings.set(scheduler + "root.full.capacity", "0");
+    settings.set(scheduler + "root.full.maximum-capacity", "0");
+    settings.set(scheduler + "root.full.maximum-applications", "100");
     for (String queue : new String[] {"default", "batch"}) {
       settings.set(scheduler + "root." + queue + ".capacity", "50");
       settings.set(scheduler + "root." + queue + ".user-limit-factor", "2");

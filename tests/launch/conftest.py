@@ -28,13 +28,15 @@ def session_folder():
 def probes(session_folder):
     """Gives programs/probe.c, built with the named MPI."""
     (session_folder / "programs").mkdir(exist_ok=True)
+    (session_folder / "marks").mkdir()
+    source = [PROGRAMS / "probe.c", f'-DMARKS="{session_folder}/marks"']
 
     def probe(mpi):
         path = session_folder / f"programs/probe-{mpi}"
         if not shutil.which(COMPILERS[mpi]):
             pytest.skip(f"{mpi} is absent; ./dev test --all installs it")
         if not path.exists():
-            subprocess.run([COMPILERS[mpi], PROGRAMS / "probe.c", "-o", path], check=True)
+            subprocess.run([COMPILERS[mpi], *source, "-o", path], check=True)
         return path
 
     return probe

@@ -115,6 +115,16 @@ class Jobs:
         assert eventually(lambda: self.record(job)["ranks"][rank]["process"])
         return self.record(job)["ranks"][rank]["process"]
 
+    def processes(self, matches):
+        """Only those that name a folder of this test or of its cluster."""
+        folders = [os.fsencode(folder) for folder in self.scratch]
+        return processes(
+            lambda command, environment: (
+                matches(command, environment)
+                and any(folder in command + environment for folder in folders)
+            )
+        )
+
     def leftovers(self):
         def is_ours(command, environment):
             is_task = b"oarlock-task" in command or b"org.oarlock.spark.Driver" in command
@@ -127,7 +137,10 @@ class Jobs:
             for name in names
             if name.lstrip(".").startswith("oarlock-")
         ]
-        return [*processes(is_ours), *(segments() - self.segments), *folders]
+        return [*self.processes(is_ours), *folders]
 
     def assert_nothing_is_left(self):
         assert eventually(lambda: not self.leftovers(), 40), self.leftovers()
+        # A segment does not say whose it is, but one that is in use goes when its job ends.
+        new = segments() - self.segments
+        assert eventually(lambda: not new & segments()), new & segments()

@@ -33,7 +33,7 @@ def test_a_failing_rank_ends_the_job_with_its_code(jobs, probe, how, code, messa
 
 @pytest.mark.parametrize("scenario", [["fail", "leave"], ["absent"]], ids=["finalize", "init"])
 def test_a_rank_that_leaves_early_with_code_0_fails_the_job(jobs, probe, scenario):
-    errors = jobs.run("-n", 2, probe, *scenario, code=None).stderr
+    errors = jobs.run("-n", 2, "--timeout", "1m", probe, *scenario, code=None).stderr
     assert jobs.last_record()["state"] == "failed"
     assert "rank 1 exited " in errors
 
@@ -59,6 +59,7 @@ def test_the_wrong_mpi_never_gives_copies_of_rank_zero(jobs, probe):
         (["--output-dir", "/proc/no/out", "touch", "ran"], "/proc"),
         (["--output-dir", ".", "--force", "touch", "ran"], "the output would replace"),
         (["--input", "packed", "--split", "touch", "ran"], "is compressed or binary"),
+        (["--input", "a/d", "--input", "b/d", "touch", "ran"], "pass one as {input2}"),
         (["touch", "ran", "{output}/x"], "{output} in the arguments needs --output-dir"),
         (["--on", "yran", "touch", "ran"], "'yran' is not local, slurm, yarn"),
         (["--mpi", "/nowhere", "touch", "ran"], "a folder with bin/mpiexec"),
@@ -135,12 +136,33 @@ def test_keep_failed_saves_the_files_without_the_mark(jobs):
     assert (kept.name[:11], files_in(kept)) == ("out.failed-", {"partial": "half\n"})
 
 
+def test_a_file_that_cannot_be_stored_costs_neither_the_others_nor_a_retry(jobs):
+    # With a rank in it, the clashing name is too long.
+    script = f"touch {'a' * 255}; echo {{rank}} >z{{rank}}"
+    flags = ["-n", 2, "--retries", 1, "--output-dir", "out"]
+    assert "could not store 2 of 4 files" in jobs.run(*flags, "sh", "-c", script, code=125).stderr
+    record = jobs.last_record()
+    assert (record["attempts"], record["output"]) == (1, f"{jobs.folder}/out.{record['id']}")
+    assert files_in(record["output"]) == {"z0": "0\n", "z1": "1\n"}
+
+
+@pytest.mark.parametrize("name", ["out", "o" * 250], ids=["renamed", "too long to rename"])
+def test_results_outlive_a_failed_commit(jobs, name):
+    script = f"echo days >result; mkdir {jobs.folder}/{name}"
+    words = jobs.words("--retries", 1, "--output-dir", name, "sh", "-c", script)
+    errors = jobs.oarlock.run(*words, code=125, stdin=subprocess.DEVNULL).stderr
+    record = jobs.last_record()
+    assert record["attempts"] == 1
+    assert f"The job's files are in {record['output']}" in errors
+    assert files_in(record["output"])["result"] == "days\n"
+
+
 @pytest.mark.parametrize(
     ("ending", "state"), [(signal.SIGINT, "cancelled"), (signal.SIGKILL, "failed")]
 )
 def test_a_killed_client_leaves_nothing(jobs, probe, ending, state):
     client = jobs.start("-n", 3, "--output-dir", "out", probe, "linger", lines=3)
-    assert len(jobs.leftovers()) > 6
+    assert len(jobs.leftovers()) > 5
     os.killpg(client.pid, ending)
     jobs.finish(client, 130 if ending == signal.SIGINT else -ending)
     assert jobs.record(client.id)["state"] == state
@@ -187,7 +209,7 @@ def test_a_kill_during_start_up_leaves_nothing(jobs, probes, mpi):
 
 def test_a_task_admits_only_holders_of_the_secret_which_no_command_line_or_log_shows(jobs, probes):
     client = jobs.start("-n", 2, probes("openmpi"), "linger", lines=2)
-    (stand_in, *_) = processes(lambda command, _: command.endswith(b"\0stand-in\0"))
+    (stand_in, *_) = jobs.processes(lambda command, _: command.endswith(b"\0stand-in\0"))
     entries = Path(f"/proc/{stand_in}/environ").read_text().split("\0")
     variables = dict(entry.split("=", 1) for entry in entries if entry)
     secret, session = variables["OARLOCK_TASK_SECRET"], Path(variables["OARLOCK_TASK_SESSION"])

@@ -16,7 +16,7 @@ REALM = """
 default_realm = TEST
 dns_lookup_kdc = false
 udp_preference_limit = 1
-clockskew = 1
+clockskew = 5
 [realms]
 TEST = {{
   kdc = 127.0.0.1:8888
@@ -88,7 +88,7 @@ def test_a_missing_or_expired_ticket_says_to_run_kinit_and_a_fresh_one_works(oar
 
     assert "run kinit" in jobs.run(*words, code=125).stderr
     kinit("2s")
-    time.sleep(4)
+    time.sleep(8)
     assert "run kinit" in jobs.run(*words, code=125).stderr
     kinit("1h")
     jobs.run(*words)

@@ -38,9 +38,10 @@ def test_ranks_stay_on_this_host_inside_an_allocation(jobs, probe):
 
 
 def test_a_plain_program_runs_as_copies(jobs):
-    script = 'echo {rank} {ranks} {{rank}} "$OARLOCK_RANK" "$GREETING" "$PWD"'
+    script = 'echo {rank} {ranks} {host_ranks} {{rank}} "$OARLOCK_RANK" "$GREETING" "$PWD"'
     result = jobs.run("-n", 2, "--env", "GREETING=a=b c", "--tag", "--", "sh", "-c", script)
-    assert sorted_lines(result) == [f"[{n}] {n} 2 {{rank}} {n} a=b c {jobs.folder}" for n in (0, 1)]
+    expected = [f"[{n}] {n} 2 2 {{rank}} {n} a=b c {jobs.folder}" for n in (0, 1)]
+    assert sorted_lines(result) == expected
 
 
 @pytest.mark.parametrize("flags", [["--"], ["--mpi", "openmpi", "--"], ["--mpi", "mpich"]])
@@ -95,6 +96,15 @@ def test_a_split_file_gives_each_line_to_one_rank(jobs):
     assert max(map(len, parts)) - min(map(len, parts)) < 250
 
 
+def test_an_input_without_its_placeholder_is_found_by_its_name(jobs):
+    (jobs.folder / "far").mkdir()
+    for name in ["lines", "far/away"]:
+        (jobs.folder / name).write_text("a\nb\n")
+    result = jobs.run("-n", 2, "--input", "lines", "--split", "--tag", "cat", "lines")
+    assert sorted_lines(result) == ["[0] a", "[1] b"]
+    assert jobs.run("--input", "far/away", "cat", "away").stdout == "a\nb\n"
+
+
 def test_a_split_folder_is_dealt_by_whole_files(jobs):
     (jobs.folder / "in/day=1").mkdir(parents=True)
     for name, text in {"big": "aaaa\n", "day=1/a": "b\n", "c": "c\n", "_SUCCESS": "no\n"}.items():
@@ -145,6 +155,7 @@ def test_thread_counts_follow_the_share_unless_the_user_set_them(jobs):
     assert jobs.run(*show).stdout == "6 6 1\n"
     assert jobs.run(*show, env={"OMP_NUM_THREADS": "2"}).stdout == "2 2 3\n"
     assert jobs.run("--env", "MC_CORES=3", *show).stdout == "2 2 3\n"
+    assert jobs.run("--env", "MKL_NUM_THREADS=1", *show).stdout == "6 1 1\n"
 
 
 def test_a_gpu_program_gets_a_gpu_for_each_rank(jobs, compile_c, fake_gpus):

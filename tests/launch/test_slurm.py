@@ -1,6 +1,7 @@
 """Jobs on a real Slurm with two nodes."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -111,6 +112,11 @@ def test_inside_an_allocation_it_runs_a_step_on_all_the_cpus(jobs):
     assert sorted_lines(result) == sorted(f"2 0 {r} {n}" for r in (0, 1) for n in range(1, 20001))
 
 
+def test_inside_a_step_it_shares_that_steps_cpus(jobs):
+    shell = ["srun", "--ntasks=1", "--cpus-per-task=2"]
+    assert sorted_lines(jobs.run("-n", 2, "echo", "{rank}", prefix=shell)) == ["0", "1"]
+
+
 def test_an_r_script_uses_rmpi(jobs):
     (jobs.folder / "sum.R").write_text(RMPI_SCRIPT)
     result = jobs.run("-n", 2, "--threads", 2, "--mpi", "openmpi", "Rscript", "sum.R")
@@ -155,7 +161,7 @@ def test_a_hang_up_leaves_the_job_running_and_cancel_stops_it_and_one_that_waits
 
 
 @pytest.mark.parametrize("victim", ["client", "task", "scancel"])
-def test_a_kill_leaves_nothing(jobs, slurm, probes, victim):
+def test_a_kill_leaves_nothing(jobs, slurm, network, probes, victim):
     client = jobs.start("-n", 4, "--output-dir", "out", probes("openmpi"), "linger", lines=4)
     if victim == "scancel":
         ask(slurm, "scancel", jobs.record(client.id)["scheduler_id"])
@@ -167,3 +173,8 @@ def test_a_kill_leaves_nothing(jobs, slurm, probes, victim):
     jobs.assert_nothing_is_left()
     assert jobs.record(client.id)["state"] in ("cancelled", "failed")
     assert not (jobs.folder / "out").exists()
+    if victim == "scancel":
+        # Beyond the coordinator's node, srun's SIGKILL may come before the task has cleared up.
+        far = network.hosts[1]
+        for name in far.segments():
+            shutil.rmtree(f"{far.root}/dev/shm/{name}")

@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from jobs import AWKWARD_WORDS, Jobs, files_in, greetings, processes, sorted_lines, spark_variables
+from jobs import AWKWARD_WORDS, Jobs, files_in, greetings, sorted_lines, spark_variables
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_too_few_slots_are_found_at_once(jobs):
 @pytest.mark.parametrize("victim", ["client", "jvm"])
 def test_a_kill_leaves_nothing(jobs, probes, victim):
     client = jobs.start("-n", 2, "--output-dir", "out", probes("mpich"), "linger", lines=2)
-    (jvm,) = processes(lambda command, _: b"org.oarlock.spark.Driver" in command)
+    (jvm,) = jobs.processes(lambda command, _: b"org.oarlock.spark.Driver" in command)
     os.kill(client.pid if victim == "client" else jvm, signal.SIGKILL)
     errors = jobs.finish(client, -9 if victim == "client" else 125)
     assert victim == "client" or "spark-submit was killed by signal 9" in errors
@@ -91,3 +91,19 @@ def test_the_request_holds_the_native_memory_and_every_file_system(jobs):
         }.items()
     )
     assert "--proxy-user=ada" in words
+
+
+def test_the_request_adds_to_the_lists_of_the_site_and_the_user(jobs):
+    systems = "spark.kerberos.access.hadoopFileSystems"
+    (jobs.folder / "spark-defaults.conf").write_text(f"{systems} hdfs://site\n#{systems} no\n")
+    flags = ["--gpus", 1, "--input", "hdfs://east/a", "--conf", "spark.yarn.dist.files=mine"]
+    env = {"SPARK_CONF_DIR": str(jobs.folder)}
+    plan = jobs.oarlock.run("run", "--dry-run", "--on", "yarn", *flags, "true", env=env).stdout
+    settings = dict(word.split("=", 1) for word in plan.split() if word.startswith("spark."))
+    assert settings[systems] == "hdfs://site,hdfs://east"
+    assert settings["spark.yarn.dist.files"].startswith("mine,/")
+
+
+def test_a_workloads_default_budget_grows_with_the_executors_on_its_host(jobs):
+    command = ["graph", "cc", "hdfs:///edges", "--on", "yarn", "-n", 4, "--dry-run"]
+    assert "--memory={host_ranks}G" in jobs.oarlock.run(*command).stdout

@@ -51,6 +51,34 @@ def test_split_input_and_output_on_hdfs(jobs, dfs, probes):
     assert "exists already" in jobs.run(*flags, "true", code=125).stderr
 
 
+def test_a_name_that_hdfs_refuses_costs_only_its_own_file(oarlock, hadoop, dfs):
+    jobs = Jobs(oarlock, env=hadoop)
+    script = "touch 12:00; echo kept >z"
+    errors = jobs.run("--output-dir", "hdfs:///odd", "sh", "-c", script, code=125).stderr
+    assert "could not store 1 of 2 files" in errors
+    assert dfs("-cat", jobs.last_record()["output"] + "/*") == "kept\n"
+
+
+@pytest.mark.parametrize("mode", ["client", "cluster"])
+def test_wait_bounds_the_time_in_yarns_queue(jobs, mode):
+    flags = ["--deploy-mode", mode, "--queue", "full", "--wait", "5s"]
+    assert "wait longer with --wait" in jobs.run(*flags, "true", code=125).stderr
+
+
+def test_a_detached_job_in_cluster_mode_gets_all_its_input_and_runs_a_file(jobs):
+    (jobs.folder / "count").write_text("#!/bin/sh\nwc -c >bytes\n")
+    (jobs.folder / "count").chmod(0o755)
+    flags = ["--deploy-mode", "cluster", "--detach", "--file", "count", "--output-dir", "out"]
+    job = jobs.oarlock.run(
+        *jobs.words(*flags, "sh", "-c", "./count"), input="x" * 300_000
+    ).stdout.strip()
+    sent = jobs.folder / "state/jobs" / job / "input.sent"
+    assert eventually(lambda: sent.exists() and sent.read_text() == "all")
+    jobs.oarlock.run("logs", job, "--follow")
+    assert files_in(jobs.folder / "out") == {"bytes": "300000\n", "_SUCCESS": ""}
+    jobs.assert_nothing_is_left()
+
+
 def test_a_missing_input_is_found_before_the_launch(jobs):
     assert (
         "hdfs:///absent does not exist"

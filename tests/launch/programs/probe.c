@@ -1,10 +1,30 @@
 // An ordinary MPI program for the tests to launch. `probe SCENARIO ARGS...`
+// MARKS is a folder that all hosts share.
+#include <fcntl.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+static const char* mark_of(const char* event, int rank) {
+  static char path[4096];
+  const char* job = getenv("OARLOCK_JOB");
+  snprintf(path, sizeof path, "%s/%s-%s-%d", MARKS, job ? job : "", event, rank);
+  return path;
+}
+
+static void leave_mark(const char* event, int rank) {
+  close(open(mark_of(event, rank), O_WRONLY | O_CREAT, 0600));
+}
+
+// Gives up after half a minute, in case that rank needs this one to call MPI again.
+static void await_mark(const char* event, int rank) {
+  for (int tries = 0; tries < 3000 && access(mark_of(event, rank), F_OK) != 0; ++tries) {
+    usleep(10000);
+  }
+}
 
 // Prints what only a world that is really wired can know.
 static void greet(int rank, int size) {
@@ -43,7 +63,13 @@ static void fail(int rank, int size, const char* how) {
 int main(int argc, char** argv) {
   const char* scenario = argc > 1 ? argv[1] : "greet";
   const char* own_rank = getenv("OARLOCK_RANK");
-  if (strcmp(scenario, "absent") == 0 && own_rank != NULL && strcmp(own_rank, "1") == 0) return 0;
+  if (strcmp(scenario, "absent") == 0 && own_rank != NULL) {
+    if (strcmp(own_rank, "1") == 0) {
+      await_mark("starting", 0);
+      return 0;
+    }
+    leave_mark("starting", 0);
+  }
   int rank = 0;
   int size = 0;
   MPI_Init(&argc, &argv);
@@ -55,7 +81,10 @@ int main(int argc, char** argv) {
   if (strcmp(scenario, "fail") == 0) fail(rank, size, argv[2]);
   if (strcmp(scenario, "linger") == 0) pause();
   // Over TCP, MPICH 4.0 hangs if one rank starts to finalise while another is still in a call.
-  usleep(500000);
+  leave_mark("done", rank);
+  for (int other = 0; other < size; ++other) {
+    await_mark("done", other);
+  }
   MPI_Finalize();
   return 0;
 }
