@@ -16,7 +16,8 @@ SPARK_HOME = TOOLS / "spark-4"
 def dfs_command(conf: Path, *words: str | Path) -> list[str]:
     """What `hdfs dfs WORDS` runs."""
     classes = f"{conf}:{TOOLS}/hadoop/*"
-    return ["java", "-cp", classes, "org.apache.hadoop.fs.FsShell", *map(str, words)]
+    logging = "-Dlog4j.configuration=dfs-logging.properties"
+    return ["java", logging, "-cp", classes, "org.apache.hadoop.fs.FsShell", *map(str, words)]
 
 
 @contextmanager
@@ -40,6 +41,7 @@ def running_hadoop(folder: Path) -> Iterator[dict[str, str]]:
         assert servers.stdout is not None
         if b"ready\n" not in servers.stdout:
             raise RuntimeError((folder / "servers.log").read_text()[-4000:])
+        (folder / "conf/dfs-logging.properties").write_text("log4j.rootLogger=OFF\n")
         # Spark's jars are on every host here, so applications need not upload them.
         (folder / "conf/spark-defaults.conf").write_text(
             f"spark.yarn.jars local:{SPARK_HOME}/jars/*\n"
@@ -57,6 +59,8 @@ def running_hadoop(folder: Path) -> Iterator[dict[str, str]]:
 
 
 def main() -> None:
+    for ending in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(ending, signal.default_int_handler)
     with (
         tempfile.TemporaryDirectory(prefix="oarlock-cluster-", dir="/var/tmp") as folder,
         running_hadoop(Path(folder)) as variables,
@@ -71,7 +75,7 @@ def main() -> None:
             "  ./dev oarlock run --on yarn -n 2 --output-dir hdfs:///first -- "
             "sh -c 'hostname >host-{rank}'\n"
             "  dfs -ls /first\n\n"
-            "Ctrl-C stops them and removes their files.",
+            "Ctrl-C stops them and removes their files, which can take 20 seconds.",
             flush=True,
         )
         signal.pause()
