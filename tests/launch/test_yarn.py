@@ -135,7 +135,9 @@ def test_spark_3_runs_on_yarn_and_a_failed_rank_leaves_no_output(jobs, dfs, prob
 
 
 def test_a_job_larger_than_the_cluster_is_refused_at_once(jobs):
-    assert "too few slots" in jobs.run("-n", 40, "true", code=125).stderr
+    # Large executors, since YARN starts all that fit before the driver can object.
+    jobs.flags = ["--on", "yarn", "--memory", "7G"]
+    assert "needs 2 at once, and yarn can give 1" in jobs.run("-n", 2, "true", code=125).stderr
 
 
 def test_a_local_job_reads_a_pattern_on_hdfs_and_writes_there(oarlock, hadoop, dfs):
