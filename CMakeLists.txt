@@ -10,6 +10,7 @@ include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Cuda.cmake)
 
 add_subdirectory(src)
 add_subdirectory(spark)

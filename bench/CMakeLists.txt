@@ -7,3 +7,12 @@ target_link_libraries(store_bench PRIVATE oarlock_store benchmark::benchmark)
 
 add_executable(mmap_graph mmap_graph.cpp)
 target_link_libraries(mmap_graph PRIVATE oarlock_graph)
+
+# What bench/gpu/check.sh runs.
+add_library(gpu_bench_host OBJECT gpu/gpu_bench.cpp)
+target_link_libraries(gpu_bench_host PUBLIC oarlock_graph)
+if(OARLOCK_HAS_CUDA)
+  add_executable(gpu_bench)
+  target_link_libraries(gpu_bench PRIVATE gpu_bench_host)
+  oarlock_cuda_source(gpu_bench gpu/device.cu)
+endif()

@@ -4,7 +4,8 @@
 set_up_tests() {
   # shellcheck disable=SC2154  # From setup.sh.
   install_packages "${program_packages[@]}" git iproute2 python3-venv time \
-    libgmock-dev libgtest-dev librapidcheck-dev openmpi-bin libopenmpi-dev mpich libmpich-dev
+    libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev \
+    openmpi-bin libopenmpi-dev mpich libmpich-dev
   install_python pytest numpy scipy networkx
 }
 
@@ -37,8 +38,18 @@ run_pytest() {
   forbid_skips build/release/pytest.xml
 }
 
+# Every program that has CUDA code, the benchmarks' among them.
+set_up_cuda_build() {
+  set_up_tests
+  install_packages libbenchmark-dev
+  configure release OARLOCK_BUILD_TESTS OARLOCK_BUILD_BENCHMARKS OARLOCK_WARNINGS_AS_ERRORS
+  enable_cuda
+}
+
+# test_release [--all]
 test_release() {
   set_up_tests
+  if (($#)) || has_nvidia_driver; then set_up_cuda_build; fi
   configure release OARLOCK_BUILD_TESTS OARLOCK_WARNINGS_AS_ERRORS
   enable_spark_jar
   build release all
@@ -66,7 +77,8 @@ lint() {
   set_up_tests
   install_packages clang-format-19 clang-tidy-19 libbenchmark-dev shellcheck
   install_python mypy ruff
-  sources '*.c' '*.cpp' '*.hpp' '*.java' | xargs -0 clang-format-19 --dry-run --Werror
+  sources '*.c' '*.cpp' '*.cu' '*.cuh' '*.hpp' '*.java' |
+    xargs -0 clang-format-19 --dry-run --Werror
   sources dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
   .venv/bin/ruff check
   .venv/bin/ruff format --check

@@ -4,15 +4,16 @@
 
 tools=build/tools
 
-# install_wheel REQUIREMENT FOLDER puts a package from PyPI under a prefix of its own.
+# install_wheel REQUIREMENTS FOLDER puts packages from PyPI under a prefix of their own.
 install_wheel() {
   [[ ! -d $tools/$2 ]] || return 0
   install_packages python3-venv
   install_python
   say "installing $1 into $tools/$2"
   rm -rf "$tools/$2.partial"
+  # shellcheck disable=SC2086  # One word for each requirement.
   .venv/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile \
-    --no-warn-script-location --prefix "$tools/$2.partial" "$1"
+    --no-warn-script-location --prefix "$tools/$2.partial" $1
   mv "$tools/$2.partial" "$tools/$2"
 }
 

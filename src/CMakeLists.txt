@@ -5,7 +5,7 @@ oarlock_layer(formats USES base LINKS FastFloat::fast_float ZLIB::ZLIB PkgConfig
 oarlock_layer(machine USES base LINKS PkgConfig::hwloc ${CMAKE_DL_LIBS})
 oarlock_layer(parallel USES machine base LINKS TBB::tbb)
 oarlock_layer(ranks USES machine base LINKS ${CMAKE_DL_LIBS} EXCLUDE "/shim/")
-oarlock_layer(store USES machine formats base LINKS PkgConfig::uring PkgConfig::isal)
+oarlock_layer(store USES machine formats base LINKS PkgConfig::uring PkgConfig::isal ${CMAKE_DL_LIBS})
 oarlock_layer(workloads/graph USES store ranks parallel formats LINKS PkgConfig::highway)
 oarlock_layer(launch USES machine base EXCLUDE "/main\\.cpp$")
 oarlock_layer(cli USES graph launch LINKS CLI11::CLI11 EXCLUDE "/main\\.cpp$")
@@ -27,6 +27,19 @@ add_executable(oarlock cli/main.cpp)
 target_compile_definitions(oarlock PRIVATE OARLOCK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(oarlock PRIVATE oarlock_cli)
 install(TARGETS oarlock)
+
+set_source_files_properties(store/gpu/plugin.cpp
+                            PROPERTIES COMPILE_DEFINITIONS "${OARLOCK_GPU_BUILD_ID}")
+if(OARLOCK_HAS_CUDA)
+  add_library(oarlock_cuda MODULE)
+  target_include_directories(oarlock_cuda PRIVATE
+                             "$<TARGET_PROPERTY:oarlock_graph,INTERFACE_INCLUDE_DIRECTORIES>")
+  oarlock_cuda_source(oarlock_cuda cuda/plugin.cu "-D${OARLOCK_GPU_BUILD_ID}")
+  set_target_properties(oarlock_cuda PROPERTIES PREFIX "" OUTPUT_NAME cuda
+                        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/oarlock")
+  install(TARGETS oarlock_cuda LIBRARY DESTINATION "${CMAKE_INSTALL_BINDIR}/../lib/oarlock")
+  add_dependencies(oarlock oarlock_cuda)
+endif()
 
 add_executable(oarlock-task launch/task/main.cpp)
 target_link_libraries(oarlock-task PRIVATE oarlock_launch)

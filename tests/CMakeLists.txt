@@ -24,5 +24,7 @@ foreach(folder base formats machine parallel ranks store workloads/graph launch)
   endif()
 endforeach()
 
+add_subdirectory(gpu)
+
 add_executable(array_example "${PROJECT_SOURCE_DIR}/examples/array.cpp")
 target_link_libraries(array_example PRIVATE oarlock::oarlock)

@@ -38,6 +38,9 @@ std::string describe(const Json& report) {
   } else {
     text += fmt::format("components  {}\nlargest     {}\n", count("components"), count("largest"));
   }
+  if (const std::string& device = report.at("device").as_string(); device != "cpu") {
+    text += fmt::format("gpu         {}\n", device);
+  }
   return text + fmt::format(
                     "vertices    {}\nedges       {}\n"
                     "time        {} (load {}, in all {})\nread        {}\n",
@@ -50,6 +53,7 @@ Json analyse(const AlgorithmFlags& flags, const std::filesystem::path& dataset,
   Console console = Console::standard_error(flags.job.quiet || world.rank() != 0);
   graph::Analysis analysis = flags.analysis;
   analysis.hosts_have_copies = flags.job.staged;
+  analysis.gpu = flags.job.gpu;
   Json report = graph::run_analysis(graph::Graph(dataset), analysis,
                                     flags.job.share(world.ranks_on_host()), world, console);
   world.finish();
@@ -69,6 +73,7 @@ Json analyse_on_ranks(const AlgorithmFlags& flags, const std::filesystem::path& 
   if (analysis.weighted) arguments.emplace_back("--weighted");
   if (analysis.output) arguments.push_back("--output=" + *analysis.output);
   if (analysis.force) arguments.emplace_back("--force");
+  std::ranges::copy(flags.job.device_words(), std::back_inserter(arguments));
   arguments.push_back(std::filesystem::absolute(dataset));
   return run_on_ranks(flags.job, std::move(arguments));
 }
@@ -86,11 +91,13 @@ void note_idle_flags(const AlgorithmFlags& flags) {
 }
 
 WorkloadCall call_of(const AlgorithmFlags& flags, const Command& command) {
-  WorkloadCall call{command.options_except(job_group, {"--output", "--vertices"}),
-                    {{"", flags.input}},
-                    flags.analysis.output,
-                    flags.analysis.force};
+  WorkloadCall call{
+      command.options_except(job_group, {"--output", "--vertices", "--device", "--gpu-memory"}),
+      {{"", flags.input}},
+      flags.analysis.output,
+      flags.analysis.force};
   call.words.insert(call.words.begin(), {"graph", std::string(name_of(flags.analysis.algorithm))});
+  std::ranges::copy(flags.job.device_words(), std::back_inserter(call.words));
   if (flags.read.vertices) call.inputs.emplace_back("--vertices", *flags.read.vertices);
   return call;
 }
@@ -106,6 +113,7 @@ void run(const AlgorithmFlags& flags, const Command& command) {
   const bool joins = ranks::launched_as_rank();
   const bool launches = !joins && flags.job.ranks.value_or(1) > 1;
   if (launches && !flags.job.launched.mpi_choice) machine::choose_mpi(machine::System::current());
+  if (!joins && flags.job.gpu.device == graph::DeviceChoice::gpu) graph::require_a_gpu();
   const auto world = joins ? ranks::join() : ranks::single_rank();
   const auto& output = flags.analysis.output;
   if (world->rank() == 0) {

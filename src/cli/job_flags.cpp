@@ -2,6 +2,7 @@
 #include "cli/job_flags.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/output_file.hpp"
 #include "base/units.hpp"
@@ -12,6 +13,8 @@ namespace {
 
 constexpr std::uint64_t most_threads = 4096;
 constexpr std::uint64_t most_ranks = 65536;
+/// In the order of DeviceChoice.
+constexpr std::array device_names{"auto", "cpu", "gpu"};
 
 void add_share_flags(Command command, JobFlags& flags) {
   command.count("--threads", flags.threads, 1, most_threads,
@@ -84,7 +87,20 @@ launch::Job JobFlags::job() const {
   job.resources.ranks = static_cast<unsigned>(ranks.value_or(1));
   job.resources.threads = threads;
   job.resources.memory_bytes = memory_bytes;
+  if (gpu.device == graph::DeviceChoice::gpu && !job.resources.gpus) job.resources.gpus = 1;
   return job;
+}
+
+std::vector<std::string> JobFlags::device_words() const {
+  // A worker's GPUs may be visible although the scheduler has given them to another job.
+  const bool has_none = launched.resources.gpus.value_or(launched.on == "local" ? 1 : 0) == 0;
+  const auto device = gpu.device == graph::DeviceChoice::automatic && has_none
+                          ? graph::DeviceChoice::cpu
+                          : gpu.device;
+  std::vector<std::string> words{
+      fmt::format("--device={}", device_names[static_cast<std::size_t>(device)])};
+  if (gpu.memory_bytes) words.push_back(fmt::format("--gpu-memory={}", *gpu.memory_bytes));
+  return words;
 }
 
 void add_process_flags(Command command, JobFlags& flags) {
@@ -121,10 +137,12 @@ void add_launch_flags(Command command, JobFlags& flags) {
 void add_job_flags(Command command, JobFlags& flags) {
   add_launch_flags(command, flags);
   command.flag("--json", flags.json, "Print one JSON object");
-  const auto refuse_gpu = [](std::size_t chosen) {
-    if (chosen == 2) throw InputError("this Oarlock has no GPU kernels; use cpu or auto");
-  };
-  command.choice("--device", {"auto", "cpu", "gpu"}, refuse_gpu, "Where to compute");
+  command.choice(
+      "--device", {device_names.begin(), device_names.end()},
+      [&flags](std::size_t chosen) { flags.gpu.device = static_cast<graph::DeviceChoice>(chosen); },
+      "Where to compute (default: auto, which takes a usable GPU for a large job)");
+  command.size("--gpu-memory", flags.gpu.memory_bytes,
+               "The budget on each GPU (default: nine tenths of what is free)");
   command.text("--report-to", "FILE", flags.report_to, Command::hidden);
   command.flag("--staged", flags.staged, Command::hidden);
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cli/command.hpp"
+#include "graph/gpu/choose_gpu.hpp"
 #include "launch/submit.hpp"
 #include "machine/share.hpp"
 
@@ -18,6 +19,7 @@ struct JobFlags {
   std::optional<std::uint64_t> ranks;
   std::optional<std::uint64_t> threads;
   std::optional<std::uint64_t> memory_bytes;
+  graph::GpuWish gpu;
   bool json = false;
   bool quiet = false;
   std::optional<std::string> record;
@@ -39,6 +41,9 @@ struct JobFlags {
 
   /// The job that the flags describe, still without its command.
   launch::Job job() const;
+
+  /// --device and --gpu-memory, as a workload's ranks are to get them.
+  std::vector<std::string> device_words() const;
 };
 
 /// --threads, --memory, --json and --quiet.

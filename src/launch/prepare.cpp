@@ -10,10 +10,12 @@
 #include "launch/jobs/job_folder.hpp"
 #include "launch/program/bundle.hpp"
 #include "launch/program/classify.hpp"
+#include "launch/program/libraries.hpp"
 #include "launch/task/placeholders.hpp"
 #include "launch/task/thread_counts.hpp"
 #include "launch/task/workspace.hpp"
 #include "machine/fields.hpp"
+#include "machine/gpu_plugin.hpp"
 
 namespace oarlock::launch {
 namespace {
@@ -150,6 +152,10 @@ std::vector<std::string> prepare(Job& job, const machine::System& system) {
   std::vector<std::string> programs{"oarlock-task"};
   if (job.is_own_program) programs.push_back(base_name(job.command[0]));
   job.runtime = bundle_runtime(system, programs);
+  const fs::path plugin = machine::gpu_plugin_path(system);
+  if (job.is_own_program && job.resources.gpus > 0U && exists(plugin)) {
+    job.runtime.push_back(piece_of(plugin, "lib/oarlock" / plugin.filename()));
+  }
   return advise(job);
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.hpp"
+#include "machine/gpu_plugin.hpp"
 #include "machine/mpi.hpp"
 
 namespace oarlock::machine {
@@ -28,7 +29,7 @@ Software find_mpi(const System& system) {
   }
 }
 
-Software find_cuda() {
+Software find_cuda(const System& system) {
   // The driver does not support being unloaded.
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
   if (driver == nullptr) return {"cuda", false, "no NVIDIA driver (libcuda.so.1)"};
@@ -37,7 +38,11 @@ Software find_cuda() {
   if (get_version == nullptr || get_version(&version) != 0) {
     return {"cuda", false, "libcuda.so.1 is a stub or is damaged"};
   }
-  return {"cuda", true, fmt::format("driver for CUDA {}.{}", version / 1000, version % 1000 / 10)};
+  std::error_code absent;
+  return {"cuda", true,
+          fmt::format(
+              "driver for CUDA {}.{}{}", version / 1000, version % 1000 / 10,
+              exists(gpu_plugin_path(system), absent) ? "" : "; this build has no GPU kernels")};
 }
 
 Software find_io_uring() {
@@ -76,7 +81,7 @@ std::optional<fs::path> find_spark_submit(const System& system) {
 }
 
 std::vector<Software> find_software(const System& system) {
-  return {find_mpi(system), find_cuda(), find_io_uring(), find_spark(system)};
+  return {find_mpi(system), find_cuda(system), find_io_uring(), find_spark(system)};
 }
 
 }  // namespace oarlock::machine

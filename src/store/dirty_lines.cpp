@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstring>
 
-#include "store/line_state.hpp"
+#include "store/line_table.hpp"
 
 namespace oarlock::store {
 namespace {

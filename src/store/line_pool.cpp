@@ -8,7 +8,6 @@
 namespace oarlock::store {
 namespace {
 
-constexpr auto relaxed = std::memory_order_relaxed;
 constexpr unsigned lane_depth = 256;
 constexpr std::size_t most_parts_per_read = 128;
 

@@ -7,8 +7,6 @@
 
 namespace oarlock::store {
 
-constexpr auto relaxed = std::memory_order_relaxed;
-
 LineTable::LineTable(SlotIndex slots, SlotIndex probation_slots)
     : slots_(slots),
       buckets_(std::bit_ceil(2 * std::uint64_t{slots})),

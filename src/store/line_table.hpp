@@ -17,9 +17,13 @@
 
 #include "base/buffer.hpp"
 #include "base/function_ref.hpp"
-#include "store/line_state.hpp"
+#include "oarlock/detail/line_state.hpp"
 
 namespace oarlock::store {
+
+using LineState = detail::BasicLineState<std::atomic_ref<std::uint32_t>>;
+using detail::LinePhase;
+inline constexpr auto relaxed = std::memory_order_relaxed;
 
 using LineKey = std::uint64_t;
 using SlotIndex = std::uint32_t;

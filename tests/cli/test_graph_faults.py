@@ -44,7 +44,6 @@ def edges(folder):
         (["cc", "edges.txt", "--output", "absent/out.tsv"], "absent/out.tsv"),
         (["cc", "edges.txt", "--memory", "lots"], "--memory: 'lots' is not a size"),
         (["cc", "edges.txt", "--threads", "0"], "--threads: '0' is not a whole number"),
-        (["cc", "edges.txt", "--device", "gpu"], "no GPU kernels"),
         (["cc", "edges.txt", "--colour"], "see 'oarlock graph cc --help'"),
         (["triangles"], "'triangles' is not a command"),
     ],

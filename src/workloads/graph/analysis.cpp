@@ -6,6 +6,7 @@
 
 #include "base/stopwatch.hpp"
 #include "graph/engine/edge_memory.hpp"
+#include "graph/gpu/gpu_kernels.hpp"
 #include "graph/kernels/bfs.hpp"
 #include "graph/kernels/components.hpp"
 #include "graph/kernels/pagerank.hpp"
@@ -38,6 +39,13 @@ std::uint64_t kernel_bytes(const Graph& graph, const Analysis& analysis) {
       break;
   }
   return shortest_distance_bytes(graph);
+}
+
+std::uint64_t gpu_state_bytes(const Graph& graph, const Analysis& analysis) {
+  const Algorithm kernel = kernel_for(graph, analysis);
+  if (kernel == Algorithm::cc) return gpu_component_bytes(graph);
+  if (kernel == Algorithm::pagerank) return gpu_pagerank_bytes(graph);
+  return gpu_search_bytes(graph, kernel == Algorithm::sssp);
 }
 
 std::uint64_t find_source(const Graph& graph, const Analysis& analysis) {
@@ -108,6 +116,25 @@ class Run {
     return std::move(report_);
   }
 
+  Json report_from_gpu() && {
+    const auto source =
+        static_cast<std::uint32_t>(has_source(analysis_) ? find_source(job_.graph, analysis_) : 0);
+    stopwatch_ = {};
+    const Algorithm kernel = kernel_for(job_.graph, analysis_);
+    if (kernel == Algorithm::bfs) {
+      report_search<Levels<std::uint32_t>>(levels_on_gpu(job_, source), source, 0U);
+    } else if (kernel == Algorithm::sssp) {
+      report_search<Numbers<double>>(distances_on_gpu(job_, source), source, HUGE_VAL);
+    } else if (kernel == Algorithm::cc) {
+      report_components(components_on_gpu(job_));
+    } else if (analysis_.weighted) {
+      report_ranks(weighted_page_ranks_on_gpu(job_, analysis_.iterations));
+    } else {
+      report_ranks(page_ranks_on_gpu(job_, analysis_.iterations));
+    }
+    return std::move(report_);
+  }
+
  private:
   template <class Values, class T>
   void report_search(const Buffer<T>& values, std::uint64_t source, T unreachable) {
@@ -144,6 +171,7 @@ class Run {
                            {"edges", job_.graph.info().edges},
                            {"ranks", job_.world.size()},
                            {"threads", job_.workers.count()},
+                           {"device", job_.gpu.device ? job_.gpu.name : "cpu"},
                            {"seconds", std::max(elapsed - loading, 0.0)},
                            {"load_seconds", loading}};
     // The edges have been released by now.
@@ -234,7 +262,9 @@ Json run_analysis(const Graph& graph, const Analysis& analysis, const machine::S
           .edge_memory_bytes =
               share.memory_bytes - kernel_bytes(graph, analysis) - further * bytes_per_worker,
           .storage = storage};
+  job.gpu = choose_gpu(job, analysis.gpu, gpu_state_bytes(graph, analysis));
   Run run(job, analysis);
+  if (job.gpu.device) return std::move(run).report_from_gpu();
   return graph.vertex_bytes() == 4 ? std::move(run).report<std::uint32_t>()
                                    : std::move(run).report<std::uint64_t>();
 }

@@ -9,6 +9,7 @@
 
 #include "base/json.hpp"
 #include "graph/engine/job.hpp"
+#include "graph/gpu/choose_gpu.hpp"
 #include "machine/share.hpp"
 
 namespace oarlock::graph {
@@ -31,6 +32,7 @@ struct Analysis {
   bool force = false;
   /// Each host has imported the source itself, to the same arrays in another generation.
   bool hosts_have_copies = false;
+  GpuWish gpu{DeviceChoice::cpu};
 };
 
 inline bool has_source(const Analysis& analysis) {

@@ -17,9 +17,6 @@ namespace {
 
 constexpr std::uint64_t vertex_grain = 1 << 14;
 
-/// Totals of rank are whole numbers of this unit, so that the order of adding does not matter.
-constexpr double rank_unit = 0x1p-62;
-
 /// What one worker has found in one iteration.
 struct alignas(64) Tally {
   /// The sum so far of a vertex whose arcs go on in the worker's next block.
@@ -166,8 +163,8 @@ class PowerIteration {
         Real& total = out_weights_[at];
         if constexpr (!weighted) {
           total = static_cast<Real>(out.degree(static_cast<V>(part_.first + at)));
-        } else if (total != 0 && (total < 1e-280 || total > 1e280)) {
-          throw_input_error("the weights of a vertex add up to {}; scale them nearer to 1", total);
+        } else {
+          check_out_weight(total);
         }
       }
     });

@@ -6,16 +6,16 @@
 
 #include "base/buffer.hpp"
 #include "graph/engine/job.hpp"
+#include "graph/kernels/pagerank_constants.hpp"
 
 namespace oarlock::graph {
 
-inline constexpr double pagerank_damping = 0.85;
-
-/// Without a number of iterations, PageRank stops once no rank changes by more than this part of
-/// itself. The error shrinks by the damping factor each time, so after `most_pagerank_iterations`
-/// only rounding is left.
-inline constexpr double pagerank_tolerance = 1e-6;
-inline constexpr std::uint64_t most_pagerank_iterations = 250;
+/// Throws InputError for a vertex's total of weights by which its rank could not be divided.
+inline void check_out_weight(double total) {
+  if (total != 0 && (total < 1e-280 || total > 1e280)) {
+    throw_input_error("the weights of a vertex add up to {}; scale them nearer to 1", total);
+  }
+}
 
 template <class Real>
 struct PageRanks {

@@ -122,8 +122,7 @@ class Stepping {
       const W* const weights = block.template weights_as<W>();
       block.template for_each_vertex<W>([=, this](V vertex) {
         const double here = load_relaxed(distances[vertex]);
-        // Below this, adding any finite weight rounds to a finite sum.
-        if (here >= 0x1p969) throw_input_error("a distance is too large; scale the weights down");
+        check_distance(here);
         const std::size_t end = block.end_of(vertex);
         for (std::size_t arc = block.begin_of(vertex); arc < end; ++arc) {
           const double there = here + weights[arc];

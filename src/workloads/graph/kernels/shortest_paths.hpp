@@ -8,6 +8,11 @@
 
 namespace oarlock::graph {
 
+/// Below this limit, adding any finite weight rounds to a finite sum.
+inline void check_distance(double distance) {
+  if (distance >= 0x1p969) throw_input_error("a distance is too large; scale the weights down");
+}
+
 /// Collective. The graph has weights, and none is negative. Unreachable is infinity.
 template <class V>
 Buffer<double> shortest_distances(Job& job, V source);

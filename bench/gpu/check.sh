@@ -1,0 +1,112 @@
+#!/usr/bin/env bash
+# Runs the GPU's checks and benchmarks from the bundle that ./dev gpu-check builds, and prints two
+# tables. It needs a driver for CUDA 13 and 10 GB on the drive of FOLDER, and no network.
+#
+#   ./check.sh [FOLDER]    FOLDER is /var/tmp by default; logs go to ./gpu-check-logs
+set -uo pipefail
+
+root=$(dirname "$(readlink -f "$0")")
+array_size=${ARRAY_SIZE:-4G}
+scale=${SCALE:-24}
+logs=$PWD/gpu-check-logs
+work=$(mktemp -d "${1:-/var/tmp}/oarlock-gpu-check-XXXXXX") || exit 2
+trap 'rm -rf "$work"' EXIT
+mkdir -p "$logs"
+failures=0
+
+# The bundle's libraries, and its glibc too if this machine's is older than they need.
+start=(env "LD_LIBRARY_PATH=$root/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}")
+if ! "${start[@]}" "$root/bin/oarlock" --version >/dev/null 2>&1; then
+  start+=("$root/glibc/ld.so" --library-path "$root/glibc:$root/lib:${LD_LIBRARY_PATH:-}")
+fi
+
+# within SECONDS COMMAND... also keeps the whole script under eight minutes.
+within() {
+  local left=$((460 - SECONDS))
+  ((left > 0)) || return 124
+  timeout --kill-after=5 $(($1 < left ? $1 : left)) "${@:2}"
+}
+
+# ours SECONDS PROGRAM ARGS...
+ours() {
+  within "$1" "${start[@]}" "$root/bin/$2" "${@:3}"
+}
+
+# check NAME COMMAND...
+check() {
+  local log=$logs/${1//[^A-Za-z0-9]/-}.log began=$SECONDS result=passed
+  "${@:2}" >"$log" 2>&1 || result="**failed** with code $?; see $log"
+  [[ $result == passed ]] || ((++failures))
+  echo "| $1 | $result | $((SECONDS - began)) s |"
+}
+
+public_header() {
+  ours 30 gpu_api_check "$work" && ours 20 gpu_array_example "$work/ones.npy" &&
+    ours 10 gpu_api_check "$work"
+}
+
+same_as_cpu() {
+  local algorithm device
+  ours 20 oarlock graph generate kronecker:18 "$work/small.oar" --weighted || return
+  for algorithm in bfs cc sssp; do
+    for device in cpu gpu; do
+      ours 20 oarlock graph "$algorithm" "$work/small.oar" --source 1 --device "$device" \
+        --gpu-memory 16M --output "$work/$device.tsv" || return
+    done
+    cmp "$work/cpu.tsv" "$work/gpu.tsv" || return
+  done
+}
+
+with_blocking_launches() {
+  CUDA_LAUNCH_BLOCKING=1 CUDA_DEVICE_MAX_CONNECTIONS=1 ours 40 cuda_test "$quick_tests"
+}
+
+sanitized() {
+  local tool
+  tool=$(PATH=$PATH:/usr/local/cuda/bin:$root/sanitizer/bin command -v compute-sanitizer)
+  within 50 "$tool" --tool "$1" --error-exitcode 9 --target-processes all \
+    "${start[@]}" "$root/bin/cuda_test" "$quick_tests"
+}
+
+# The best of one job and of several, in reads a second.
+fio_rate() {
+  local jobs engine
+  for jobs in 1 8; do
+    for engine in io_uring libaio; do
+      ours 20 fio --name=peer "--filename=${1//:/\\:}" --readonly --rw=randread --bs=4k --direct=1 \
+        "--ioengine=$engine" --iodepth=256 "--numjobs=$jobs" --runtime=4 --time_based \
+        --group_reporting --output-format=terse >"$work/fio.out" && break
+    done
+    grep '^3;' "$work/fio.out" | cut -d ';' -f 8
+  done | sort -n | tail -n 1
+}
+
+measure_store() {
+  ours 60 gpu_bench fill "$work/array.npy" "$array_size" &&
+    ours 90 gpu_bench store "$work/array.npy" "$(fio_rate "$work/array.npy")"
+}
+
+measure_graph() {
+  rm -f "$work"/*.npy
+  ours 90 oarlock graph generate "kronecker:$scale" "$work/graph.oar" >&2 &&
+    ours 120 gpu_bench graph "$work/graph.oar"
+}
+
+gpu=$(ours 30 gpu_bench) || exit 2
+quick_tests='--gtest_filter=*ALineIsReadOnce*:*SecondTier*:*Striped*:*AScan*:*BadIndex*:*PageRankWithout*'
+
+printf '### Checks on %s\n\n| Check | Result | Time |\n|---|---|---|\n' "$gpu"
+check "Tests" ours 120 cuda_test
+check "Public header and example" public_header
+check "Commands against the CPU" same_as_cpu
+check "Blocking launches" with_blocking_launches
+check "compute-sanitizer memcheck" sanitized memcheck
+check "compute-sanitizer synccheck" sanitized synccheck
+
+printf '\n### Benchmarks\n\n| Work | Oarlock | Peer | Ratio | Target |\n|---|---|---|---|---|\n'
+for part in store graph; do
+  "measure_$part" 2>"$logs/$part.log" && continue
+  echo "| The $part benchmarks | **failed**; see $logs/$part.log | | | |"
+  ((++failures))
+done
+((failures == 0))

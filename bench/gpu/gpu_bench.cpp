@@ -1,0 +1,200 @@
+// Prints the GPU's benchmarks as rows of a table. check.sh calls it:
+//
+//   gpu_bench fill FILE BYTES      makes the array that the next reads; BYTES is a power of two
+//   gpu_bench store FILE FIO_RATE  FIO_RATE is fio's random reads a second on that file
+//   gpu_bench graph DATASET
+//   gpu_bench                      names the GPU
+#include <bit>
+#include <cstdio>
+
+#include "base/stopwatch.hpp"
+#include "graph/gpu/gpu_kernels.hpp"
+#include "machine/share.hpp"
+#include "peers.hpp"
+#include "store/gpu/device_cache.hpp"
+
+namespace oarlock::bench {
+namespace {
+
+using Device = std::shared_ptr<gpu::Device>;
+
+void print_row(std::string_view work, std::string_view ours, std::string_view peer, double ratio,
+               double target) {
+  const std::string verdict = target == 0 ? ""
+                                          : fmt::format("at least {:g}: {}", target,
+                                                        ratio >= target ? "met" : "**missed**");
+  fmt::print("| {} | {} | {} | {:.2f} | {} |\n", work, ours, peer, ratio, verdict);
+  std::fflush(stdout);
+}
+
+/// The median of three.
+double seconds_of(FunctionRef<void()> work) {
+  std::array<double, 3> times{};
+  for (double& time : times) {
+    const Stopwatch stopwatch;
+    work();
+    time = stopwatch.seconds();
+  }
+  std::ranges::sort(times);
+  return times[1];
+}
+
+std::string per_second(double rate) {
+  return format_count(static_cast<std::uint64_t>(rate)) + "/s";
+}
+
+/// Each element is its index.
+void fill(const std::string& path, std::uint64_t bytes) {
+  const File file = File::open(path, O_WRONLY | O_CREAT | O_EXCL);
+  file.write(bytes_of(formats::make_npy_header("u8", {bytes / 8})));
+  std::vector<std::uint64_t> block(std::min(bytes, mebibyte) / 8);
+  for (std::uint64_t next = 0; next < bytes / 8;) {
+    std::ranges::generate(block, [&] { return next++; });
+    file.write(std::as_bytes(std::span(block)));
+  }
+  file.sync();
+  posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+}
+
+class OpenArray {
+ public:
+  OpenArray(const Device& device, const std::string& path, const GpuCacheOptions& options)
+      : cache(device, options,
+              {store::host_threads(store::consumer_threads(machine::share_of_host({}).threads))}),
+        array(cache, store::Volume::open(path, false)),
+        total_(*device, 1) {}
+
+  /// Throws unless the kernel delivers `expected`.
+  template <class Kernel>
+  void run(Kernel kernel, std::uint64_t items, std::uint64_t expected) {
+    total_.fill(0);
+    kernel.values = array.view<std::uint64_t>();
+    kernel.total = total_.data();
+    cache.run_items(kernel, items);
+    if (total_.get() != expected) throw Error("a kernel gave a wrong sum");
+  }
+
+  /// How often a second `counter` rises while each of `lines` is touched.
+  double touch(std::uint64_t lines, std::uint64_t line_bytes,
+               std::uint64_t GpuCounters::* counter) {
+    const std::uint64_t before = cache.counters().*counter;
+    const Stopwatch stopwatch;
+    run(TouchLines{{}, lines, line_bytes / 8}, lines, lines * (lines - 1) / 2 * (line_bytes / 8));
+    return static_cast<double>(cache.counters().*counter - before) / stopwatch.seconds();
+  }
+
+  store::DeviceCache cache;
+  store::DeviceArray array;
+
+ private:
+  store::DeviceBuffer<std::uint64_t> total_;
+};
+
+void measure_scan(const Device& device, const std::string& path, std::uint64_t bytes,
+                  std::size_t line_bytes) {
+  constexpr std::uint64_t rounds = 16;
+  const std::uint64_t count = bytes / 8;
+  const std::uint64_t chunks = bytes / line_bytes;
+  const store::DeviceBuffer<std::uint64_t> plain(*device, count);
+  Buffer<std::uint64_t> values(count);
+  std::ranges::generate(values, [next = std::uint64_t{0}]() mutable { return next++; });
+  plain.write(0, values.span());
+  OpenArray opened(device, path, {.memory_bytes = 2 * bytes, .line_bytes = line_bytes});
+  opened.touch(chunks, line_bytes, &GpuCounters::misses);
+  const auto rate = [&](const std::uint64_t* source) {
+    return static_cast<double>(rounds * bytes) / 1e9 / seconds_of([&] {
+             opened.run(ScanChunks{{}, source, chunks, line_bytes / 8}, rounds * chunks * 32,
+                        rounds * (count * (count - 1) / 2));
+           });
+  };
+  const double ours = rate(nullptr);
+  const double theirs = rate(plain.data());
+  print_row(fmt::format("Scan of a cached array, lines of {}", format_size(line_bytes)),
+            fmt::format("{:.0f} GB/s", ours), fmt::format("plain memory {:.0f} GB/s", theirs),
+            ours / theirs, 0.7);
+}
+
+void measure_store(const Device& device, const std::string& path, double fio_rate) {
+  const std::uint64_t bytes = std::bit_floor(std::filesystem::file_size(path));
+  const double rate = OpenArray(device, path, {.memory_bytes = bytes / 16})
+                          .touch(bytes / 4096, 4096, &GpuCounters::misses);
+  print_row("Random 4 KiB reads from storage", per_second(rate), "fio " + per_second(fio_rate),
+            rate / fio_rate, 0.9);
+
+  const std::uint64_t part = bytes / 4;
+  for (const std::size_t line_bytes : {512, 4096}) {
+    OpenArray opened(
+        device, path,
+        {.memory_bytes = part / 16, .line_bytes = line_bytes, .host_memory_bytes = 2 * part});
+    opened.touch(part / line_bytes, line_bytes, &GpuCounters::misses);
+    const double hits = opened.touch(part / line_bytes, line_bytes, &GpuCounters::host_hits);
+    print_row(fmt::format("Requests of {} from the host tier", format_size(line_bytes)),
+              per_second(hits), per_second(2e6), hits / 2e6, 1);
+  }
+  for (const std::size_t line_bytes : {4096, 65536}) {
+    measure_scan(device, path, part, line_bytes);
+  }
+}
+
+/// The vertex of highest degree among the first, which lies in the largest component.
+std::uint32_t busy_vertex(graph::Job& job) {
+  const std::uint64_t count = std::min<std::uint64_t>(job.graph.info().vertices, 1000);
+  const graph::LoadedSlice slice(job, *job.graph.array(graph::Direction::out, "offsets"), 0,
+                                 count + 1);
+  const auto* offsets = reinterpret_cast<const std::uint64_t*>(slice.data());
+  std::uint32_t best = 0;
+  for (std::uint32_t vertex = 0; vertex < count; ++vertex) {
+    if (offsets[vertex + 1] - offsets[vertex] > offsets[best + 1] - offsets[best]) best = vertex;
+  }
+  return best;
+}
+
+/// Every side has a quarter of the edges' size on the GPU, and may hold them all on the host.
+void measure_graph(const Device& device, const std::string& path) {
+  const graph::Graph input(path);
+  const auto world = ranks::single_rank();
+  parallel::Workers workers(machine::share_of_host({}).threads);
+  Console console;
+  graph::Job job{input, *world, workers, console, 6 * input.arcs() + 64 * mebibyte};
+  const std::uint32_t source = busy_vertex(job);
+  for (const bool searches : {true, false}) {
+    const std::uint64_t state_bytes =
+        searches ? graph::gpu_search_bytes(input, false) : graph::gpu_component_bytes(input);
+    job.gpu = {device, "", state_bytes + input.arcs()};
+    Buffer<std::uint32_t> found;
+    const double ours = seconds_of([&] {
+      found = searches ? graph::levels_on_gpu(job, source) : graph::components_on_gpu(job);
+    });
+    for (const std::uint64_t tile_arcs : {input.arcs() / 8, std::uint64_t{0}}) {
+      Buffer<std::uint32_t> expected;
+      const double theirs = seconds_of([&] {
+        GraphOnHost peer(job, tile_arcs);
+        expected = searches ? peer.levels(source) : peer.components();
+      });
+      if (!std::ranges::equal(found, expected)) throw Error("the answers differ");
+      print_row(searches ? "BFS, with its load" : "CC, with its load", format_seconds(ours),
+                (tile_arcs > 0 ? "tiling " : "zero-copy ") + format_seconds(theirs), theirs / ours,
+                tile_arcs > 0 ? 1 : 0);
+    }
+  }
+}
+
+void obey(const std::vector<std::string>& words) {
+  if (words.size() == 3 && words[0] == "fill") return fill(words[1], parse_size(words[2]));
+  const Device device(new_device());
+  const gpu::DeviceFacts facts = store::facts_of(*device);
+  if (words.size() == 3 && words[0] == "store")
+    return measure_store(device, words[1], std::stod(words[2]));
+  if (words.size() == 2 && words[0] == "graph") return measure_graph(device, words[1]);
+  fmt::print("{}\n", facts.name);
+}
+
+}  // namespace
+}  // namespace oarlock::bench
+
+int main(int argc, char** argv) try {
+  oarlock::bench::obey({argv + 1, argv + argc});
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "gpu_bench: %s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,150 @@
+// One access to an element that no cursor holds.
+//
+// The lanes that come together stay together until all are served. Those that want the same line
+// have one leader, who pins it for all of them. A lane is served as soon as its line is ready, and
+// its pin goes at once unless a cursor keeps it, so no lane waits while it holds a spare.
+#pragma once
+
+#include "oarlock/detail/gpu/request.hpp"
+
+namespace oarlock::detail::gpu {
+
+struct Wish {
+  Key key;
+  std::uint32_t offset;
+  std::uint8_t bytes;
+  bool writes;
+  /// Whether a cursor would keep the line.
+  bool keeps;
+  std::uint64_t value;
+};
+
+struct Grant {
+  std::uint64_t value;
+  /// The slot that the caller now holds, or no_slot.
+  std::uint32_t slot;
+};
+
+template <class Word>
+OARLOCK_DEVICE std::uint64_t exchange_word(std::byte* place, const Wish& wish) {
+  if (!wish.writes) return load_as<Word>(place);
+  store_as(place, static_cast<Word>(wish.value));
+  return wish.value;
+}
+
+OARLOCK_DEVICE inline std::uint64_t fulfil(const Cache& cache, std::uint32_t slot,
+                                           const Wish& wish) {
+  std::byte* const place = data_of(cache, slot) + wish.offset;
+  if (wish.writes) state_of(cache, slot).mark_dirty();
+  if (wish.bytes == 4) return exchange_word<std::uint32_t>(place, wish);
+  if (wish.bytes == 8) return exchange_word<std::uint64_t>(place, wish);
+  if (wish.bytes == 2) return exchange_word<std::uint16_t>(place, wish);
+  return exchange_word<std::uint8_t>(place, wish);
+}
+
+/// The deadline passes when no command at all has completed for that long, so that a long queue for
+/// a slow drive is no fault.
+class Patience {
+ public:
+  /// Rests, and says whether to go on waiting.
+  OARLOCK_DEVICE bool rest(const Cache& cache, Key key) {
+    constexpr unsigned longest_pause_nanoseconds = 4096;
+    pause_ = pause_ < longest_pause_nanoseconds ? 2 * pause_ : pause_;
+    warp::pause(pause_);
+    const std::uint64_t now = warp::nanoseconds();
+    if (now >= deadline_) {
+      const std::uint64_t completions = shared(cache.report->completions).load(relaxed);
+      if (deadline_ != 0 && completions == completions_) {
+        raise_fault(cache, Fault::deadline, array_of(key), 0);
+      }
+      completions_ = completions;
+      deadline_ = now + cache.deadline_nanoseconds;
+    }
+    return shared(cache.report->fault).load(relaxed) == 0;
+  }
+
+ private:
+  std::uint64_t deadline_ = 0;
+  std::uint64_t completions_ = 0;
+  unsigned pause_ = 32;
+};
+
+OARLOCK_DEVICE inline Grant wait_and_access(const Cache& cache, const Wish& wish) {
+  const Lanes lanes = warp::active();
+  const Lanes same_line = warp::same(lanes, wish.key);
+  const Lanes peers = same_line & warp::same(lanes, from_bits<std::uint64_t>(&cache));
+  const unsigned leader = warp::lowest(peers);
+  Request request{};
+  if (warp::lane() == leader) {
+    request.key = wish.key;
+    request.pins = warp::count(peers);
+    request.step = Request::Step::looking;
+  }
+
+  Grant grant{0, no_slot};
+  Patience patience;
+  for (Lanes waiting = lanes; waiting != 0;) {
+    const bool moved = advance_together(lanes, cache, request);
+    if (warp::ballot(lanes, moved) == 0) {
+      if (warp::ballot(lanes, !patience.rest(cache, wish.key)) != 0) warp::end_thread();
+      continue;
+    }
+    const bool is_ready = request.step == Request::Step::ready;
+    const auto slot = static_cast<std::uint32_t>(
+        warp::broadcast(lanes, is_ready ? request.slot : no_slot, leader));
+    const Lanes served = warp::ballot(lanes, slot != no_slot);
+    if (served == 0) continue;
+    waiting &= ~served;
+
+    // The leader's view of the line passes to its peers, and their use of it to the leader.
+    warp::sync(lanes);
+    if (slot != no_slot) {
+      grant.value = fulfil(cache, slot, wish);
+      if (wish.keeps && slot % cache.ways != 0) grant.slot = slot;
+    }
+    const Lanes leaving = peers & ~warp::ballot(lanes, grant.slot != no_slot);
+    warp::sync(lanes);
+    if (is_ready) {
+      if (leaving != 0) state_of(cache, slot).unpin(warp::count(leaving));
+      request.step = Request::Step::none;
+    }
+  }
+  return grant;
+}
+
+/// In relaunch mode lines move only between launches, so there are no pins. A miss whose place in
+/// the table is taken is recorded by a later launch.
+OARLOCK_DEVICE inline Grant access_or_end(const Cache& cache, const Wish& wish) {
+  const std::uint32_t slot = find_slot(cache, wish.key);
+  if (slot == no_slot) {
+    Key vacant = 0;
+    Key& place = cache.requests[spread(wish.key) % cache.request_count].key;
+    shared(place).compare_exchange_strong(vacant, wish.key, relaxed);
+    set_flag(cache.report->missed);
+    warp::end_thread();
+  }
+  shared(cache.epochs[slot]).store(cache.report->epoch, relaxed);
+  return {fulfil(cache, slot, wish), wish.keeps ? slot : no_slot};
+}
+
+/// Ends the thread rather than return a wrong value.
+OARLOCK_OUT_OF_LINE inline Grant access(const Cache& cache, Wish wish) {
+  return cache.relaunches ? access_or_end(cache, wish) : wait_and_access(cache, wish);
+}
+
+/// Lanes that leave the same line together unpin it once.
+OARLOCK_OUT_OF_LINE inline void let_go(const Cache& cache, std::uint32_t slot) {
+  if (cache.relaunches) return;
+  const Lanes lanes = warp::active();
+  const Lanes peers = warp::same(lanes, from_bits<std::uint64_t>(&cache.words[slot]));
+  warp::sync(lanes);
+  if (warp::lane() == warp::lowest(peers)) state_of(cache, slot).unpin(warp::count(peers));
+}
+
+[[noreturn]] OARLOCK_DEVICE inline void refuse(const ArrayView& array, Fault fault,
+                                               std::uint64_t index) {
+  raise_fault(*array.cache, fault, array.number, index);
+  warp::end_thread();
+}
+
+}  // namespace oarlock::detail::gpu

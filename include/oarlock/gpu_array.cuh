@@ -1,0 +1,105 @@
+// A typed array in a .npy file, which CUDA kernels index although it may be far larger than the
+// GPU's memory. It needs compute capability 7.5 or later, and -std=c++20.
+#pragma once
+
+#include <string>
+
+#include "oarlock/array.hpp"
+#include "oarlock/detail/gpu/cuda_device.cuh"
+#include "oarlock/detail/gpu/untyped.hpp"
+#include "oarlock/detail/gpu/upkeep.hpp"
+#include "oarlock/gpu_options.hpp"
+#include "oarlock/gpu_view.hpp"
+
+namespace oarlock {
+
+namespace detail::gpu {
+
+template <class Work>
+struct EachItem {
+  Work work;
+  __device__ void operator()(const Items& items) const { items.each(work); }
+};
+
+inline std::shared_ptr<Device> current_device() {
+  int ordinal = 0;
+  if (const Problem problem = problem_of(cudaGetDevice(&ordinal))) {
+    throw InputError(std::string("no usable GPU: ") + problem);
+  }
+  return std::make_shared<CudaDevice<UpkeepKernels>>(ordinal);
+}
+
+}  // namespace detail::gpu
+
+/// A handle: copies share one cache, which lives as long as any of them or any array on it. It and
+/// its arrays are for one host thread at a time, and not for a forked child.
+class GpuCache {
+ public:
+  /// On the current GPU, which must also be current in run() and for_each(). Throws InputError if
+  /// there is none, the line size is not allowed, or the budget holds fewer than two lines.
+  explicit GpuCache(const GpuCacheOptions& options = {})
+      : cache_(detail::gpu::current_device(), options) {}
+
+  /// Calls `launch`, which starts kernels, and waits for the GPU. Throws InputError for a kernel's
+  /// bad index, and Error for a failure of storage or CUDA. After either of the first two, the
+  /// cache keeps the writes that were made, and can be used again.
+  ///
+  /// In relaunch mode it repeats `launch` until no thread misses. So the kernels must be safe to
+  /// repeat and to leave half done, and all the lines that they use must fit in the cache.
+  void run(const std::function<void()>& launch) const { cache_.run(launch); }
+
+  /// Calls `work(index)` on the GPU for each index below `count`, and waits and throws as run()
+  /// does. In relaunch mode a call that misses starts again and a finished one is not repeated, so
+  /// only the lines of one call must fit.
+  template <class Work>
+  void for_each(std::uint64_t count, const Work& work) const {
+    cache_.for_each(count, [&](const detail::gpu::Items& items) {
+      // A failure stays with CUDA, where the wait finds it.
+      detail::gpu::launch_kernel(detail::gpu::EachItem<Work>{work}, items, nullptr);
+    });
+  }
+
+  GpuCounters counters() const { return cache_.counters(); }
+
+ private:
+  template <class T>
+  friend class GpuArray;
+  detail::gpu::UntypedCache cache_;
+};
+
+/// A handle: copies share the open file.
+///
+/// Lines are written back whole, so while it is open for writing nothing else may write the file. A
+/// second GpuArray that tries is refused.
+template <class T>
+class GpuArray {
+ public:
+  /// Throws InputError unless the file is a whole .npy of `T` in C order, or stripe_array()'s file
+  /// for one.
+  static GpuArray open(const std::filesystem::path& path, const GpuCache& cache,
+                       Access access = Access::read_only) {
+    return GpuArray({path, detail::numpy_type<T>(), cache.cache_, access == Access::read_write});
+  }
+
+  /// Makes a file of zeros, which must not exist yet, and opens it for writing.
+  static GpuArray create(const std::filesystem::path& path, const std::vector<std::uint64_t>& shape,
+                         const GpuCache& cache) {
+    detail::UntypedArray::create_file(path, detail::numpy_type<T>(), shape);
+    return open(path, cache, Access::read_write);
+  }
+
+  std::uint64_t size() const { return array_.view().size; }
+  const std::vector<std::uint64_t>& shape() const { return array_.shape(); }
+
+  GpuView<T> view() const { return GpuView<T>(array_.view()); }
+
+  /// Makes all earlier writes durable. Destroying the last handle writes them too, but can only
+  /// print an error, not throw it.
+  void flush() { array_.flush(); }
+
+ private:
+  explicit GpuArray(detail::gpu::UntypedArray array) : array_(std::move(array)) {}
+  detail::gpu::UntypedArray array_;
+};
+
+}  // namespace oarlock

@@ -1,0 +1,242 @@
+// After a fault the cache is tidied only when it is next used, since that waits for storage, which
+// may be what failed to answer.
+#include "store/gpu/device_cache.hpp"
+
+#include <bit>
+#include <cstdio>
+#include <thread>
+
+#include "base/stopwatch.hpp"
+
+namespace oarlock::store {
+
+DeviceCache::Plan DeviceCache::make_plan(const GpuCacheOptions& options, const Plumbing& plumbing) {
+  const std::size_t line_bytes = options.line_bytes;
+  if (!std::has_single_bit(line_bytes) || line_bytes < 512 || line_bytes > mebibyte) {
+    throw_input_error("a line of {} bytes is not a power of two from 512 to 1 MiB", line_bytes);
+  }
+  if (!(options.deadline_seconds > 0)) throw InputError("the deadline must be above 0 seconds");
+
+  constexpr std::uint64_t items_per_line = 256;
+  const std::uint64_t most_lines = options.memory_bytes / line_bytes;
+  Plan plan{plumbing.shape.value_or(
+      DeviceQueues::shape_for(most_lines, line_bytes, plumbing.buffer_bytes))};
+  plan.requests = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(most_lines, 2, 1 << 14));
+  if (options.relaunch) plan.window = std::min<std::uint64_t>(most_lines * items_per_line, 1 << 24);
+  const std::uint64_t fixed = sizeof(gpu::Cache) + sizeof(gpu::Report) + plan.window / 8 +
+                              plan.requests * sizeof(gpu::Request) +
+                              DeviceQueues::device_bytes(plan.shape);
+  const std::uint64_t each =
+      line_bytes + sizeof(gpu::Key) + 2 * sizeof(std::uint32_t) + sizeof(gpu::Set) / 2;
+  const std::uint64_t lines = std::min<std::uint64_t>(
+      (options.memory_bytes - std::min(fixed, options.memory_bytes)) / each, gpu::no_slot / 2);
+  if (lines < 2) {
+    throw_input_error("a cache of {} holds fewer than two lines of {}",
+                      format_size(options.memory_bytes), format_size(line_bytes));
+  }
+  plan.ways = static_cast<std::uint32_t>(std::min<std::uint64_t>(lines, gpu::most_ways));
+  plan.sets = static_cast<std::uint32_t>(lines / plan.ways);
+  return plan;
+}
+
+DeviceCache::DeviceCache(std::shared_ptr<gpu::Device> device, const GpuCacheOptions& options,
+                         const Plumbing& plumbing)
+    : device_(std::move(device)),
+      options_(options),
+      plan_(make_plan(options, plumbing)),
+      backing_(options.host_memory_bytes, options.line_bytes),
+      lines_(*device_, options.line_bytes * plan_.sets * plan_.ways),
+      keys_(*device_, std::size_t{plan_.sets} * plan_.ways),
+      words_(*device_, lines()),
+      epochs_(*device_, lines()),
+      sets_(*device_, plan_.sets),
+      requests_(*device_, plan_.requests),
+      done_(*device_, plan_.window / 32),
+      device_report_(*device_, 1),
+      layout_(*device_, 1),
+      queues_(*device_, plan_.shape, backing_, plumbing.open_consumer) {
+  layout_.set({.queues = queues_.layout(),
+               .set_count = plan_.sets,
+               .ways = plan_.ways,
+               .line_shift = static_cast<std::uint32_t>(std::countr_zero(options.line_bytes)),
+               .request_count = plan_.requests,
+               .deadline_nanoseconds =
+                   static_cast<std::uint64_t>(std::min(options.deadline_seconds, 1e9) * 1e9),
+               .relaunches = options.relaunch,
+               .lines = lines_.data(),
+               .keys = keys_.data(),
+               .words = words_.data(),
+               .epochs = epochs_.data(),
+               .sets = sets_.data(),
+               .requests = requests_.data(),
+               .report = device_report_.data()});
+}
+
+GpuCounters DeviceCache::counters() const {
+  return {backing_.misses, backing_.host_hits, backing_.bytes_read, backing_.bytes_written};
+}
+
+void DeviceCache::pass(FunctionRef<void()> launch_kernels) {
+  is_untidy_ = true;
+  launch_kernels();
+  wait_for(*device_);
+  report_ = device_report_.get();
+  if (report_.fault != 0) throw_fault();
+  is_untidy_ = false;
+}
+
+void DeviceCache::throw_fault() {
+  const Volume* volume = backing_.find(report_.faulty_array);
+  const std::string name = volume != nullptr ? volume->name() : "an array that is closed";
+  const auto fault = static_cast<gpu::Fault>(report_.fault);
+  if (fault == gpu::Fault::read_only)
+    throw_input_error("a kernel wrote to {}, which is read-only", name);
+  if (fault == gpu::Fault::out_of_range) {
+    throw_input_error("index {} is out of range: {} has {} elements", report_.fault_detail, name,
+                      volume != nullptr ? volume->header().elements : 0);
+  }
+  if (const std::exception_ptr error = backing_.take_error()) std::rethrow_exception(error);
+  if (fault == gpu::Fault::deadline) {
+    throw_error("storage answered nothing for {}{}", format_seconds(options_.deadline_seconds),
+                volume != nullptr ? ", while a kernel waited for " + name : "");
+  }
+  throw_error("a command for {} failed with status {:#x}", name, report_.fault_detail);
+}
+
+void DeviceCache::recover() {
+  if (!is_untidy_) return;
+  wait_for(*device_);
+  queues_.reset();
+  sets_.fill(0);
+  requests_.fill(0);
+  device_report_.set(report_ = {.epoch = report_.epoch});
+  run_kernel(*device_, gpu::Settle{layout_.data(), 0}, 0, lines());
+  is_untidy_ = false;
+}
+
+void DeviceCache::do_chores(std::uint32_t flushed_array) {
+  Stopwatch silence;
+  do {
+    const std::uint64_t completions = report_.completions;
+    report_.unfinished = 0;
+    device_report_.set(report_);
+    pass([&] {
+      launch(*device_, gpu::Chores{layout_.data(), flushed_array}, {.last = plan_.requests});
+    });
+    is_untidy_ = report_.unfinished != 0;
+    if (report_.completions != completions) {
+      silence = {};
+    } else if (is_untidy_ && silence.seconds() > options_.deadline_seconds) {
+      report_.fault = static_cast<std::uint32_t>(gpu::Fault::deadline);
+      throw_fault();
+    } else {
+      std::this_thread::yield();
+    }
+  } while (is_untidy_);
+}
+
+/// No line that the launches use is evicted, so each gets further than the last. Returns false if
+/// the cache is full before they have ended.
+bool DeviceCache::repeat_within_epoch(FunctionRef<void()> launch_kernels) {
+  ++report_.epoch;
+  report_.advanced = 0;
+  do {
+    report_.missed = report_.claimed = 0;
+    device_report_.set(report_);
+    pass(launch_kernels);
+    if (report_.missed == 0) return true;
+    do_chores(0);
+  } while (report_.claimed != 0);
+  return false;
+}
+
+void DeviceCache::run(FunctionRef<void()> launch_kernels) {
+  recover();
+  if (!options_.relaunch) return pass(launch_kernels);
+  if (repeat_within_epoch(launch_kernels)) return;
+  throw_input_error(
+      "the kernel's lines do not fit in a cache of {}, as relaunch mode needs; use for_each(), or "
+      "a "
+      "larger cache",
+      format_size(options_.memory_bytes));
+}
+
+/// Items that crowd each other out are taken in halves.
+void DeviceCache::finish_items(const gpu::Items& items,
+                               FunctionRef<void(const gpu::Items&)> launch_items) {
+  do {
+    if (repeat_within_epoch([&] { launch_items(items); })) return;
+  } while (report_.advanced != 0);
+  if (items.last - items.first == 1) {
+    throw_input_error("the lines of item {} do not fit in a cache of {}, as relaunch mode needs",
+                      items.first, format_size(options_.memory_bytes));
+  }
+  gpu::Items early = items;
+  gpu::Items late = items;
+  early.last = late.first = items.first + (items.last - items.first) / 2;
+  finish_items(early, launch_items);
+  finish_items(late, launch_items);
+}
+
+void DeviceCache::for_each(std::uint64_t count, FunctionRef<void(const gpu::Items&)> launch_items) {
+  if (count == 0) return;
+  if (!options_.relaunch) return run([&] { launch_items({.last = count}); });
+  recover();
+  for (std::uint64_t first = 0; first < count; first += plan_.window) {
+    done_.fill(0);
+    finish_items(
+        {first, std::min(first + plan_.window, count), done_.data(), first, device_report_.data()},
+        launch_items);
+  }
+}
+
+void DeviceCache::write_back(std::uint32_t array) {
+  recover();
+  // Finds kernels that were launched outside run(), and their faults.
+  pass([] {});
+  requests_.fill(0);
+  do_chores(array);
+  requests_.fill(0);
+}
+
+void DeviceCache::forget(std::uint32_t array) {
+  recover();
+  wait_for(*device_);
+  run_kernel(*device_, gpu::Settle{layout_.data(), array}, 0, lines());
+}
+
+DeviceArray::DeviceArray(DeviceCache& cache, Volume volume)
+    : cache_(cache), volume_(std::move(volume)) {
+  const std::size_t line_bytes = cache.options_.line_bytes;
+  volume_.check_lines(line_bytes);
+  view_ = {.cache = cache.layout_.data(),
+           .size = volume_.header().elements,
+           .number = cache.backing_.add(volume_),
+           .first_byte = static_cast<std::uint32_t>(volume_.header().data_offset),
+           .line_shift = static_cast<std::uint32_t>(std::countr_zero(line_bytes)),
+           .is_writable = volume_.is_writable()};
+}
+
+DeviceArray::~DeviceArray() {
+  try {
+    if (view_.is_writable) cache_.write_back(view_.number);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "oarlock: writes to %s were lost: %s\n", volume_.name().c_str(),
+                 error.what());
+  }
+  try {
+    cache_.forget(view_.number);
+  } catch (const std::exception&) {
+    // The GPU has failed, and its cache with it. The consumer must still stop using the files.
+    cache_.queues_.stop();
+  }
+  cache_.backing_.remove(view_.number);
+}
+
+void DeviceArray::flush() {
+  if (!view_.is_writable) return;
+  cache_.write_back(view_.number);
+  volume_.sync();
+}
+
+}  // namespace oarlock::store

@@ -1,0 +1,52 @@
+// The public GpuCache and GpuArray, behind their headers.
+#include "oarlock/detail/gpu/untyped.hpp"
+
+#include "machine/share.hpp"
+#include "store/gpu/device_cache.hpp"
+
+namespace oarlock::detail::gpu {
+
+UntypedCache::UntypedCache(std::shared_ptr<Device> device, const GpuCacheOptions& options)
+    : cache_(std::make_shared<store::DeviceCache>(
+          std::move(device), options,
+          store::Plumbing{
+              store::host_threads(store::consumer_threads(machine::share_of_host({}).threads))})) {}
+
+void UntypedCache::run(const std::function<void()>& launch) const {
+  cache_->run(launch);
+}
+
+void UntypedCache::for_each(std::uint64_t count,
+                            const std::function<void(const Items&)>& launch) const {
+  cache_->for_each(count, launch);
+}
+
+GpuCounters UntypedCache::counters() const {
+  return cache_->counters();
+}
+
+UntypedArray::UntypedArray(const std::filesystem::path& path, const std::string& type,
+                           const UntypedCache& cache, bool writable) {
+  auto volume = store::Volume::open(path, writable);
+  if (volume.header().type != type) {
+    throw_input_error("{} holds elements of type {}, not {}", path.string(), volume.header().type,
+                      type);
+  }
+  // The deleter keeps the cache for as long as the array, also when a handle is assigned to.
+  array_.reset(new store::DeviceArray(*cache.cache_, std::move(volume)),
+               [kept = cache.cache_](store::DeviceArray* array) { delete array; });
+}
+
+const ArrayView& UntypedArray::view() const {
+  return array_->untyped_view();
+}
+
+const std::vector<std::uint64_t>& UntypedArray::shape() const {
+  return array_->volume().header().shape;
+}
+
+void UntypedArray::flush() const {
+  array_->flush();
+}
+
+}  // namespace oarlock::detail::gpu

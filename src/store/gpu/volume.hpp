@@ -1,0 +1,59 @@
+// An array as one run of bytes, in one file or in stripes over several: a namespace of the queues.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "store/array_file.hpp"
+
+namespace oarlock::store {
+
+/// Thread-safe. Position 0 is aligned in its file, so part of a header may come before the data.
+class Volume {
+ public:
+  explicit Volume(std::shared_ptr<const ArrayFile> file);
+
+  /// A .npy file, or a list of stripes (docs/formats.md). Only one writer may have it open.
+  static Volume open(const std::filesystem::path& path, bool writable);
+
+  const std::string& name() const { return name_; }
+  /// Its `data_offset` is the position of element 0.
+  const formats::NpyHeader& header() const { return header_; }
+  std::uint64_t end() const {
+    return header_.data_offset + header_.elements * header_.element_bytes;
+  }
+  bool is_writable() const { return files_[0]->writable(); }
+
+  /// Throws InputError unless lines of that size hold whole elements and can be read whole.
+  void check_lines(std::size_t line_bytes) const;
+
+  struct Place {
+    const ArrayFile* file;
+    std::uint64_t offset;
+  };
+  Place locate(std::uint64_t position) const;
+
+  /// Writes the part of a line that holds elements, and returns its size.
+  std::size_t write(std::uint64_t position, std::span<const std::byte> line) const;
+  void sync() const;
+
+  /// What a list of stripes says in its `format` and its `version`.
+  static constexpr const char* stripes_format = "oarlock-stripes";
+  static constexpr unsigned stripes_version = 1;
+
+  /// How many of `bytes` the file `piece` of `pieces` gets.
+  static std::uint64_t share_of_stripes(std::uint64_t bytes, std::uint64_t stripe_bytes,
+                                        std::size_t piece, std::size_t pieces);
+  std::uint64_t stripe_bytes() const { return stripe_bytes_; }
+
+ private:
+  Volume(const std::filesystem::path& list, bool writable);
+
+  std::string name_;
+  formats::NpyHeader header_;
+  std::vector<std::shared_ptr<const ArrayFile>> files_;
+  /// 0 for a single file.
+  std::uint64_t stripe_bytes_ = 0;
+};
+
+}  // namespace oarlock::store

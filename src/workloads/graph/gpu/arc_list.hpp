@@ -1,0 +1,95 @@
+// Makes each arc of some vertices one item of a kernel, so that warps get equal work whatever the
+// degrees: a hub's arcs spread over many warps, and one warp takes many short lists.
+#pragma once
+
+#include <cstdint>
+
+#include "store/gpu/device_code.hpp"
+
+namespace oarlock::graph {
+
+/// A rank's vertices, and where their arcs start, in GPU memory.
+struct OwnOffsets {
+  const std::uint64_t* offsets;
+  std::uint32_t first;
+
+  OARLOCK_DEVICE std::uint64_t start_of(std::uint64_t vertex) const {
+    return offsets[vertex - first];
+  }
+  OARLOCK_DEVICE std::uint64_t degree_of(std::uint64_t vertex) const {
+    return start_of(vertex + 1) - start_of(vertex);
+  }
+};
+
+struct ArcList {
+  OwnOffsets own;
+  /// Null for all of the rank's vertices.
+  const std::uint32_t* vertices;
+  /// For each, `base` plus the number of its first item.
+  const std::uint64_t* starts;
+  std::uint64_t length;
+  std::uint64_t base;
+};
+
+/// Finds the arcs of one thread's items, which ascend.
+class ArcFinder {
+ public:
+  struct Found {
+    std::uint32_t vertex;
+    std::uint64_t arc;
+  };
+
+  OARLOCK_DEVICE explicit ArcFinder(const ArcList& list) : list_(list) {}
+
+  /// Gallops from the last place, and bisects back.
+  OARLOCK_DEVICE Found find(std::uint64_t item) {
+    const std::uint64_t wanted = list_.base + item;
+    std::uint64_t step = 1;
+    for (; starts_by(place_ + step, wanted); step *= 2) {
+      place_ += step;
+    }
+    for (step /= 2; step > 0; step /= 2) {
+      if (starts_by(place_ + step, wanted)) place_ += step;
+    }
+    if (list_.vertices == nullptr)
+      return {static_cast<std::uint32_t>(list_.own.first + place_), wanted};
+    const std::uint32_t vertex = list_.vertices[place_];
+    return {vertex, list_.own.start_of(vertex) + (wanted - list_.starts[place_])};
+  }
+
+ private:
+  OARLOCK_DEVICE bool starts_by(std::uint64_t place, std::uint64_t wanted) const {
+    return place < list_.length && list_.starts[place] <= wanted;
+  }
+
+  ArcList list_;
+  std::uint64_t place_ = 0;
+};
+
+/// A graph's weights, of either width, or 1 for every arc.
+struct ArcWeights {
+  GpuView<float> narrow;
+  GpuView<double> wide;
+
+  class Cursor {
+   public:
+    OARLOCK_DEVICE explicit Cursor(const ArcWeights& weights)
+        : narrow_(weights.narrow.cursor()),
+          wide_(weights.wide.cursor()),
+          is_narrow_(weights.narrow.size() > 0),
+          is_wide_(weights.wide.size() > 0) {}
+
+    OARLOCK_DEVICE double operator[](std::uint64_t arc) {
+      if (is_narrow_) return narrow_[arc];
+      return is_wide_ ? wide_[arc] : 1;
+    }
+
+   private:
+    GpuView<float>::Cursor narrow_;
+    GpuView<double>::Cursor wide_;
+    bool is_narrow_;
+    bool is_wide_;
+  };
+};
+
+}  // namespace oarlock::graph

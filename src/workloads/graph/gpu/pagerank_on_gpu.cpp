@@ -1,0 +1,125 @@
+// Power iteration that pulls along in-arcs. With several ranks, the shares go through the host.
+#include "graph/gpu/gpu_edges.hpp"
+#include "graph/gpu/gpu_kernels.hpp"
+#include "graph/gpu/pagerank_kernels.hpp"
+#include "ranks/exchange.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+class GpuPowerIteration {
+ public:
+  GpuPowerIteration(Job& job, bool weighted)
+      : job_(job),
+        device_(*job.gpu.device),
+        weighted_(weighted),
+        vertices_(job.graph.info().vertices),
+        part_(balance_arcs(job, Direction::in)),
+        on_host_(vertices_),
+        shares_(device_, vertices_),
+        sums_(device_, part_.size()),
+        out_weights_(device_, part_.size()),
+        totals_(device_, 2) {}
+
+  PageRanks<double> run(std::optional<std::uint64_t> iterations) && {
+    if (vertices_ == 0) return {};
+    const bool is_directed = job_.graph.info().directed;
+    if (is_directed) {
+      GpuEdges out(job_, part_, use_of(Direction::out));
+      weigh_vertices(out);
+    }
+    GpuEdges in(job_, part_, use_of(Direction::in));
+    if (!is_directed) weigh_vertices(in);
+
+    Progress progress(job_.console, "pagerank, iteration", iterations.value_or(0));
+    Totals last = update(1);
+    std::uint64_t done = 0;
+    while (done < iterations.value_or(most_pagerank_iterations)) {
+      if (job_.world.size() > 1) {
+        gather_shares();
+        shares_.write(0, on_host_.span());
+      }
+      in.run(PullShares{state(), in.all(), in.targets(), in.weights()}, in.arcs());
+      last = update(1 - pagerank_damping +
+                    pagerank_damping * rank_unit * static_cast<double>(last[0]));
+      ++done;
+      progress.advance();
+      if (!iterations && last[1] == 0) break;
+    }
+    store::run_kernel(device_, SharesToRanks{state()}, part_.first, part_.last);
+    gather_shares();
+    return {std::move(on_host_), done};
+  }
+
+ private:
+  using Totals = std::array<std::uint64_t, 2>;
+
+  RankState state() const {
+    return {shares_.data(), sums_.data(), out_weights_.data(), part_.first, totals_.data()};
+  }
+
+  GpuEdges::Use use_of(Direction direction) const {
+    return {.direction = direction,
+            .with_weights = weighted_,
+            .sweeps = true,
+            .repeats = direction == Direction::in,
+            .state_bytes = gpu_pagerank_bytes(job_.graph)};
+  }
+
+  void weigh_vertices(GpuEdges& out) {
+    if (!weighted_) {
+      return store::run_kernel(device_, CountOutArcs{state(), out.own()}, part_.first, part_.last);
+    }
+    out.run(WeighOutArcs{state(), out.all(), out.weights()}, out.arcs());
+    const auto totals = on_host_.span().first(part_.size());
+    out_weights_.read(0, totals);
+    std::ranges::for_each(totals, check_out_weight);
+  }
+
+  /// Every vertex gets an equal part of `spread_rank`, and its sum.
+  Totals update(double spread_rank) {
+    totals_.fill(0);
+    store::run_kernel(device_, UpdateShares{state(), spread_rank / static_cast<double>(vertices_)},
+                      part_.first, part_.last);
+    Totals totals{};
+    totals_.read(0, std::span<std::uint64_t>(totals));
+    job_.world.all_reduce(totals, ranks::Reduction::sum);
+    return totals;
+  }
+
+  void gather_shares() {
+    shares_.read(part_.first, on_host_.span().subspan(part_.first, part_.size()));
+    ranks::all_gather(job_.world, on_host_.span(), part_.bounds);
+  }
+
+  Job& job_;
+  gpu::Device& device_;
+  bool weighted_;
+  std::uint64_t vertices_;
+  Partition part_;
+  Buffer<double> on_host_;
+  store::DeviceBuffer<double> shares_;
+  store::DeviceBuffer<std::uint64_t> sums_;
+  store::DeviceBuffer<double> out_weights_;
+  store::DeviceBuffer<std::uint64_t> totals_;
+};
+
+}  // namespace
+
+PageRanks<float> page_ranks_on_gpu(Job& job, std::optional<std::uint64_t> iterations) {
+  const PageRanks<double> exact = GpuPowerIteration(job, false).run(iterations);
+  PageRanks<float> rounded{Buffer<float>(exact.ranks.size()), exact.iterations};
+  std::ranges::transform(exact.ranks, rounded.ranks.begin(),
+                         [](double rank) { return static_cast<float>(rank); });
+  return rounded;
+}
+
+PageRanks<double> weighted_page_ranks_on_gpu(Job& job, std::optional<std::uint64_t> iterations) {
+  return GpuPowerIteration(job, true).run(iterations);
+}
+
+std::uint64_t gpu_pagerank_bytes(const Graph& graph) {
+  return (graph.info().vertices + 1) * 32;
+}
+
+}  // namespace oarlock::graph

@@ -1,0 +1,182 @@
+// Searches in rounds, each of which relaxes the arcs of the nearest pending vertices: one level for
+// breadth-first search, and for shortest paths a bucket whose width adapts to keep the GPU busy. As
+// on the CPU, any order of rounds ends at the same distances, bit for bit.
+#include <bit>
+#include <cmath>
+
+#include "graph/gpu/gpu_edges.hpp"
+#include "graph/gpu/gpu_kernels.hpp"
+#include "graph/gpu/search_kernels.hpp"
+#include "graph/kernels/shortest_paths.hpp"
+#include "ranks/exchange.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+template <class D>
+class GpuSearch {
+  static constexpr bool weighted = sizeof(D) == sizeof(double);
+  static constexpr std::uint64_t nothing_pending = ~std::uint64_t{0};
+
+ public:
+  explicit GpuSearch(Job& job)
+      : job_(job),
+        device_(*job.gpu.device),
+        vertices_(job.graph.info().vertices),
+        part_(balance_arcs(job, Direction::out)),
+        distances_(device_, vertices_, 0xff),
+        settled_(device_, vertices_, 0xff),
+        listed_(device_, std::min(vertices_, job.storage.vertex_window)),
+        numbers_(device_, listed_.size()),
+        tally_(device_, 1),
+        edges_(job, part_,
+               {.with_weights = weighted, .state_bytes = gpu_search_bytes(job.graph, weighted)}) {}
+
+  /// The bits of the distances.
+  template <class T>
+  Buffer<T> run(std::uint32_t source) && {
+    if (part_.owns(source)) distances_.set(0, source);
+    Progress progress(job_.console, "arcs relaxed", 0);
+    for (std::uint64_t nearest = 0; nearest != nothing_pending; nearest = agree_on_nearest()) {
+      const std::uint64_t arcs = relax_up_to(bound_from(static_cast<D>(nearest)));
+      progress.advance(arcs);
+      adapt_width(arcs);
+      if (job_.world.size() > 1) share_offers();
+    }
+    Buffer<T> result(vertices_);
+    distances_.read(part_.first, result.span().subspan(part_.first, part_.size()));
+    ranks::all_gather(job_.world, result.span(), part_.bounds);
+    return result;
+  }
+
+ private:
+  struct Offered {
+    std::uint64_t distance;
+    std::uint64_t vertex;
+  };
+
+  SearchState<D> state() const {
+    return {distances_.data(), settled_.data(), listed_.data(), numbers_.data(), tally_.data()};
+  }
+
+  template <class Kernel>
+  std::uint64_t tally(const Kernel& kernel, std::uint64_t first, std::uint64_t last,
+                      std::uint64_t start = 0) {
+    tally_.set(start);
+    store::run_kernel(device_, kernel, first, last);
+    return tally_.get();
+  }
+
+  std::uint64_t agree_on_nearest() {
+    const std::uint64_t own =
+        tally(FindNearest<D>{state()}, part_.first, part_.last, nothing_pending);
+    // Without the top bit, which no distance has, so that it matters not how an MPI takes it.
+    const std::uint64_t all =
+        ranks::all_reduce(job_.world, std::min(own, nothing_pending / 2), ranks::Reduction::min);
+    return all == nothing_pending / 2 ? nothing_pending : all;
+  }
+
+  D bound_from(D nearest) {
+    if constexpr (weighted) {
+      const auto distance = std::bit_cast<double>(nearest);
+      if (width_ == 0) width_ = distance;
+      return std::bit_cast<D>(distance + width_);
+    }
+    return nearest;
+  }
+
+  /// A wider bucket relaxes some arcs again, but fills the GPU and lets neighbours share a read.
+  void adapt_width(std::uint64_t arcs) {
+    const std::uint64_t wanted = edges_.arcs() / 32 + 1;
+    if (arcs < wanted) width_ = std::min(2 * width_, 0x1p969);
+    if (arcs > 4 * wanted) width_ /= 2;
+  }
+
+  std::uint64_t relax_up_to(D bound) {
+    std::uint64_t relaxed_arcs = 0;
+    for (std::uint64_t first = part_.first; first < part_.last; first += listed_.size()) {
+      const std::uint64_t counts = tally(ListBucket<D>{state(), edges_.own(), bound}, first,
+                                         std::min(first + listed_.size(), part_.last));
+      const std::uint64_t length = counts >> SearchState<D>::arc_bits;
+      const std::uint64_t arcs = counts - (length << SearchState<D>::arc_bits);
+      const ArcList list{edges_.own(), listed_.data(), numbers_.data(), length, 0};
+      edges_.run(RelaxArcs<D>{state(), list, edges_.targets(), edges_.weights()}, arcs);
+      relaxed_arcs += arcs;
+    }
+    return relaxed_arcs;
+  }
+
+  /// Tells the owners of other ranks' vertices the distances found for them.
+  void share_offers() {
+    for (std::uint64_t first = 0; first < vertices_; first += listed_.size()) {
+      const std::uint64_t count = tally(ListOffers<D>{state(), part_.first, part_.last}, first,
+                                        std::min(first + listed_.size(), vertices_));
+      Buffer<std::uint32_t> vertices(count);
+      Buffer<std::uint64_t> distances(count);
+      listed_.read(0, vertices.span());
+      numbers_.read(0, distances.span());
+      ranks::exchange<Offered>(
+          job_.world, count, [&](std::uint64_t at) { return Offered{distances[at], vertices[at]}; },
+          [&](std::span<const Offered> offers) { accept(offers); });
+    }
+  }
+
+  void accept(std::span<const Offered> offers) {
+    std::vector<std::uint32_t> vertices;
+    std::vector<std::uint64_t> distances;
+    for (const Offered& offer : offers) {
+      if (part_.owns(offer.vertex)) {
+        vertices.push_back(static_cast<std::uint32_t>(offer.vertex));
+        distances.push_back(offer.distance);
+      }
+      if (vertices.empty() || (vertices.size() < listed_.size() && &offer != &offers.back()))
+        continue;
+      listed_.write(0, vertices);
+      numbers_.write(0, distances);
+      store::run_kernel(device_, AcceptOffers<D>{state()}, 0, vertices.size());
+      vertices.clear();
+      distances.clear();
+    }
+  }
+
+  Job& job_;
+  gpu::Device& device_;
+  std::uint64_t vertices_;
+  Partition part_;
+  store::DeviceBuffer<D> distances_;
+  store::DeviceBuffer<D> settled_;
+  store::DeviceBuffer<std::uint32_t> listed_;
+  store::DeviceBuffer<std::uint64_t> numbers_;
+  store::DeviceBuffer<std::uint64_t> tally_;
+  GpuEdges edges_;
+  double width_ = 0;
+};
+
+}  // namespace
+
+Buffer<std::uint32_t> levels_on_gpu(Job& job, std::uint32_t source) {
+  auto levels = GpuSearch<std::uint32_t>(job).run<std::uint32_t>(source);
+  for (std::uint32_t& level : levels) {
+    ++level;
+  }
+  return levels;
+}
+
+Buffer<double> distances_on_gpu(Job& job, std::uint32_t source) {
+  auto distances = GpuSearch<std::uint64_t>(job).run<double>(source);
+  for (double& distance : distances) {
+    if (std::isnan(distance)) {
+      distance = HUGE_VAL;
+    } else {
+      check_distance(distance);
+    }
+  }
+  return distances;
+}
+
+std::uint64_t gpu_search_bytes(const Graph& graph, bool weighted) {
+  const std::uint64_t vertices = graph.info().vertices;
+  return (vertices + 2) * (weighted ? 24 : 16) + std::min(vertices, most_listed_vertices) * 12;
+}
+
+}  // namespace oarlock::graph

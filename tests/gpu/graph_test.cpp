@@ -1,0 +1,180 @@
+// The graph algorithms on a device, against the references and the CPU's kernels.
+#include "../workloads/graph/analysis_fixture.hpp"
+#include "devices.hpp"
+#include "store/gpu/device_memory.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+using testing::HasSubstr;
+
+/// The test's device, with a display's watchdog or with broken kernels if the test says so.
+class AlteredDevice final : public gpu::Device {
+ public:
+  static inline std::atomic<std::uint64_t> seed = 0;
+  static inline bool has_watchdog = false;
+  static inline bool skips_kernels = false;
+
+  gpu::Problem describe(gpu::DeviceFacts& facts) noexcept override {
+    const gpu::Problem problem = inner_->describe(facts);
+    facts.has_watchdog |= has_watchdog;
+    return problem;
+  }
+  gpu::Problem allocate(std::size_t bytes, void*& memory) noexcept override {
+    return inner_->allocate(bytes, memory);
+  }
+  void deallocate(void* memory) noexcept override { inner_->deallocate(memory); }
+  gpu::Problem map(void* pages, std::size_t bytes, void*& seen_at) noexcept override {
+    return inner_->map(pages, bytes, seen_at);
+  }
+  void unmap(void* pages) noexcept override { inner_->unmap(pages); }
+  gpu::Problem copy(void* to, const void* from, std::size_t bytes) noexcept override {
+    return inner_->copy(to, from, bytes);
+  }
+  gpu::Problem fill(void* memory, int byte, std::size_t bytes) noexcept override {
+    return inner_->fill(memory, byte, bytes);
+  }
+  gpu::Problem launch(const char* type, const void* kernel,
+                      const gpu::Items& items) noexcept override {
+    return skips_kernels ? nullptr : inner_->launch(type, kernel, items);
+  }
+  gpu::Problem wait() noexcept override { return inner_->wait(); }
+
+ private:
+  std::unique_ptr<gpu::Device> inner_{test::new_device(seed++)};
+};
+
+/// Shows the one device as that many GPUs.
+template <unsigned Count>
+const store::GpuPlugin& gpus() {
+  static const store::GpuPlugin plugin{
+      "",
+      [](unsigned& count) noexcept -> gpu::Problem {
+        count = Count;
+        return nullptr;
+      },
+      [](unsigned ordinal, std::uint64_t& identity) noexcept -> gpu::Problem {
+        identity = ordinal;
+        return nullptr;
+      },
+      [](unsigned) noexcept -> gpu::Device* { return new (std::nothrow) AlteredDevice; }};
+  return plugin;
+}
+
+class GpuGraphTest : public AnalysisTest {
+ protected:
+  void SetUp() override {
+    if (const char* reason = test::lack_of_device()) GTEST_SKIP() << "no GPU: " << reason;
+    AlteredDevice::seed = 0;
+    AlteredDevice::has_watchdog = AlteredDevice::skips_kernels = false;
+  }
+
+  static Setting on_gpu(unsigned ranks = 1, std::optional<std::uint64_t> memory_bytes = {}) {
+    return {.ranks = ranks,
+            .storage = {.load_gpus = gpus<3>},
+            .gpu = {DeviceChoice::gpu, memory_bytes}};
+  }
+
+  void check_graphs(std::uint64_t first_seed, std::uint64_t seeds, unsigned ranks) {
+    faults.short_reads = 20;
+    for (std::uint64_t seed = first_seed;
+         seed < first_seed + test::seeds_of(seeds) && !HasFailure(); ++seed) {
+      SCOPED_TRACE(fmt::format("seed {}", seed));
+      std::mt19937_64 random(seed);
+      const PlainGraph plain = random_graph(random, test::device_is_real ? 20'000 : 300, 30);
+      Setting setting = on_gpu(ranks);
+      // Room for the vertices and a few lines.
+      if (seed % 3 != 0) setting.gpu.memory_bytes = 36 * plain.vertices + 17 * kibibyte;
+      if (seed % 2 == 0) setting.spare_bytes = 0;
+      if (seed % 2 == 1) setting.storage.vertex_window = plain.vertices / 3 + 1;
+      if (random() % 2 == 0) setting.storage.open_queue = test::faulty_queues(faults);
+      expect_reference_answers(plain, stored(plain), random() % plain.vertices, setting);
+    }
+  }
+
+  std::string device_of(const Graph& graph, const Setting& setting) {
+    return run(graph, {Algorithm::cc}, setting).report.at("device").as_string();
+  }
+};
+
+TEST_F(GpuGraphTest, RandomGraphsMatchTheReferences) {
+  check_graphs(0, 8, 1);
+}
+
+TEST_F(GpuGraphTest, RandomGraphsMatchTheReferencesOnSeveralRanks) {
+  check_graphs(8, 2, 2);
+  check_graphs(10, 2, 3);
+}
+
+TEST_F(GpuGraphTest, AGpuWithAWatchdogGivesTheSameAnswersByRelaunching) {
+  AlteredDevice::has_watchdog = true;
+  check_graphs(12, 4, 1);
+}
+
+TEST_F(GpuGraphTest, AHubGivesTheCpusAnswers) {
+  PlainGraph star{.vertices = test::device_is_real ? 500'000U : 3000U, .directed = false};
+  for (std::size_t leaf = 0; leaf < star.vertices; ++leaf) {
+    star.edges.push_back({77, leaf, 0.5 + static_cast<double>(leaf % 7)});
+  }
+  const Graph graph = stored(star);
+  for (const Algorithm algorithm : {Algorithm::bfs, Algorithm::cc, Algorithm::sssp}) {
+    EXPECT_TRUE(run(graph, {algorithm}, on_gpu()).values == run(graph, {algorithm}).values);
+  }
+  const Analysis pagerank{.algorithm = Algorithm::pagerank, .iterations = 3};
+  expect_near(run(graph, pagerank, on_gpu()).values, run(graph, pagerank).values);
+}
+
+TEST_F(GpuGraphTest, PageRankWithoutALimitEndsWhereTheCpuDoes) {
+  const Graph graph =
+      stored({.vertices = 5, .edges = {{0, 1, 1}, {1, 2, 1}, {2, 0, 1}, {3, 0, 1}, {2, 4, 1}}});
+  expect_near(run(graph, {Algorithm::pagerank}, on_gpu()).values,
+              run(graph, {Algorithm::pagerank}).values);
+}
+
+TEST_F(GpuGraphTest, ASmallSearchReadsFewEdges) {
+  PlainGraph plain = path_of(20'000);
+  plain.edges.erase(plain.edges.begin() + 3);
+  const Graph graph = stored(plain);
+  const Json report = run(graph, {Algorithm::bfs}, on_gpu()).report;
+  EXPECT_EQ(report.at("reached").as_unsigned(), 4U);
+  EXPECT_LE(report.at("bytes_read").as_unsigned(), 8 * plain.vertices + 4 * 4096);
+}
+
+TEST_F(GpuGraphTest, DamageAndWeightsBeyondDoubleAreErrors) {
+  const Graph graph = stored({.vertices = 3, .edges = {{0, 1, 1e308}, {1, 2, 1e308}}});
+  EXPECT_THAT(test::error_of<InputError>([&] { run(graph, {Algorithm::sssp}, on_gpu()); }),
+              HasSubstr("scale"));
+  const Analysis weighted{.algorithm = Algorithm::pagerank, .weighted = true};
+  EXPECT_THAT(test::error_of<InputError>([&] { run(graph, weighted, on_gpu()); }),
+              HasSubstr("scale"));
+
+  File::open(graph.array(Direction::out, "targets")->file().name(), O_WRONLY)
+      .write_at(4096, bytes_of("x"));
+  EXPECT_THAT(test::error_of<store::DamagedData>([&] { run(graph, {Algorithm::cc}, on_gpu()); }),
+              HasSubstr("fails its checksum"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "values.tsv"));
+}
+
+TEST_F(GpuGraphTest, WithoutAUsableGpuAutoTakesTheCpuAndGpuGivesTheReason) {
+  const Graph graph = stored(path_of(100));
+  const auto expect_refusal = [&](const Graph& input, Setting setting, const char* reason) {
+    EXPECT_THAT(test::error_of<InputError>([&] { device_of(input, setting); }), HasSubstr(reason));
+    setting.gpu.device = DeviceChoice::automatic;
+    EXPECT_EQ(device_of(input, setting), "cpu");
+  };
+  Setting setting = on_gpu(1, mebibyte);
+  setting.gpu.device = DeviceChoice::automatic;
+  EXPECT_NE(device_of(graph, setting), "cpu");
+
+  expect_refusal(graph, on_gpu(4, mebibyte), "rank 3: another rank has its GPU");
+  expect_refusal(graph, on_gpu(1, 1000), "--gpu-memory is less; pass 1M or more");
+  expect_refusal(stored(path_of(100), true), on_gpu(1, mebibyte), "under 2^32 vertices");
+  setting = on_gpu(2, mebibyte);
+  setting.storage.load_gpus = gpus<0>;
+  expect_refusal(graph, setting, "no GPU is visible");
+  AlteredDevice::skips_kernels = true;
+  expect_refusal(graph, on_gpu(1, mebibyte), "failed the self-test: element 0 came out wrong");
+}
+
+}  // namespace
+}  // namespace oarlock::graph

@@ -1,0 +1,78 @@
+// A Device whose kernels run on the harness's lanes.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <typeinfo>
+#include <vector>
+
+#include "harness/lanes.hpp"
+#include "store/gpu/device_code.hpp"
+
+namespace oarlock::test {
+
+template <class List>
+class LaneDevice;
+
+/// Kernels run only in wait(), so a copy that comes too early sees old values.
+template <class... Kernels>
+class LaneDevice<gpu::KernelList<Kernels...>> final : public gpu::Device {
+ public:
+  explicit LaneDevice(std::uint64_t seed, bool has_watchdog = false)
+      : seed_(seed << 20), has_watchdog_(has_watchdog) {}
+
+  gpu::Problem describe(gpu::DeviceFacts& facts) noexcept override {
+    facts = {"the tests' lanes, on the CPU", std::uint64_t{1} << 30, has_watchdog_};
+    return nullptr;
+  }
+
+  gpu::Problem allocate(std::size_t bytes, void*& memory) noexcept override {
+    if (posix_memalign(&memory, 256, bytes) != 0) return "out of memory";
+    std::memset(memory, 0xa5, bytes);
+    return nullptr;
+  }
+  void deallocate(void* memory) noexcept override { std::free(memory); }
+
+  gpu::Problem map(void* pages, std::size_t, void*& seen_at) noexcept override {
+    seen_at = pages;
+    return nullptr;
+  }
+  void unmap(void*) noexcept override {}
+
+  gpu::Problem copy(void* to, const void* from, std::size_t bytes) noexcept override {
+    std::memcpy(to, from, bytes);
+    return nullptr;
+  }
+  gpu::Problem fill(void* memory, int byte, std::size_t bytes) noexcept override {
+    std::memset(memory, byte, bytes);
+    return nullptr;
+  }
+
+  gpu::Problem launch(const char* type, const void* kernel,
+                      const gpu::Items& items) noexcept override {
+    return (queue_if<Kernels>(type, kernel, items) || ...) ? nullptr
+                                                           : "the kernel is not in the list";
+  }
+  gpu::Problem wait() noexcept override {
+    for (const auto& kernel : queued_) {
+      run_on_lanes(++seed_, kernel);
+    }
+    queued_.clear();
+    return nullptr;
+  }
+
+ private:
+  template <class Kernel>
+  bool queue_if(const char* type, const void* kernel, const gpu::Items& items) {
+    if (std::strcmp(type, typeid(Kernel).name()) != 0) return false;
+    queued_.emplace_back([copy = *static_cast<const Kernel*>(kernel), items] { copy(items); });
+    return true;
+  }
+
+  std::uint64_t seed_;
+  bool has_watchdog_;
+  std::vector<std::function<void()>> queued_;
+};
+
+}  // namespace oarlock::test

@@ -1,0 +1,40 @@
+// Takes the place of the CUDA plugin in a test's own copy of the program. Like CUDA, it shows the
+// numbers in CUDA_VISIBLE_DEVICES.
+#include "store/gpu/plugin.hpp"
+
+#include <sstream>
+
+#include "graph/gpu/kernel_list.hpp"
+#include "harness/lane_device.hpp"
+
+namespace {
+
+std::vector<std::uint64_t> visible_numbers() {
+  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
+  std::istringstream text(list != nullptr ? list : "");
+  std::vector<std::uint64_t> numbers;
+  for (std::uint64_t number = 0; text >> number; text.ignore()) {
+    numbers.push_back(number);
+  }
+  return numbers;
+}
+
+}  // namespace
+
+const oarlock::store::GpuPlugin* oarlock_gpu_plugin() {
+  using oarlock::gpu::Problem;
+  static const oarlock::store::GpuPlugin plugin{
+      OARLOCK_GPU_BUILD_ID,
+      [](unsigned& gpus) noexcept -> Problem {
+        gpus = static_cast<unsigned>(visible_numbers().size());
+        return nullptr;
+      },
+      [](unsigned ordinal, std::uint64_t& identity) noexcept -> Problem {
+        identity = visible_numbers()[ordinal];
+        return nullptr;
+      },
+      [](unsigned ordinal) noexcept -> oarlock::gpu::Device* {
+        return new (std::nothrow) oarlock::test::LaneDevice<oarlock::graph::GraphKernels>(ordinal);
+      }};
+  return &plugin;
+}

@@ -1,0 +1,84 @@
+"""--device: the real plugin without a GPU, and a copy of the program on the tests' lanes."""
+
+import shutil
+import subprocess
+
+import networkx
+import pytest
+from jobs import spark_variables
+
+LANES = "the tests' lanes, on the CPU"
+
+
+@pytest.fixture
+def edges(oarlock):
+    graph = networkx.gnm_random_graph(200, 260, seed=4)
+    networkx.write_edgelist(graph, oarlock.folder / "edges.txt", data=False)
+    return "edges.txt"
+
+
+@pytest.fixture
+def on_lanes(oarlock):
+    build, copy = oarlock.program.parents[1], oarlock.folder / "installation"
+    shutil.copytree(build / "lib", copy / "lib")
+    (copy / "bin").mkdir()
+    for name in ["oarlock", "oarlock-task"]:
+        shutil.copy(build / "bin" / name, copy / "bin")
+    shutil.copy(build / "tests/gpu/liblane_plugin.so", copy / "lib/oarlock/cuda.so")
+    oarlock.program = copy / "bin/oarlock"
+    oarlock.env["CUDA_VISIBLE_DEVICES"] = "0,1"
+    return oarlock
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_without_a_gpu_auto_takes_the_cpu_and_gpu_exits_with_the_reason(oarlock, edges, ranks):
+    oarlock.env["CUDA_VISIBLE_DEVICES"] = ""
+    command = ["graph", "cc", edges, "-n", ranks]
+    errors = oarlock.run(*command, "--device", "gpu", code=2).stderr
+    assert errors.startswith("oarlock: no usable GPU: ")
+    assert "from build" not in errors and "cannot load" not in errors
+    assert not (oarlock.folder / "cache").exists()
+    assert oarlock.json(*command, "--gpu-memory", "1G")["device"] == "cpu"
+
+
+def test_a_small_job_stays_on_the_cpu(on_lanes, edges):
+    assert on_lanes.json("graph", "cc", edges)["device"] == "cpu"
+    assert on_lanes.json("graph", "cc", edges, "--gpu-memory", "1M")["device"] == LANES
+
+
+def test_each_rank_gets_a_gpu_of_its_own(on_lanes, edges, mpi):
+    command = ["graph", "bfs", edges, "--undirected"]
+    expected = on_lanes.values(*command, "--device", "cpu")
+    command += ["--device", "gpu"]
+    assert on_lanes.values(*command, "-n", 2, "--mpi", mpi.flavour) == expected
+    assert on_lanes.json(*command, prefix=[*mpi.launcher, "-n", "2"])["device"] == LANES
+    assert "has 2 GPUs for this job" in on_lanes.run(*command, "-n", 3, code=2).stderr
+
+
+def test_a_cluster_job_asks_for_gpus_or_leaves_them_alone(on_lanes, edges):
+    command = ["graph", "cc", edges, "--on", "slurm", "--dry-run"]
+    plan = on_lanes.run(*command, "--device", "gpu").stdout
+    assert "--gpus-per-task=1" in plan and "--device=gpu" in plan
+    assert "--device=cpu" in on_lanes.run(*command).stdout
+    assert "--device=auto" in on_lanes.run(*command, "--gpus", 1).stdout
+
+
+def test_the_plugin_travels_with_a_spark_job(on_lanes, edges):
+    on_lanes.env |= spark_variables(3, on_lanes.folder)
+    flags = ["--on", "local[2]", "-n", 2, "--device", "gpu"]
+    report = on_lanes.json("graph", "cc", edges, *flags)
+    expected = networkx.read_edgelist(on_lanes.folder / edges)
+    assert report["device"] == LANES
+    assert report["components"] == networkx.number_connected_components(expected)
+
+
+def test_the_public_header_and_the_example_give_right_values(oarlock):
+    check, example = (oarlock.program.with_name(n) for n in ["gpu_api_check", "gpu_array_example"])
+    if not check.exists():
+        pytest.skip("no GPU code was built; ./dev test --all installs nvcc")
+    first = subprocess.run([check, oarlock.folder], capture_output=True, text=True)
+    if first.stderr.startswith("no usable GPU: "):
+        pytest.skip(first.stderr.replace("no usable GPU", "no GPU"))
+    assert first.returncode == 0, first.stderr
+    subprocess.run([example, oarlock.folder / "ones.npy"], check=True)
+    subprocess.run([check, oarlock.folder], check=True)

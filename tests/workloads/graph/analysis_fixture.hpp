@@ -1,0 +1,159 @@
+// Stores plain graphs, runs the algorithms on them, and compares with the references.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <random>
+#include <set>
+#include <sstream>
+
+#include "graph/analysis.hpp"
+#include "graph/import/import.hpp"
+#include "reference.hpp"
+#include "support/errors.hpp"
+#include "support/faulty_queue.hpp"
+#include "support/files.hpp"
+#include "thread_world.hpp"
+
+namespace oarlock::graph {
+
+using test::PlainGraph;
+
+struct Setting {
+  unsigned ranks = 1;
+  unsigned threads = 2;
+  /// Beyond the least budget.
+  std::uint64_t spare_bytes = gibibyte;
+  Storage storage;
+  GpuWish gpu{DeviceChoice::cpu};
+};
+
+struct Answer {
+  Json report;
+  std::vector<double> values;
+};
+
+/// Shapes that stress different steps: uniform, hubs, long paths, and many small components.
+inline PlainGraph random_graph(std::mt19937_64& random, std::size_t most_vertices,
+                               std::size_t most_degree) {
+  PlainGraph graph{.vertices = 1 + random() % most_vertices, .directed = random() % 2 == 0};
+  const auto shape = random() % 4;
+  const auto weights = random() % 4;
+  const std::size_t count = graph.vertices;
+  const auto skewed = [&] { return (random() % count >> random() % 10) * 7 % count; };
+  for (std::size_t left = random() % (count * most_degree + 1); left > 0; --left) {
+    const std::size_t from = shape == 1 ? skewed() : random() % count;
+    const std::size_t to = shape == 0   ? random() % count
+                           : shape == 1 ? skewed()
+                           : shape == 2 ? (from + random() % 40) % count
+                                        : std::min(from / 50 * 50 + random() % 50, count - 1);
+    const auto draw = static_cast<double>(random() % 256);
+    const double weight = weights == 0   ? draw
+                          : weights == 1 ? draw / 10
+                          : weights == 2 ? std::pow(10, draw / 16 - 8)
+                                         : std::floor(draw / 128);
+    graph.edges.push_back({from, to, weight});
+  }
+  return graph;
+}
+
+class AnalysisTest : public testing::Test {
+ protected:
+  Graph stored(const PlainGraph& plain, bool wide = false) {
+    parallel::Workers workers(1);
+    build_graph(folder / "graph.oar", {.memory_bytes = 64 * mebibyte, .wide_vertices = wide},
+                workers, console, [&](EdgeSink& sink) {
+                  sink.begin({.directed = plain.directed,
+                              .weighted = true,
+                              .declared_vertices = IdRange{0, plain.vertices}});
+                  for (const auto& [from, to, weight] : plain.edges) {
+                    const std::array ends{static_cast<std::int64_t>(from),
+                                          static_cast<std::int64_t>(to)};
+                    sink.add_edges(0, {.integers = ends}, {&weight, 1});
+                  }
+                });
+    return Graph(folder / "graph.oar");
+  }
+
+  Answer run(const Graph& graph, Analysis analysis, const Setting& setting = {}) {
+    analysis.gpu = setting.gpu;
+    analysis.output = folder / "values.tsv";
+    const machine::Share share{setting.threads,
+                               least_memory_bytes(graph, analysis) + setting.spare_bytes};
+    Answer answer{test::on_thread_ranks(setting.ranks, [&](ranks::World& world) {
+      return run_analysis(graph, analysis, share, world, console, setting.storage);
+    })};
+    std::istringstream lines(read_text(*analysis.output));
+    for (std::string id, value; lines >> id >> value;) {
+      EXPECT_EQ(id, std::to_string(answer.values.size()));
+      answer.values.push_back(std::stod(value));
+    }
+    return answer;
+  }
+
+  static void expect_near(const std::vector<double>& got, const std::vector<double>& expected) {
+    ASSERT_EQ(got.size(), expected.size());
+    for (std::size_t vertex = 0; vertex < got.size(); ++vertex) {
+      ASSERT_NEAR(got[vertex] / expected[vertex], 1, 1e-5) << "vertex " << vertex;
+    }
+  }
+
+  void expect_reference_answers(const PlainGraph& plain, const Graph& graph, std::size_t source,
+                                const Setting& setting) {
+    for (const Algorithm search : {Algorithm::bfs, Algorithm::sssp}) {
+      const auto expected = test::distances(plain, source, search == Algorithm::sssp);
+      const Answer found = run(graph, {search, std::to_string(source)}, setting);
+      ASSERT_EQ(found.values, expected) << name_of(search);
+      EXPECT_EQ(found.report.at("reached").as_unsigned(),
+                plain.vertices - std::ranges::count(expected, INFINITY));
+    }
+
+    const auto labels = test::lowest_in_component(plain);
+    const Answer components = run(graph, {Algorithm::cc}, setting);
+    ASSERT_EQ(components.values, labels);
+    std::map<double, std::uint64_t> sizes;
+    std::uint64_t largest = 0;
+    for (const double label : labels) {
+      largest = std::max(largest, ++sizes[label]);
+    }
+    EXPECT_EQ(components.report.at("components").as_unsigned(), sizes.size());
+    EXPECT_EQ(components.report.at("largest").as_unsigned(), largest);
+
+    for (const bool weighted : {false, true}) {
+      const Analysis pagerank{
+          .algorithm = Algorithm::pagerank, .iterations = source % 5, .weighted = weighted};
+      expect_near(run(graph, pagerank, setting).values, test::ranks(plain, source % 5, weighted));
+    }
+  }
+
+  void check_random_graphs(std::uint64_t seeds, std::size_t most_vertices,
+                           std::size_t most_degree) {
+    faults.short_reads = 20;
+    faults.interruptions = 5;
+    for (std::uint64_t seed = 0; seed < seeds && !HasFailure(); ++seed) {
+      SCOPED_TRACE(fmt::format("seed {}", seed));
+      std::mt19937_64 random(seed);
+      const PlainGraph plain = random_graph(random, most_vertices, most_degree);
+      Setting setting{.ranks = static_cast<unsigned>(seed % 2 == 0 ? 1 : 2 + random() % 4),
+                      .threads = static_cast<unsigned>(1 + random() % 4),
+                      .spare_bytes = seed % 3 == 0 ? gibibyte : 0};
+      if (random() % 2 == 0) setting.storage.open_queue = test::faulty_queues(faults);
+      expect_reference_answers(plain, stored(plain, random() % 3 == 0), random() % plain.vertices,
+                               setting);
+    }
+  }
+
+  static PlainGraph path_of(std::size_t vertices) {
+    PlainGraph path{.vertices = vertices, .directed = false};
+    for (std::size_t vertex = 1; vertex < vertices; ++vertex) {
+      path.edges.push_back({vertex - 1, vertex, 0.1});
+    }
+    return path;
+  }
+
+  test::TemporaryFolder folder;
+  test::Faults faults;
+  Console console;
+};
+
+}  // namespace oarlock::graph
