@@ -87,8 +87,6 @@ class Task {
 
   void introduce(Job job) {
     job_ = std::move(job);
-    // It may lie beside an output whose folder is new.
-    if (!job_.staging.scratch) create_folders(parent_of(folders_.scratch));
     create_private_folder(folders_.scratch);
     create_private_folder(folders_.session);
     if (gpus_per_rank(job_) > 0) nvml_.emplace();
