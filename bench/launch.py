@@ -118,7 +118,7 @@ def measure_staging(workspace: Workspace, folder: Path) -> None:
 
         record = folder / "record.json"
         staging, whole, start = report.medians(
-            workspace.repeats, ours, theirs, partial(seconds_of, dfs("-test", "-e", "/data"))
+            2 * workspace.repeats, ours, theirs, partial(seconds_of, dfs("-test", "-e", "/data"))
         )
     peer = f"hdfs dfs -get {report.seconds(whole - start)}, after {report.seconds(start)} to start"
     report.row("Staging 1 GiB", report.seconds(staging), peer, staging / (whole - start), at_most=1)
