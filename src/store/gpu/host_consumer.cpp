@@ -136,7 +136,8 @@ class RingServer {
         read_into(next->buffer) = *next;
         parts_.push_back({next->buffer, backing_.line_bytes});
         bytes += backing_.line_bytes;
-      } while (++next != batch_.end() && next->place.file == start.file &&
+        ++next;
+      } while (next != batch_.end() && next->place.file == start.file &&
                next->place.offset == start.offset + bytes && bytes < longest_read_bytes);
       backing_.bytes_read += reader_.start(*start.file, start.offset, parts_);
     }

@@ -6,11 +6,12 @@
 
 namespace oarlock::detail::gpu {
 
-UntypedCache::UntypedCache(std::shared_ptr<Device> device, const GpuCacheOptions& options)
-    : cache_(std::make_shared<store::DeviceCache>(
-          std::move(device), options,
-          store::Plumbing{
-              store::host_threads(store::consumer_threads(machine::share_of_host({}).threads))})) {}
+UntypedCache::UntypedCache(std::shared_ptr<Device> device, const GpuCacheOptions& options) {
+  store::Plumbing plumbing;
+  plumbing.open_consumer =
+      store::host_threads(store::consumer_threads(machine::share_of_host({}).threads));
+  cache_ = std::make_shared<store::DeviceCache>(std::move(device), options, plumbing);
+}
 
 void UntypedCache::run(const std::function<void()>& launch) const {
   cache_->run(launch);

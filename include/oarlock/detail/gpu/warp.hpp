@@ -218,6 +218,7 @@ OARLOCK_DEVICE inline void unlock(std::uint32_t& lock) {
 template <class To, class From>
 OARLOCK_DEVICE To from_bits(From from) {
   To to{};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
   memcpy(&to, &from, sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
   return to;
 }

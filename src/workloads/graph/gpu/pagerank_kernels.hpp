@@ -19,9 +19,8 @@ struct RankState {
 };
 
 OARLOCK_DEVICE inline void add_rank(std::uint64_t& sum, double rank) {
-  // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative.
-  if (rank > 0)
-    gpu::shared(sum).fetch_add(static_cast<std::uint64_t>(rank / rank_unit + 0.5), gpu::relaxed);
+  const double units = rank / rank_unit + 0.5;
+  if (units >= 1) gpu::shared(sum).fetch_add(static_cast<std::uint64_t>(units), gpu::relaxed);
 }
 
 /// Calls `add(vertex, sum)` with sums of `term(arc)`. A thread adds up its arcs of one vertex

@@ -69,7 +69,7 @@ FileFormat choose_format(const Reading& reading, const std::string& input) {
 
 ReadTotals read_edges_and_vertices(const Reading& reading, FileFormat format,
                                    const std::string& input) {
-  const EdgeListTotals edges = read_edge_list(reading, format);
+  EdgeListTotals edges = read_edge_list(reading, format);
   std::uint64_t vertices = 0;
   if (reading.options.vertices) {
     formats::LineReader reader(*reading.options.vertices, reading.plan.limits);

@@ -42,7 +42,8 @@ RC_GTEST_PROP(RandomFiles, EdgeListsComeBackInAnyForm, (bool weighted, bool head
     const std::string from = random_id();
     const std::string to = random_id();
     const std::string weight = fmt::format("{}", (below(4000) - 100) / 4.0);
-    content += field(from) + separator + field(to) + (weighted ? separator + weight : "") + end;
+    content += fmt::format("{}{}{}{}{}", field(from), separator, field(to),
+                           weighted ? separator + weight : "", end);
     expected.push_back(fmt::format("{}>{}{}", from, to, weighted ? ":" + weight : ""));
   }
   RC_LOG() << content;
