@@ -20,6 +20,7 @@ __global__ void add_up(oarlock::GpuView<float> values, double* total) {
 }
 
 __global__ void divide(oarlock::GpuView<float> values, const double* total) {
+  if (*total == 0) return;
   auto cursor = values.cursor();
   for_own_values(values.size(), [&](std::uint64_t at) { cursor.set(at, cursor[at] / *total); });
 }

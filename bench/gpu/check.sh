@@ -36,6 +36,7 @@ ours() {
 check() {
   local log=$logs/${1//[^A-Za-z0-9]/-}.log began=$SECONDS result=passed
   "${@:2}" >"$log" 2>&1 || result="**failed** with code $?; see $log"
+  if grep -q '^\[  SKIPPED \]' "$log"; then result="**skipped**; see $log"; fi
   [[ $result == passed ]] || ((++failures))
   echo "| $1 | $result | $((SECONDS - began)) s |"
 }
