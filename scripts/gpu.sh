@@ -47,14 +47,15 @@ add_programs() {
 pack_gpu_check() {
   local folder=build/oarlock-gpu-check archive=dist/oarlock-gpu-check.tar.xz
   install_packages fio xz-utils
-  install_wheel nvidia-cuda-sanitizer-api==13.0.85 cuda-sanitizer
+  # The packages of versions 13.0 and 13.1 lack the helper that starts the program.
+  install_wheel nvidia-cuda-sanitizer-api==13.5.76 cuda-sanitizer
   rm -rf "$folder"
   add_programs "$folder" "$(command -v fio)" \
     build/release/bin/{oarlock,cuda_test,gpu_api_check,gpu_array_example,gpu_bench}
   install -D build/release/lib/oarlock/cuda.so "$folder/lib/oarlock/cuda.so"
   install bench/gpu/check.sh "$folder"
-  # compute-sanitizer looks for its libraries beside itself.
-  install -D -t "$folder/sanitizer/bin" "$(cuda_folder cuda-sanitizer)"/{bin/compute-sanitizer,lib/*.so}
+  find "$(cuda_folder cuda-sanitizer)/compute-sanitizer" -maxdepth 1 -type f \
+    -exec install -D -t "$folder/sanitizer" {} +
   mkdir -p dist
   tar -C build -c oarlock-gpu-check | xz -2 -T0 >"$archive"
   say "$archive is $(($(stat -c %s "$archive") / 1000000)) MB"

@@ -64,7 +64,7 @@ with_blocking_launches() {
 
 sanitized() {
   local tool
-  tool=$(PATH=$PATH:/usr/local/cuda/bin:$root/sanitizer/bin command -v compute-sanitizer)
+  tool=$(PATH=$PATH:/usr/local/cuda/bin:$root/sanitizer command -v compute-sanitizer)
   within 50 "$tool" --tool "$1" --error-exitcode 9 --target-processes all \
     "${start[@]}" "$root/bin/cuda_test" "$quick_tests"
 }
@@ -73,7 +73,7 @@ sanitized() {
 fio_rate() {
   local jobs engine
   for jobs in 1 8; do
-    for engine in io_uring libaio; do
+    for engine in io_uring libaio psync; do
       ours 20 fio --name=peer "--filename=${1//:/\\:}" --readonly --rw=randread --bs=4k --direct=1 \
         "--ioengine=$engine" --iodepth=256 "--numjobs=$jobs" --runtime=4 --time_based \
         --group_reporting --output-format=terse >"$work/fio.out" && break
@@ -97,7 +97,8 @@ gpu=$(ours 30 gpu_bench) || exit 2
 quick_tests='--gtest_filter=*ALineIsReadOnce*:*SecondTier*:*Striped*:*AScan*:*BadIndex*:*PageRankWithout*'
 
 printf '### Checks on %s\n\n| Check | Result | Time |\n|---|---|---|\n' "$gpu"
-check "Tests" ours 120 cuda_test
+check "Tests of the cache" ours 70 cuda_test '--gtest_filter=GpuCache*'
+check "Tests of the graph kernels" ours 70 cuda_test '--gtest_filter=GpuGraph*'
 check "Public header and example" public_header
 check "Commands against the CPU" same_as_cpu
 check "Blocking launches" with_blocking_launches

@@ -6,6 +6,7 @@
 //   gpu_bench                      names the GPU
 #include <bit>
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/stopwatch.hpp"
 #include "graph/gpu/gpu_kernels.hpp"
@@ -27,13 +28,14 @@ void print_row(std::string_view work, std::string_view ours, std::string_view pe
   std::fflush(stdout);
 }
 
-/// The median of three.
+/// The median of three, or one time if that is long.
 double seconds_of(FunctionRef<void()> work) {
   std::array<double, 3> times{};
   for (double& time : times) {
     const Stopwatch stopwatch;
     work();
     time = stopwatch.seconds();
+    if (time > 4) return time;
   }
   std::ranges::sort(times);
   return times[1];
@@ -62,24 +64,40 @@ class OpenArray {
       : cache(device, options,
               {store::host_threads(store::consumer_threads(machine::share_of_host({}).threads))}),
         array(cache, store::Volume::open(path, false)),
+        device_(*device),
         total_(*device, 1) {}
 
-  /// Throws unless the kernel delivers `expected`.
+  /// Launches it `rounds` times, and throws unless each delivers `expected`.
   template <class Kernel>
-  void run(Kernel kernel, std::uint64_t items, std::uint64_t expected) {
+  void run(Kernel kernel, std::uint64_t items, std::uint64_t expected, std::uint64_t rounds = 1) {
     total_.fill(0);
     kernel.values = array.view<std::uint64_t>();
     kernel.total = total_.data();
-    cache.run_items(kernel, items);
-    if (total_.get() != expected) throw Error("a kernel gave a wrong sum");
+    cache.run([&] {
+      for (std::uint64_t round = 0; round < rounds; ++round) {
+        store::launch(device_, kernel, {.last = items});
+      }
+    });
+    if (total_.get() != rounds * expected) throw Error("a kernel gave a wrong sum");
   }
 
-  /// How often a second `counter` rises while each of `lines` is touched.
-  double touch(std::uint64_t lines, std::uint64_t line_bytes,
-               std::uint64_t GpuCounters::* counter) {
+  /// In order, so that the reads merge.
+  void load(std::uint64_t lines, std::uint64_t line_bytes) {
+    run(TouchLines{{}, lines, 1, line_bytes / 8}, lines,
+        lines * (lines - 1) / 2 * (line_bytes / 8));
+  }
+
+  /// How often a second `counter` rises while `count` scattered ones of `lines` are touched.
+  double scatter(std::uint64_t count, std::uint64_t lines, std::uint64_t line_bytes,
+                 std::uint64_t GpuCounters::* counter) {
+    constexpr std::uint64_t stride = 0x9e37'79b1;
+    std::uint64_t expected = 0;
+    for (std::uint64_t item = 0; item < count; ++item) {
+      expected += item * stride % lines * (line_bytes / 8);
+    }
     const std::uint64_t before = cache.counters().*counter;
     const Stopwatch stopwatch;
-    run(TouchLines{{}, lines, line_bytes / 8}, lines, lines * (lines - 1) / 2 * (line_bytes / 8));
+    run(TouchLines{{}, lines, stride, line_bytes / 8}, count, expected);
     return static_cast<double>(cache.counters().*counter - before) / stopwatch.seconds();
   }
 
@@ -87,6 +105,7 @@ class OpenArray {
   store::DeviceArray array;
 
  private:
+  gpu::Device& device_;
   store::DeviceBuffer<std::uint64_t> total_;
 };
 
@@ -100,11 +119,11 @@ void measure_scan(const Device& device, const std::string& path, std::uint64_t b
   std::ranges::generate(values, [next = std::uint64_t{0}]() mutable { return next++; });
   plain.write(0, values.span());
   OpenArray opened(device, path, {.memory_bytes = 2 * bytes, .line_bytes = line_bytes});
-  opened.touch(chunks, line_bytes, &GpuCounters::misses);
+  opened.load(chunks, line_bytes);
   const auto rate = [&](const std::uint64_t* source) {
     return static_cast<double>(rounds * bytes) / 1e9 / seconds_of([&] {
-             opened.run(ScanChunks{{}, source, chunks, line_bytes / 8}, rounds * chunks * 32,
-                        rounds * (count * (count - 1) / 2));
+             opened.run(ScanChunks{{}, source, line_bytes / 8}, chunks * 32,
+                        count * (count - 1) / 2, rounds);
            });
   };
   const double ours = rate(nullptr);
@@ -116,24 +135,28 @@ void measure_scan(const Device& device, const std::string& path, std::uint64_t b
 
 void measure_store(const Device& device, const std::string& path, double fio_rate) {
   const std::uint64_t bytes = std::bit_floor(std::filesystem::file_size(path));
-  const double rate = OpenArray(device, path, {.memory_bytes = bytes / 16})
-                          .touch(bytes / 4096, 4096, &GpuCounters::misses);
-  print_row("Random 4 KiB reads from storage", per_second(rate), "fio " + per_second(fio_rate),
-            rate / fio_rate, 0.9);
-
   const std::uint64_t part = bytes / 4;
-  for (const std::size_t line_bytes : {512, 4096}) {
-    OpenArray opened(
-        device, path,
-        {.memory_bytes = part / 16, .line_bytes = line_bytes, .host_memory_bytes = 2 * part});
-    opened.touch(part / line_bytes, line_bytes, &GpuCounters::misses);
-    const double hits = opened.touch(part / line_bytes, line_bytes, &GpuCounters::host_hits);
-    print_row(fmt::format("Requests of {} from the host tier", format_size(line_bytes)),
-              per_second(hits), per_second(2e6), hits / 2e6, 1);
-  }
   for (const std::size_t line_bytes : {4096, 65536}) {
     measure_scan(device, path, part, line_bytes);
   }
+  for (const std::size_t line_bytes : {4096, 512}) {
+    OpenArray opened(
+        device, path,
+        {.memory_bytes = part / 16, .line_bytes = line_bytes, .host_memory_bytes = 2 * part});
+    const std::uint64_t lines = part / line_bytes;
+    opened.load(lines, line_bytes);
+    const double hits = opened.scatter(lines, lines, line_bytes, &GpuCounters::host_hits);
+    print_row(fmt::format("Requests of {} from the host tier", format_size(line_bytes)),
+              per_second(hits), per_second(2e6), hits / 2e6, 1);
+  }
+
+  if (!(fio_rate > 0)) throw Error("fio measured nothing, so random reads have no peer");
+  // As many as fio makes in ten seconds.
+  const std::uint64_t count = std::min(bytes / 4096, static_cast<std::uint64_t>(10 * fio_rate));
+  const double rate = OpenArray(device, path, {.memory_bytes = bytes / 16})
+                          .scatter(count, bytes / 4096, 4096, &GpuCounters::misses);
+  print_row("Random 4 KiB reads from storage", per_second(rate), "fio " + per_second(fio_rate),
+            rate / fio_rate, 0.9);
 }
 
 /// The vertex of highest degree among the first, which lies in the largest component.
@@ -184,7 +207,7 @@ void obey(const std::vector<std::string>& words) {
   const Device device(new_device());
   const gpu::DeviceFacts facts = store::facts_of(*device);
   if (words.size() == 3 && words[0] == "store")
-    return measure_store(device, words[1], std::stod(words[2]));
+    return measure_store(device, words[1], std::strtod(words[2].c_str(), nullptr));
   if (words.size() == 2 && words[0] == "graph") return measure_graph(device, words[1]);
   fmt::print("{}\n", facts.name);
 }

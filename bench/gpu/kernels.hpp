@@ -10,34 +10,32 @@ OARLOCK_DEVICE inline void deliver(std::uint64_t* total, std::uint64_t sum) {
   gpu::shared(*total).fetch_add(sum, gpu::relaxed);
 }
 
-/// Reads one value from each of `lines`, a power of two, in a scattered order.
+/// Reads one value from every `stride`th of `lines`, in a circle. An odd stride meets each once.
 struct TouchLines {
   GpuView<std::uint64_t> values;
   std::uint64_t lines;
+  std::uint64_t stride;
   std::uint64_t line_values;
   std::uint64_t* total;
 
   OARLOCK_DEVICE void operator()(const gpu::Items& items) const {
     std::uint64_t sum = 0;
-    items.each(
-        [&](std::uint64_t item) { sum += values[item * 0x9e37'79b1 % lines * line_values]; });
+    items.each([&](std::uint64_t item) { sum += values[item * stride % lines * line_values]; });
     deliver(total, sum);
   }
 };
 
-/// Each 32 items share a chunk of `values`, or of `plain` if that is set; `chunks` is a power of
-/// two.
+/// Each 32 items share a chunk of `values`, or of `plain` if that is set.
 struct ScanChunks {
   GpuView<std::uint64_t> values;
   const std::uint64_t* plain;
-  std::uint64_t chunks;
   std::uint64_t chunk_values;
   std::uint64_t* total;
 
   OARLOCK_DEVICE void operator()(const gpu::Items& items) const {
     std::uint64_t sum = 0;
     items.each([&](std::uint64_t item) {
-      const std::uint64_t first = (item / 32 & (chunks - 1)) * chunk_values;
+      const std::uint64_t first = item / 32 * chunk_values;
       if (plain == nullptr) {
         return values.scan(first + item % 32, first + chunk_values, 32,
                            [&](std::uint64_t, std::uint64_t value) { sum += value; });

@@ -42,15 +42,19 @@ class GpuCache {
 
   /// Calls `launch`, which starts kernels, and waits for the GPU. Throws InputError for a kernel's
   /// bad index, and Error for a failure of storage or CUDA. After either of the first two, the
-  /// cache keeps the writes that were made, and can be used again.
+  /// cache keeps the writes that were made, and can be used again. A fault in an array of another
+  /// cache is thrown only by that cache's next call.
   ///
   /// In relaunch mode it repeats `launch` until no thread misses. So the kernels must be safe to
-  /// repeat and to leave half done, and all the lines that they use must fit in the cache.
+  /// repeat and to leave half done, must use no other cache, and must fit in this one: consecutive
+  /// lines may fill it, and scattered ones about a fifth of it.
   void run(const std::function<void()>& launch) const { cache_.run(launch); }
 
   /// Calls `work(index)` on the GPU for each index below `count`, and waits and throws as run()
   /// does. In relaunch mode a call that misses starts again and a finished one is not repeated, so
   /// only the lines of one call must fit.
+  ///
+  /// `work` is a functor, or with --extended-lambda a __device__ lambda.
   template <class Work>
   void for_each(std::uint64_t count, const Work& work) const {
     cache_.for_each(count, [&](const detail::gpu::Items& items) {

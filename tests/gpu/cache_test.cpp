@@ -273,6 +273,18 @@ TEST_F(GpuCacheTest, LanesOfOneWarpMayUseDifferentCaches) {
   }
 }
 
+TEST_F(GpuCacheTest, AFaultInAnotherCacheLosesNoWrite) {
+  const auto path = write_numbered(folder, 100);
+  Rig writer(device_for(14), path, with_lines(8), {}, true);
+  Rig reader(writer.device, write_numbered(folder, 9, 1, 128, "short.npy"), with_lines(8));
+  writer.cache.run_items(
+      WriteThenRead{writer.array.view<std::uint64_t>(), reader.array.view<std::uint64_t>(), 9}, 1);
+  writer.array.flush();
+  EXPECT_EQ(stored_numbers(path)[0], 7U);
+  EXPECT_THAT(error_of<InputError>([&] { reader.gather({0}); }),
+              HasSubstr("index 9 is out of range"));
+}
+
 TEST_F(GpuCacheTest, AReadErrorEndsTheKernelAndTheCacheWorksAfterwards) {
   const auto path = write_numbered(folder, 4096);
   for (const bool relaunch : {false, true}) {

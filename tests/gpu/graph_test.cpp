@@ -84,7 +84,8 @@ class GpuGraphTest : public AnalysisTest {
       const PlainGraph plain = random_graph(random, test::device_is_real ? 20'000 : 300, 30);
       Setting setting = on_gpu(ranks);
       // Room for the vertices and a few lines.
-      if (seed % 3 != 0) setting.gpu.memory_bytes = 36 * plain.vertices + 17 * kibibyte;
+      const std::uint64_t cache_bytes = (test::device_is_real ? 300 : 17) * kibibyte;
+      if (seed % 3 != 0) setting.gpu.memory_bytes = 36 * plain.vertices + cache_bytes;
       if (seed % 2 == 0) setting.spare_bytes = 0;
       if (seed % 2 == 1) setting.storage.vertex_window = plain.vertices / 3 + 1;
       if (random() % 2 == 0) setting.storage.open_queue = test::faulty_queues(faults);

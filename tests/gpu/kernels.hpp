@@ -86,9 +86,24 @@ struct Alternate {
   }
 };
 
+/// Reads one array while a cursor holds a line of another that it has written.
+struct WriteThenRead {
+  Numbers written;
+  Numbers read;
+  std::uint64_t index;
+
+  OARLOCK_DEVICE void operator()(const gpu::Items& items) const {
+    auto cursor = written.cursor();
+    items.each([&](std::uint64_t item) {
+      cursor.set(item, 7);
+      cursor.set(item + 1, read[index]);
+    });
+  }
+};
+
 using TestKernels =
     graph::GraphKernels::With<Gather, Increase<std::uint8_t>, Increase<std::uint16_t>,
                               Increase<std::uint32_t>, Increase<std::uint64_t>, Hoard, SumEveryNth,
-                              Alternate>;
+                              Alternate, WriteThenRead>;
 
 }  // namespace oarlock::test

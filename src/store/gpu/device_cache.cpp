@@ -194,7 +194,9 @@ void DeviceCache::write_back(std::uint32_t array) {
   recover();
   // Finds kernels that were launched outside run(), and their faults.
   pass([] {});
-  requests_.fill(0);
+  // A thread that another cache has ended may have left a pin on a dirty line.
+  is_untidy_ = true;
+  recover();
   do_chores(array);
   requests_.fill(0);
 }

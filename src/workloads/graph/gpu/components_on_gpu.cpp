@@ -26,9 +26,8 @@ Buffer<std::uint32_t> components_on_gpu(Job& job) {
   const Forest forest{parents.data()};
   store::run_kernel(device, PlantForest{forest}, 0, vertices);
   {
-    GpuEdges edges(
-        job, balance_arcs(job, Direction::out),
-        {.sweeps = true, .repeats = false, .state_bytes = gpu_component_bytes(job.graph)});
+    GpuEdges edges(job, balance_arcs(job, Direction::out),
+                   {.repeats = false, .state_bytes = gpu_component_bytes(job.graph)});
     edges.run(UniteArcs{forest, edges.all(), edges.targets(), job.graph.info().directed},
               edges.arcs());
   }

@@ -17,8 +17,8 @@ GpuEdges::GpuEdges(Job& job, const Partition& part, const Use& use)
   // The margin covers the bookkeeping, the sets' spare slots, and uneven sets.
   const std::uint64_t ample_bytes = edge_bytes + edge_bytes / 3 + mebibyte;
   const std::uint64_t cache_bytes = std::min(job.gpu.memory_bytes - use.state_bytes, ample_bytes);
-  // Larger lines cost the host fewer commands, but a search would read more than it needs.
-  const bool takes_large_lines = use.sweeps && cache_bytes >= 256 * mebibyte;
+  // The host's rate of commands is the limit, but a small cache needs many lines more than that.
+  const bool takes_large_lines = cache_bytes >= 256 * mebibyte;
   const std::uint64_t buffer_bytes = std::min(job.edge_memory_bytes / 2, 32 * mebibyte);
   const std::uint64_t tier_bytes = std::min(job.edge_memory_bytes - 2 * buffer_bytes, ample_bytes);
   cache_.emplace(job.gpu.device,

@@ -14,8 +14,7 @@ class GpuEdges {
   struct Use {
     Direction direction = Direction::out;
     bool with_weights = false;
-    /// Whether kernels go through all arcs in order, and whether they read any arc twice.
-    bool sweeps = false;
+    /// Whether kernels may want a line again, so that a second tier is of use.
     bool repeats = true;
     /// What the algorithm keeps in GPU memory, the offsets included.
     std::uint64_t state_bytes = 0;
