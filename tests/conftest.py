@@ -66,6 +66,16 @@ class Oarlock:
             "OARLOCK_STATE": str(folder / "state"),
         }
 
+    def use_lanes(self):
+        """Changes to a copy of the program whose GPU plugin is tests/gpu/harness."""
+        build, copy = self.program.parents[1], self.folder / "installation"
+        shutil.copytree(build / "lib", copy / "lib")
+        (copy / "bin").mkdir()
+        for name in ["oarlock", "oarlock-task"]:
+            shutil.copy(build / "bin" / name, copy / "bin")
+        shutil.copy(build / "tests/gpu/liblane_plugin.so", copy / "lib/oarlock/cuda.so")
+        self.program = copy / "bin/oarlock"
+
     def command(self, *args):
         return [str(self.program), *map(str, args)]
 

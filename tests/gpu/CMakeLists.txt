@@ -2,7 +2,7 @@
 
 find_package(Boost REQUIRED COMPONENTS context)
 
-add_library(gpu_tests OBJECT cache_test.cpp graph_test.cpp)
+add_library(gpu_tests OBJECT cache_fault_test.cpp cache_test.cpp graph_test.cpp)
 target_include_directories(gpu_tests PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(gpu_tests PUBLIC oarlock_graph oarlock_test_support)
 

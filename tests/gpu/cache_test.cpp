@@ -1,93 +1,12 @@
 // The queues and the cache in GPU memory, against real files and both consumers.
-#include <sys/resource.h>
-
-#include <csignal>
-#include <numeric>
-
-#include "../store/numbered_file.hpp"
 #include "device_test.hpp"
 #include "model_controller.hpp"
-#include "oarlock/detail/gpu/untyped.hpp"
 #include "oarlock/detail/untyped_array.hpp"
 #include "oarlock/stripes.hpp"
-#include "store/gpu/device_cache.hpp"
+#include "rig.hpp"
 
 namespace oarlock::test {
 namespace {
-
-using store::DeviceBuffer;
-using testing::HasSubstr;
-using Indices = std::vector<std::uint64_t>;
-
-/// About that many lines of 512 bytes.
-GpuCacheOptions with_lines(std::uint64_t lines, bool relaunch = false) {
-  return {.memory_bytes = lines * 640 + 1200, .line_bytes = 512, .relaunch = relaunch};
-}
-
-Indices random_indices(std::mt19937_64& random, std::uint64_t count, std::uint64_t size) {
-  Indices indices(count);
-  for (std::uint64_t at = 0; at < count; ++at) {
-    // Runs of neighbours among the strays.
-    indices[at] = (at > 0 && random() % 2 == 0 ? indices[at - 1] + 1 : random()) % size;
-  }
-  return indices;
-}
-
-Indices first_indices(std::uint64_t count, std::uint64_t step = 1) {
-  Indices indices(count);
-  std::ranges::generate(indices,
-                        [step, next = std::uint64_t{0}]() mutable { return next++ * step; });
-  return indices;
-}
-
-Indices values_at(Indices indices) {
-  std::ranges::transform(indices, indices.begin(), value_at);
-  return indices;
-}
-
-Indices stored_numbers(const std::filesystem::path& path) {
-  const store::ArrayFile file(path);
-  Indices values(file.header().elements);
-  file.file().read_at(file.offset_of(0), std::as_writable_bytes(std::span(values)));
-  return values;
-}
-
-/// A cache with one array on it.
-struct Rig {
-  Rig(std::shared_ptr<gpu::Device> opened, const std::filesystem::path& path,
-      const GpuCacheOptions& options, const store::Plumbing& plumbing = {}, bool writable = false)
-      : device(std::move(opened)),
-        cache(device, options, plumbing),
-        array(cache, store::Volume::open(path, writable)) {}
-
-  /// Runs `make(indices, results)` over `count` items, and returns the results.
-  template <class Make>
-  Indices run(const Indices& indices, std::uint64_t count, const Make& make) {
-    const DeviceBuffer<std::uint64_t> given(*device, indices.size());
-    const DeviceBuffer<std::uint64_t> found(*device, count);
-    given.write(0, indices);
-    cache.run_items(make(given.data(), found.data()), count);
-    Indices results(count);
-    found.read(0, std::span(results));
-    return results;
-  }
-
-  Indices gather(const Indices& indices) {
-    return run(indices, indices.size(), [&](auto* given, auto* found) {
-      return Gather{array.view<std::uint64_t>(), given, found};
-    });
-  }
-
-  template <class T = std::uint64_t>
-  void increase(const Indices& indices) {
-    run(indices, indices.size(),
-        [&](auto* given, auto*) { return Increase<T>{array.view<T>(), given}; });
-  }
-
-  std::shared_ptr<gpu::Device> device;
-  store::DeviceCache cache;
-  store::DeviceArray array;
-};
 
 class GpuCacheTest : public DeviceTest {
  protected:
@@ -273,117 +192,6 @@ TEST_F(GpuCacheTest, LanesOfOneWarpMayUseDifferentCaches) {
   }
 }
 
-TEST_F(GpuCacheTest, AFaultInAnotherCacheLosesNoWrite) {
-  const auto path = write_numbered(folder, 100);
-  Rig writer(device_for(14), path, with_lines(8), {}, true);
-  Rig reader(writer.device, write_numbered(folder, 9, 1, 128, "short.npy"), with_lines(8));
-  writer.cache.run_items(
-      WriteThenRead{writer.array.view<std::uint64_t>(), reader.array.view<std::uint64_t>(), 9}, 1);
-  writer.array.flush();
-  EXPECT_EQ(stored_numbers(path)[0], 7U);
-  EXPECT_THAT(error_of<InputError>([&] { reader.gather({0}); }),
-              HasSubstr("index 9 is out of range"));
-}
-
-TEST_F(GpuCacheTest, AReadErrorEndsTheKernelAndTheCacheWorksAfterwards) {
-  const auto path = write_numbered(folder, 4096);
-  for (const bool relaunch : {false, true}) {
-    Rig rig(device_for(5), path, with_lines(8, relaunch),
-            {store::host_threads(1, faulty_queues(faults))});
-    const Indices indices = first_indices(256, 16);
-    faults.errors = 100;
-    EXPECT_THAT(error_of([&] { rig.gather(indices); }),
-                testing::AllOf(HasSubstr("numbered.npy"), HasSubstr("Input/output error")));
-    faults.errors = 0;
-    EXPECT_EQ(rig.gather(indices), values_at(indices));
-  }
-}
-
-TEST_F(GpuCacheTest, ATruncatedFileIsAnError) {
-  const auto path = write_numbered(folder, 4096);
-  Rig rig(device_for(6), path, with_lines(8));
-  std::filesystem::resize_file(path, 8192);
-  EXPECT_THAT(error_of<InputError>([&] { rig.gather({4000}); }), HasSubstr("is truncated"));
-}
-
-TEST_F(GpuCacheTest, AFailedWriteBackKeepsTheLinesForTheNextFlush) {
-  const auto path = write_numbered(folder, 1024);
-  Rig rig(device_for(7), path, with_lines(40), {model_controller(controls, 7)}, true);
-  rig.increase(first_indices(1024));
-  controls.status = 0x280;
-  EXPECT_THAT(error_of([&] { rig.array.flush(); }),
-              HasSubstr("numbered.npy failed with status 0x280"));
-  controls.status = 0;
-  rig.array.flush();
-  const Indices values = stored_numbers(path);
-  for (std::uint64_t index = 0; index < 1024; ++index) {
-    ASSERT_EQ(values[index], value_at(index) + index + 1);
-  }
-}
-
-TEST_F(GpuCacheTest, AWriteThatTheSystemRefusesNamesTheCause) {
-  const auto path = write_numbered(folder, 4096);
-  const auto is_refused = [&] {
-    Rig rig(device_for(8), path, with_lines(8), {}, true);
-    rig.increase({4000});
-    rlimit limit{};
-    getrlimit(RLIMIT_FSIZE, &limit);
-    const rlimit low{8192, limit.rlim_max};
-    std::signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &low);
-    std::string error = error_of([&] { rig.array.flush(); });
-    setrlimit(RLIMIT_FSIZE, &limit);
-    return error;
-  };
-  EXPECT_THAT(is_refused(), HasSubstr("numbered.npy: File too large"));
-  EXPECT_EQ(stored_numbers(path)[4000], value_at(4000) + 1) << "closing writes it";
-}
-
-TEST_F(GpuCacheTest, SilentStorageMeetsTheDeadline) {
-  for (const bool relaunch : {false, true}) {
-    GpuCacheOptions options = with_lines(8, relaunch);
-    options.deadline_seconds = 0.05;
-    controls.is_stalled = true;
-    Rig rig(device_for(9), write_numbered(folder, 4096), options, {model_controller(controls, 9)});
-    EXPECT_THAT(error_of([&] { rig.gather(first_indices(256, 16)); }),
-                HasSubstr("storage answered nothing for 50 ms"));
-  }
-}
-
-TEST_F(GpuCacheTest, ABadIndexOrWriteEndsTheKernelAndLosesNoEarlierWrite) {
-  const auto path = write_numbered(folder, 100);
-  EXPECT_THAT(
-      error_of<InputError>([&] { Rig(device_for(10), path, with_lines(8)).increase({1, 2}); }),
-      HasSubstr("numbered.npy, which is read-only"));
-  {
-    Rig rig(device_for(10), path, with_lines(8), {}, true);
-    rig.increase({99});
-    EXPECT_THAT(error_of<InputError>([&] { rig.gather({98, 99, 100, 5}); }),
-                HasSubstr("index 100 is out of range"));
-  }
-  EXPECT_EQ(stored_numbers(path)[99], value_at(99) + 1);
-}
-
-TEST_F(GpuCacheTest, RelaunchModeRefusesWorkThatCannotFit) {
-  Rig rig(device_for(11), write_numbered(folder, 4096), with_lines(2, true));
-  const auto hoard = [&](auto* given, auto* found) {
-    return Hoard{rig.array.view<std::uint64_t>(), given, found};
-  };
-  EXPECT_THAT(error_of<InputError>([&] { rig.run(first_indices(4, 64), 1, hoard); }),
-              HasSubstr("the lines of item 0 do not fit"));
-
-  const DeviceBuffer<std::uint64_t> sums(*rig.device, 1);
-  const auto sum_every = [&](std::uint32_t step) {
-    rig.cache.run([&] {
-      store::launch(*rig.device, SumEveryNth{rig.array.view<std::uint64_t>(), step, sums.data()},
-                    {.last = 1});
-    });
-    return sums.get();
-  };
-  EXPECT_THAT(error_of<InputError>([&] { sum_every(64); }), HasSubstr("use for_each()"));
-  EXPECT_EQ(sum_every(4000), value_at(0) + (value_at(4000) ^ 4000));
-}
-
 TEST_F(GpuCacheTest, AStripedArrayReadsAndWritesAsOne) {
   const auto source = write_numbered(folder, 1001, 3, 128);
   stripe_array(source, folder / "wide.stripes", {folder.path(), folder.path(), folder.path()},
@@ -399,26 +207,6 @@ TEST_F(GpuCacheTest, AStripedArrayReadsAndWritesAsOne) {
   for (std::uint64_t index = 0; index < values.size(); ++index) {
     ASSERT_EQ(values[index], value_at(index) + (index % 3 == 0 ? index / 3 + 1 : 0));
   }
-}
-
-TEST_F(GpuCacheTest, WhatCannotWorkIsRefusedAtOnce) {
-  const auto path = write_numbered(folder, 100);
-  const auto cache_error = [&](const GpuCacheOptions& options) {
-    return error_of<InputError>([&] { const gpu::UntypedCache cache(device_for(13), options); });
-  };
-  EXPECT_THAT(cache_error({.line_bytes = 1000}), HasSubstr("not a power of two"));
-  EXPECT_THAT(cache_error({.memory_bytes = 8192}), HasSubstr("fewer than two lines"));
-  EXPECT_THAT(cache_error({.deadline_seconds = 0}), HasSubstr("deadline"));
-
-  const gpu::UntypedCache cache(device_for(13), {.memory_bytes = mebibyte});
-  const auto open_error = [&](const std::filesystem::path& file, const char* type) {
-    return error_of<InputError>([&] { const gpu::UntypedArray array(file, type, cache, true); });
-  };
-  EXPECT_THAT(open_error(path, "f4"), HasSubstr("type u8, not f4"));
-  EXPECT_THAT(open_error(write_numbered(folder, 9, 1, 130, "odd.npy"), "u8"),
-              HasSubstr("not aligned"));
-  const gpu::UntypedArray writer(path, "u8", cache, true);
-  EXPECT_THAT(open_error(path, "u8"), HasSubstr("already open for writing"));
 }
 
 }  // namespace

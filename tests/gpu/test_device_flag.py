@@ -1,6 +1,5 @@
 """--device: the real plugin without a GPU, and a copy of the program on the tests' lanes."""
 
-import shutil
 import subprocess
 
 import networkx
@@ -19,13 +18,7 @@ def edges(oarlock):
 
 @pytest.fixture
 def on_lanes(oarlock):
-    build, copy = oarlock.program.parents[1], oarlock.folder / "installation"
-    shutil.copytree(build / "lib", copy / "lib")
-    (copy / "bin").mkdir()
-    for name in ["oarlock", "oarlock-task"]:
-        shutil.copy(build / "bin" / name, copy / "bin")
-    shutil.copy(build / "tests/gpu/liblane_plugin.so", copy / "lib/oarlock/cuda.so")
-    oarlock.program = copy / "bin/oarlock"
+    oarlock.use_lanes()
     oarlock.env["CUDA_VISIBLE_DEVICES"] = "0,1"
     return oarlock
 

@@ -128,6 +128,15 @@ def test_a_workload_runs_across_nodes(jobs):
     assert jobs.oarlock.values(*command, "--on", "slurm", "-n", 4) == jobs.oarlock.values(*command)
 
 
+def test_a_workload_gets_a_gpu_for_each_rank(jobs):
+    jobs.oarlock.use_lanes()
+    jobs.oarlock.run("graph", "generate", "kronecker:8", "small.oar")
+    command = ["graph", "cc", "small.oar"]
+    on_gpus = jobs.oarlock.values(*command, "--on", "slurm", "-n", 4, "--device", "gpu")
+    assert [rank["gpus"] for rank in jobs.last_record()["ranks"]] == [["0"], ["1"]] * 2
+    assert on_gpus == jobs.oarlock.values(*command, "--device", "cpu")
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -2,6 +2,9 @@
 // numbers in CUDA_VISIBLE_DEVICES.
 #include "store/gpu/plugin.hpp"
 
+#include <unistd.h>
+
+#include <array>
 #include <sstream>
 
 #include "graph/gpu/kernel_list.hpp"
@@ -30,7 +33,9 @@ const oarlock::store::GpuPlugin* oarlock_gpu_plugin() {
         return nullptr;
       },
       [](unsigned ordinal, std::uint64_t& identity) noexcept -> Problem {
-        identity = visible_numbers()[ordinal];
+        std::array<char, 256> host{};
+        gethostname(host.data(), host.size() - 1);
+        identity = std::hash<std::string_view>()(host.data()) + visible_numbers()[ordinal];
         return nullptr;
       },
       [](unsigned ordinal) noexcept -> oarlock::gpu::Device* {
