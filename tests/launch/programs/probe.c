@@ -1,5 +1,4 @@
 // An ordinary MPI program for the tests to launch. `probe SCENARIO ARGS...`
-// MARKS is a folder that all hosts share.
 #include <fcntl.h>
 #include <mpi.h>
 #include <signal.h>
@@ -7,6 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+// A folder that all hosts share.
+#ifndef MARKS
+#define MARKS "."
+#endif
 
 static const char* mark_of(const char* event, int rank) {
   static char path[4096];
