@@ -3,6 +3,9 @@
 #pragma once
 
 #include <concepts>
+#include <functional>
+#include <numeric>
+#include <span>
 #include <string>
 
 #include "oarlock/array.hpp"
@@ -103,7 +106,12 @@ class GpuArray {
     return open(path, cache, Access::read_write);
   }
 
+  /// In elements.
   std::uint64_t size() const { return array_.view().size; }
+  std::uint64_t row_size() const {
+    const auto axes = std::span(shape()).subspan(shape().empty() ? 0 : 1);
+    return std::accumulate(axes.begin(), axes.end(), std::uint64_t{1}, std::multiplies());
+  }
   const std::vector<std::uint64_t>& shape() const { return array_.shape(); }
 
   GpuView<T> view() const { return GpuView<T>(array_.view()); }

@@ -88,6 +88,7 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate_error);
   module.attr("version") = OARLOCK_VERSION;
   module.def("parse_size", [](const std::string& text) { return parse_size(text); });
+  module.def("parse_duration", [](const std::string& text) { return parse_duration(text); });
   module.def("format_size", format_size);
   module.def("die_with_parent", [](pid_t parent) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);

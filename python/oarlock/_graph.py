@@ -147,7 +147,7 @@ class Graph:
         seeds: ArrayLike,
         fanouts: Sequence[int],
         *,
-        seed: int = 0,
+        seed: int = 1,
         features: Any = None,
         direction: Literal["in", "out"] = "in",
     ) -> Sample:

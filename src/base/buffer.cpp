@@ -37,8 +37,10 @@ Pages::~Pages() {
   if (data_ != nullptr) munmap(data_, size_);
 }
 
-void Pages::hide_from_children() {
-  if (data_ != nullptr) madvise(data_, size_, MADV_DONTFORK);
+Pages Pages::for_direct_reads(std::size_t bytes) {
+  Pages pages(bytes);
+  if (bytes > 0) madvise(pages.data_, bytes, MADV_DONTFORK);
+  return pages;
 }
 
 }  // namespace oarlock

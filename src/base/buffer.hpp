@@ -14,6 +14,9 @@ class Pages {
  public:
   Pages() = default;
   explicit Pages(std::size_t bytes);
+  /// These are left out of a forked child. A direct read into memory that is being shared
+  /// copy-on-write can land in the wrong process (open(2)).
+  static Pages for_direct_reads(std::size_t bytes);
   ~Pages();
   Pages(Pages&& other) noexcept { swap(other); }
   Pages& operator=(Pages&& other) noexcept {
@@ -23,10 +26,6 @@ class Pages {
 
   std::byte* data() const { return data_; }
   std::size_t size() const { return size_; }
-
-  /// Leaves the pages out of a forked child. A direct read into memory that is being shared
-  /// copy-on-write can land in the wrong process (open(2)).
-  void hide_from_children();
 
  private:
   void swap(Pages& other) noexcept {

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace oarlock {
 namespace {
@@ -107,6 +108,13 @@ double parse_latency(std::string_view text) {
     throw_input_error("{} is not a latency; write one such as 500ns, 1us or 5ms", quote(text));
   }
   return number / std::pow(1000, found - units.begin());
+}
+
+bool parse_switch(std::string_view text) {
+  const std::string word = lower_case(text);
+  if (word == "yes" || word == "on" || word == "true") return true;
+  if (word == "no" || word == "off" || word == "false") return false;
+  throw_input_error("{} is not one of: yes, no, on, off", quote(text));
 }
 
 std::string format_rate(double bits_per_second) {

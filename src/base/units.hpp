@@ -1,4 +1,4 @@
-// Sizes, counts and durations as users read and write them.
+// Sizes, counts, durations and switches as users read and write them.
 #pragma once
 
 #include <cstdint>
@@ -30,6 +30,9 @@ double parse_rate(std::string_view text);
 
 /// Seconds, which may be 0, from `500ns`, `1us` or `0.0005ms`. Throws InputError.
 double parse_latency(std::string_view text);
+
+/// From `yes`, `on` or `true` and their opposites, in any case. Throws InputError.
+bool parse_switch(std::string_view text);
 
 /// `400 Gbps`.
 std::string format_rate(double bits_per_second);

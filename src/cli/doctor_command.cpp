@@ -39,7 +39,7 @@ Json to_json(const machine::Diagnosis& diagnosis) {
   const auto numa_node = [](const machine::NumaNode& node) {
     return Json()
         .set("number", node.number)
-        .set("cpus", node.cpus)
+        .set("cpu_list", node.cpus)
         .set("memory_bytes", node.memory_bytes);
   };
   const auto gpu = [&](const machine::Gpu& device) {

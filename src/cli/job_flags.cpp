@@ -4,11 +4,8 @@
 #include <algorithm>
 #include <array>
 
-#include "base/output_file.hpp"
 #include "base/units.hpp"
 #include "launch/files/files.hpp"
-#include "launch/prepare.hpp"
-#include "profile/report/summary.hpp"
 
 namespace oarlock::cli {
 namespace {
@@ -172,49 +169,6 @@ void refuse_uris(std::initializer_list<std::string> locations) {
         "{} is a URI, and this command takes only local paths; give a path on this machine, and "
         "copy the data to or from it",
         printable(location));
-  }
-}
-
-void write_record(const launch::Record& record, const JobFlags& flags, bool force) {
-  if (!flags.record) return;
-  OutputFile file(*flags.record, force);
-  file.write(record.to_text());
-  file.commit();
-}
-
-void launch_job(launch::Job job, const JobFlags& flags, bool leaves_record) {
-  if (flags.dry_run) {
-    if (flags.json) throw InputError("--dry-run prints text; leave out --json");
-    const auto system = machine::System::current();
-    const std::vector<std::string> advice = launch::prepare(job, system);
-    fmt::print("{}", launch::describe_plan(job, system));
-    for (const std::string& text : advice) {
-      fmt::print(stderr, "oarlock: {}\n", text);
-    }
-    return;
-  }
-  if (flags.record && flags.detach) {
-    throw InputError("--record cannot wait for a detached job; use oarlock status ID --json");
-  }
-  if (flags.record) check_output(*flags.record, job.staging.force);
-  const bool force = job.staging.force;
-  const bool passes_input = !job.is_own_program || job.command.back() == "-";
-  const launch::Record record =
-      launch::submit(std::move(job), {{.tag = flags.tag, .quiet = flags.quiet},
-                                      flags.detach,
-                                      leaves_record,
-                                      passes_input,
-                                      profile::judge,
-                                      place_ranks});
-  write_record(record, flags, force);
-  if (!record.efficiency.is_null() && !flags.quiet) {
-    fmt::print(stderr, "{}oarlock: for more, run: oarlock report {}\n",
-               profile::verdict_text(profile::Report(record)), record.id);
-  }
-  if (flags.detach)
-    fmt::print("{}\n", flags.json ? Json(Json::Object{{"id", record.id}}).dump() : record.id);
-  if (record.has_ended() && record.exit_code != 0) {
-    throw ExitWith(*record.exit_code, record.error.value_or(""));
   }
 }
 

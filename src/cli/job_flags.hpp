@@ -60,12 +60,6 @@ void add_input_flags(Command command, launch::Staging& staging);
 /// Those of a workload.
 void add_job_flags(Command command, JobFlags& flags);
 
-/// To the file of --record, if there is one.
-void write_record(const launch::Record& record, const JobFlags& flags, bool force);
-
-/// Runs the job, or with --dry-run prints its plan. Throws ExitWith unless it succeeds or goes on.
-void launch_job(launch::Job job, const JobFlags& flags, bool leaves_record = true);
-
 /// For a command that runs only on this machine.
 void refuse_uris(std::initializer_list<std::string> locations);
 

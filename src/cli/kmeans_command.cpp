@@ -170,7 +170,7 @@ void add_kmeans_command(Command program) {
       "Stop once the centres move less than this, as scikit-learn's tol (default: 1e-4)");
   command.text("--init", "FILE", flags->init, "Start from these centres (default: k-means++)");
   command.count("--seed", options.seed, 0, std::numeric_limits<std::uint64_t>::max(),
-                "For k-means++ (default: 0)");
+                "For k-means++ (default: 1)");
   command.count("--starts", options.starts, 1, 1'000'000,
                 "Run from N seeds in a row, and keep the least inertia (default: 1)");
   command.text("-o,--output", "FILE", flags->outputs.centres,

@@ -3,12 +3,15 @@
 
 #include <limits>
 
+#include "base/units.hpp"
+
 namespace oarlock::cli {
 namespace {
 
 void add_yes_or_no(Command command, const std::string& name, std::optional<bool>& value,
                    const std::string& help) {
-  command.choice(name, {"yes", "no"}, [&value](std::size_t word) { value = word == 0; }, help);
+  command.option(
+      name, "yes|no", [&value](const std::string& word) { value = parse_switch(word); }, help);
 }
 
 /// For any delimited text.

@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
-#include "cli/job_flags.hpp"
+#include "cli/launching.hpp"
 
 namespace oarlock::cli {
 namespace {

@@ -1,10 +1,11 @@
 // `oarlock scale`.
 #include <memory>
 
+#include "base/json_fields.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/job_flags.hpp"
+#include "cli/launching.hpp"
 #include "launch/backends/slurm.hpp"
 #include "profile/report/summary.hpp"
 #include "profile/scale/runner.hpp"
@@ -84,6 +85,11 @@ void sweep_and_print(const launch::Job& job, const ScaleFlags& flags) {
   if (record.exit_code != 0) {
     const bool has_times = profile::has_times(record);
     if (has_times && !shared.json) fmt::print("{}", profile::scaling_text(profile::Report(record)));
+    if (shared.json) {
+      Json json = has_times ? profile::Report(record).to_json()
+                            : to_json(record, Strings::text).set("scaling", Json());
+      fmt::print("{}\n", json.set("tuned_command", Json()).dump());
+    }
     const bool is_interrupted = record.state == "cancelled";
     throw ExitWith(is_interrupted ? *record.exit_code : 1, record.error.value_or(""));
   }

@@ -52,7 +52,7 @@ void print_ranks(const Record& job) {
                outcome_of(rank.state, rank.exit_code, rank.signal),
                fmt::format("{}%", rank.cpu_percent), format_seconds(rank.cpu_seconds),
                format_size(rank.memory_bytes), format_size(rank.peak_memory_bytes),
-               (rank.cpus.empty() ? "any" : rank.cpus) + " ", gpus);
+               (rank.cpu_list.empty() ? "any" : rank.cpu_list) + " ", gpus);
   }
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/json.hpp"
-#include "cli/job_flags.hpp"
+#include "cli/own_job.hpp"
 #include "oarlock/world.hpp"
 
 namespace oarlock::cli {
@@ -22,20 +22,6 @@ Json run_on_ranks(const JobFlags& flags, std::vector<std::string> arguments);
 
 /// In a rank of run_on_ranks(): runs `work`, and hands back its result unless that is null.
 void serve_as_rank(const JobFlags& flags, const std::function<Json()>& work);
-
-/// A workload's command line, with its files set apart.
-struct WorkloadCall {
-  /// Each is a flag, or nothing for the positional argument, and a location.
-  using Files = std::vector<std::pair<std::string, std::string>>;
-
-  /// The job's name, unless the user gives one.
-  std::string name;
-  std::vector<std::string> words;
-  Files inputs;
-  /// At most two.
-  Files outputs;
-  bool force = false;
-};
 
 struct OpenedSource {
   /// What any process of this host can open.

@@ -44,13 +44,19 @@ std::optional<Cgroup> membership(std::string_view lines, std::string_view contro
 }  // namespace
 
 Cgroups::Cgroups(const System& system)
-    : memberships_(system.read("/proc/self/cgroup")),
+    : root_(system.root),
+      memberships_(system.read("/proc/self/cgroup")),
       mounts_(system.read("/proc/self/mountinfo")) {}
 
 std::vector<Cgroup> Cgroups::lineage(std::string_view controller) const {
   const auto member = membership(memberships_, controller);
   if (!member) return {};
-  std::vector<Cgroup> longest;
+  // A container may also have its host's hierarchy mounted, where it is not allowed to look.
+  const auto merit = [&](const Cgroup& own, std::size_t groups) {
+    std::error_code ignored;
+    return std::pair(is_directory(root_ / own.folder.relative_path(), ignored), groups);
+  };
+  std::vector<Cgroup> best;
   for (const std::string_view line : split(mounts_, '\n')) {
     if (line.find(member->version_2 ? " - cgroup2 " : " - cgroup ") == std::string_view::npos) {
       continue;
@@ -64,9 +70,11 @@ std::vector<Cgroup> Cgroups::lineage(std::string_view controller) const {
     for (const auto& name : below) {
       if (name != ".") groups.push_back({groups.back().folder / name, member->version_2});
     }
-    if (groups.size() >= longest.size()) longest.assign(groups.rbegin(), groups.rend());
+    if (best.empty() || merit(groups.back(), groups.size()) >= merit(best.front(), best.size())) {
+      best.assign(groups.rbegin(), groups.rend());
+    }
   }
-  return longest;
+  return best;
 }
 
 }  // namespace oarlock::machine

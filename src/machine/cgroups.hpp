@@ -23,6 +23,7 @@ class Cgroups {
   std::vector<Cgroup> lineage(std::string_view controller) const;
 
  private:
+  std::filesystem::path root_;
   std::string memberships_;
   std::string mounts_;
 };

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/json.hpp"
-#include "base/units.hpp"
+#include "base/error.hpp"
+#include "base/trace_writer.hpp"
 
 namespace oarlock::parallel {
 namespace {
@@ -17,21 +17,6 @@ double seconds_of(Clock::duration duration) {
 double imbalance_of(const std::vector<double>& busy) {
   const double mean = std::reduce(busy.begin(), busy.end()) / static_cast<double>(busy.size());
   return mean > 0 ? std::max(std::ranges::max(busy) - mean, 0.0) / mean : 0;
-}
-
-/// Microseconds, exactly.
-std::string trace_time(Clock::duration duration) {
-  const auto nanoseconds = std::chrono::nanoseconds(duration).count();
-  return fmt::format("{}.{:03}", nanoseconds / 1000, nanoseconds % 1000);
-}
-
-std::string trace_label(const char* kind, unsigned rank, std::size_t thread, std::string name) {
-  return Json(Json::Object{{"ph", "M"},
-                           {"name", kind},
-                           {"pid", rank + 1},
-                           {"tid", thread},
-                           {"args", Json::Object{{"name", std::move(name)}}}})
-      .dump();
 }
 
 }  // namespace
@@ -128,31 +113,20 @@ TeamStatistics Recorder::statistics() const {
 
 void Recorder::write_trace(const OutputFile& output, unsigned rank) const {
   const std::scoped_lock lock(mutex_);
-  std::vector<std::string> names;
-  names.reserve(stages_.size());
-  for (const StageRecord& stage : stages_) {
-    names.push_back(Json(stage.name).dump());
-  }
-  std::string text = "{\"traceEvents\":[\n";
-  text += trace_label("process_name", rank, 0, fmt::format("rank {}", rank));
+  TraceWriter trace([&](std::string_view text) { output.write(text); });
+  trace.start_rank(rank, fmt::format("rank {}", rank));
   std::uint64_t left_out = 0;
   for (std::size_t thread = 0; thread < logs_.size(); ++thread) {
-    // Perfetto takes thread numbers to be unique across processes, and 0 to be the kernel's.
-    const std::size_t id = (std::size_t{rank} + 1) * 10'000 + thread;
-    text += ",\n" + trace_label("thread_name", rank, id, fmt::format("worker {}", thread));
+    trace.start_thread(fmt::format("worker {}", thread));
     const Log& log = logs_[thread];
     const std::scoped_lock log_lock(log.mutex);
     left_out += log.all.chunks - log.events.size();
     for (const Event& event : log.events) {
-      text += fmt::format(
-          ",\n{{\"ph\":\"X\",\"name\":{},\"pid\":{},\"tid\":{},\"ts\":{},\"dur\":{},"
-          "\"args\":{{\"first\":{},\"last\":{}}}}}",
-          names[event.stage], rank + 1, id, trace_time(event.start - start_),
-          trace_time(event.end - event.start), event.indices.first, event.indices.last);
-      if (text.size() > 64 * kibibyte) output.write(std::exchange(text, {}));
+      trace.add_slice(stages_[event.stage].name, event.start - start_, event.end - start_,
+                      {{"first", event.indices.first}, {"last", event.indices.last}});
     }
   }
-  output.write(text + fmt::format("\n],\"metadata\":{{\"events_left_out\":{}}}}}\n", left_out));
+  trace.finish({{"events_left_out", left_out}});
 }
 
 }  // namespace oarlock::parallel

@@ -53,12 +53,10 @@ LinePool::LinePool(const PoolOptions& options)
       line_shift_(static_cast<unsigned>(std::countr_zero(options.line_bytes))),
       slots_(count_slots(options)),
       probation_slots_(count_probation_slots(slots_, options.line_bytes)),
-      arena_(slots_ * options.line_bytes),
+      arena_(Pages::for_direct_reads(slots_ * options.line_bytes)),
       table_(slots_, probation_slots_),
       dirty_(options.writable ? slots_ / 2 : 0, options.line_bytes),
-      lanes_(std::bit_ceil(std::clamp(options.lanes, 1U, 1024U))) {
-  arena_.hide_from_children();
-}
+      lanes_(std::bit_ceil(std::clamp(options.lanes, 1U, 1024U))) {}
 
 LinePool::~LinePool() = default;
 

@@ -177,6 +177,34 @@ def test_pasted_files_give_what_clean_ones_do(oarlock, shared_data):
     assert "cut short" in str(cut["assumptions"]) and "cut short" not in str(whole["assumptions"])
 
 
+def test_included_files_give_what_one_file_does(oarlock):
+    lines = ["SwitchName=a Nodes=n[1-4]", "SwitchName=b Nodes=n[5-6]", "SwitchName=c Switches=a,b"]
+    whole = described(oarlock, "show", "\n".join(lines))
+    racks = oarlock.folder / "etc/racks"
+    racks.mkdir(parents=True)
+    (racks / "a.conf").write_text(f"{lines[0]}\r\ninclude\tb.conf # the new rack\r\n")
+    (racks / "b.conf").write_text(lines[1])
+    (racks.parent / "topology.conf").write_text(f"Include racks/a.conf\n{lines[2]}\n")
+    command = ["fabric", "show", "etc/topology.conf"]
+    assert oarlock.json(*command) == whole
+    for text, message in [
+        ("Switch=b", "racks/b.conf:1: "),
+        ("Include absent.conf", "racks/absent.conf"),
+        ("Include a.conf", "racks/a.conf is included twice"),
+        ("Include ./b.conf", "16 deep"),
+    ]:
+        (racks / "b.conf").write_text(text)
+        assert message in oarlock.run(*command, code=2).stderr
+
+
+def test_a_link_of_unknown_speed_is_an_assumption_and_no_fault(oarlock, shared_data):
+    dump = (shared_data / "fabrics/topograph-ndr.out").read_text()
+    unknown = "4x???".join(dump.rsplit("4xNDR", 3))
+    assert counts(described(oarlock, "show", unknown)) == counts(described(oarlock, "show", dump))
+    report = described(oarlock, "check", unknown)
+    assert "unknown speed" in str(report["assumptions"]) and "Slow" in str(report["unchecked"])
+
+
 @seed(1)
 @settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck), database=None)
 @given(extra=st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=5), data=st.data())

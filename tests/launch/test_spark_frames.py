@@ -52,7 +52,7 @@ def on(*names):
 @on("classic", "connect")
 def test_an_mpi_program_travels_with_its_library_and_spans_both_hosts(spark):
     frame, command = spark.range(0, 1000, 1, 6), build_total("mpicc.openmpi")
-    rows = oarlock.spark.run(frame, command, ranks=4, format="csv", wait=120).collect()
+    rows = oarlock.spark.run(frame, command, ranks=4, format="csv", wait="2m").collect()
     assert sorted((row.rank, row.doubled) for row in rows) == [(at, 999_000) for at in range(4)]
     assert sorted(row.host for row in rows) == ["node1", "node1", "node2", "node2"]
     with pytest.raises(oarlock.Error, match="too few slots"):

@@ -62,6 +62,14 @@ TEST_F(Host, WorksWithoutProc) {
   EXPECT_EQ(limits().memory_bytes(), 8 * gibibyte);
 }
 
+TEST_F(Host, AMountThatCannotBeEnteredHidesNoLimit) {
+  root.write("proc/self/mountinfo",
+             "30 23 0:26 /job/step /cg rw - cgroup2 cgroup2 rw\n"
+             "31 23 0:26 / /host/cg rw - cgroup2 cgroup2 rw\n");
+  root.write("cg/cpu.max", "300000 100000\n");
+  EXPECT_EQ(limits().usable_cpus(), 3U);
+}
+
 TEST_F(Host, AnAncestorsQuotaBindsAndRoundsDown) {
   root.write("cg/job/step/cpu.max", "800000 100000\n");
   root.write("cg/job/cpu.max", "125000 50000\n");

@@ -49,8 +49,9 @@ def test_an_mpi_program_gets_ranks_and_layouts(oarlock, mpi):
 def test_a_failure_keeps_the_finished_runs_and_resume_makes_only_the_rest(oarlock):
     words = ["--workers", "2,3", *ONCE, "--", "sh", "-c"]
     words += ["echo {n} >>log; test {n} != 3 -o -e mended || { echo broken >&2; exit 7; }"]
-    errors = oarlock.run("scale", *words, code=1).stderr
-    report = oarlock.json("report")
+    failed = oarlock.run("scale", "--json", *words, code=1)
+    errors, report = failed.stderr, oarlock.json("report")
+    assert json.loads(failed.stdout) == report | {"tuned_command": None}
     assert all(text in errors for text in ["3 workers", "broken", f"--resume {report['id']}"])
     assert (report["state"], len(report["scaling"]["points"])) == ("failed", 2)
     other = oarlock.run("scale", "--resume", report["id"], "--env", "A=1", *words, code=2)

@@ -17,7 +17,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from oarlock import _program
+from oarlock import _native, _program
 from oarlock._budget import Size
 from oarlock._errors import Error, InputError
 from oarlock._program import FilePath
@@ -40,7 +40,7 @@ class Flags(TypedDict, total=False):
     retries: int | None
     profile: bool
     silence: float | str | None
-    wait: float | None
+    wait: float | str | None
     scratch: FilePath | None
     name: str | None
     record: FilePath | None
@@ -72,6 +72,8 @@ class Stage:
         self._flags = {name: value for name, value in flags.items() if value is not None}
         self._record = self._flags.pop("record", None)
         self._scratch = self._flags.pop("scratch", None)
+        if isinstance(self._flags.get("wait"), str):
+            self._flags["wait"] = _native.parse_duration(self._flags["wait"])
         for name, kinds in [("wait", numbers.Real), ("ranks", numbers.Integral)]:
             if not isinstance(self._flags.get(name, 1), kinds):
                 raise InputError(f"{name} is a number, not {self._flags[name]!r}")

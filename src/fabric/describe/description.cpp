@@ -7,6 +7,7 @@
 #include "fabric/describe/generators.hpp"
 #include "fabric/describe/infiniband.hpp"
 #include "fabric/describe/link_list.hpp"
+#include "fabric/describe/topology_conf.hpp"
 #include "fabric/describe/yaml.hpp"
 #include "formats/line_reader.hpp"
 
@@ -34,7 +35,7 @@ Fabric read_any(const Description& description) {
     throw InputError("--tables goes with the output of ibnetdiscover");
   if (!source.text) return generate(Spec::parse(source.name));
   if (line.empty()) throw_input_error("{} is empty", printable(source.name));
-  if (line.find('=') < line.find(':')) return read_topology_conf(source, description.cabling);
+  if (is_topology_conf(line)) return read_topology_conf(source, description.cabling);
   if (line[0] >= '0' && line[0] <= '9') return read_link_list(source);
   return read_yaml(source, description.cabling);
 }
@@ -42,7 +43,9 @@ Fabric read_any(const Description& description) {
 }  // namespace
 
 Source open_fabric_source(const std::string& word) {
-  return open_source(word, fabric_kinds);
+  Source source = open_source(word, fabric_kinds);
+  if (source.text && is_topology_conf(first_statement(*source.text))) gather_included(source);
+  return source;
 }
 
 std::vector<Source> open_tables(const std::string& path) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/units.hpp"
 #include "fabric/input/spec.hpp"
 #include "machine/fields.hpp"
 
@@ -48,8 +49,9 @@ std::string_view take_between(std::string_view& text, std::string_view open,
   return inside;
 }
 
-/// The data rate of such as 4x and NDR.
+/// The data rate of such as 4x and NDR, or 0 for one that is newer than the tool that printed it.
 double rate_of(std::string_view width, std::string_view speed) {
+  if (width.starts_with('?') || speed.starts_with('?')) return 0;
   constexpr std::array<std::pair<std::string_view, double>, 9> lanes{{{"SDR", 2},
                                                                       {"DDR", 4},
                                                                       {"QDR", 8},
@@ -85,6 +87,7 @@ class InfinibandReader {
   }
 
   void build() {
+    assume_unknown_rates();
     std::set<std::string_view> seen;
     for (const auto& [port, device] : devices_) {
       if (!seen.insert(device.description).second) repeated_.insert(device.description);
@@ -150,6 +153,22 @@ class InfinibandReader {
  private:
   static Port port_named(std::string_view name, std::uint64_t number) {
     return {name.starts_with('S'), parse_hexadecimal(name.substr(name.find('-') + 1)), number};
+  }
+
+  void assume_unknown_rates() {
+    double fastest = 0;
+    for (const auto& [ends, rate] : cables_)
+      fastest = std::max(fastest, rate);
+    std::size_t unknown = 0;
+    for (auto& [ends, rate] : cables_) {
+      unknown += rate == 0 ? 1 : 0;
+      if (rate == 0) rate = fastest;
+    }
+    if (unknown == 0) return;
+    if (fastest == 0) throw InputError("no link has a known speed; use a newer ibnetdiscover");
+    fabric.knows_rates = false;
+    fabric.assumptions.push_back(fmt::format("Links of unknown speed ({}) have {}, as the fastest.",
+                                             unknown, format_rate(fastest)));
   }
 
   Device& device_of(Port port) {

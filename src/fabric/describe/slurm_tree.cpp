@@ -1,11 +1,10 @@
-// As in Slurm, keys have any case, a backslash continues a line, and LinkSpeed means nothing.
+// What Slurm's files leave unsaid comes from the flags, or is listed as an assumption.
 #include "fabric/describe/slurm_tree.hpp"
 
 #include <algorithm>
 #include <set>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "base/units.hpp"
 #include "fabric/input/host_list.hpp"
 
@@ -13,30 +12,6 @@ namespace oarlock::fabric {
 namespace {
 
 constexpr double usual_host_rate = 100e9;
-
-/// Slurm allows spaces around `=`, and quotes around a value.
-std::map<std::string, std::string> settings_in(std::string_view line) {
-  std::map<std::string, std::string> settings;
-  for (std::string_view rest = trim(line); !rest.empty();) {
-    const std::size_t equals = rest.find('=');
-    const std::string key = lower_case(trim(rest.substr(0, equals)));
-    constexpr std::array keys{"switchname", "switches",  "nodes",
-                              "linkspeed",  "blockname", "blocksizes"};
-    if (equals == rest.npos || std::ranges::count(keys, key) == 0) {
-      throw_input_error(
-          "{} is not SwitchName=, Switches=, Nodes=, LinkSpeed=, BlockName= or BlockSizes=",
-          quote(rest));
-    }
-    rest = trim(rest.substr(equals + 1));
-    const bool is_quoted = rest.starts_with('"');
-    rest.remove_prefix(is_quoted ? 1 : 0);
-    const std::size_t end = std::min(rest.find_first_of(is_quoted ? "\"" : " \t"), rest.size());
-    if (!settings.emplace(key, rest.substr(0, end)).second)
-      throw_input_error("the line has {} twice", key);
-    rest = trim(rest.substr(std::min(end + 1, rest.size())));
-  }
-  return settings;
-}
 
 }  // namespace
 
@@ -113,30 +88,6 @@ Fabric SlurmTree::build() && {
   fabric_.knows_cables = cabling_.uplinks.has_value();
   fabric_.knows_switches = false;
   return std::move(fabric_);
-}
-
-Fabric read_topology_conf(const Source& source, const Cabling& cabling) {
-  SlurmTree tree(cabling);
-  std::string continued;
-  const auto take = [&](std::string_view line) {
-    continued += trim(line.substr(0, line.find('#')));
-    if (continued.ends_with('\\')) return continued.pop_back();
-    auto settings = settings_in(std::exchange(continued, {}));
-    if (settings.contains("switchname")) {
-      tree.add_switch(settings["switchname"], settings["nodes"], settings["switches"]);
-    } else if (settings.contains("blockname")) {
-      tree.add_block(settings["blockname"], settings["nodes"]);
-    } else if (!settings.empty() && !settings.contains("blocksizes")) {
-      throw InputError("the line has no SwitchName= or BlockName=");
-    }
-  };
-  for_each_line(source, take);
-  try {
-    take("");
-    return std::move(tree).build();
-  } catch (const InputError& error) {
-    throw_input_error("{}: {}", printable(source.name), error.what());
-  }
 }
 
 }  // namespace oarlock::fabric

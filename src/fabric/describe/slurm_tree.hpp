@@ -2,7 +2,6 @@
 #pragma once
 
 #include "fabric/fabric.hpp"
-#include "fabric/input/source.hpp"
 
 namespace oarlock::fabric {
 
@@ -43,7 +42,5 @@ class SlurmTree {
   std::vector<std::pair<std::string, NodeId>> children_;
   std::vector<NodeId> blocks_;
 };
-
-Fabric read_topology_conf(const Source& source, const Cabling& cabling);
 
 }  // namespace oarlock::fabric

@@ -10,11 +10,6 @@
 #include "formats/line_reader.hpp"
 
 namespace oarlock::fabric {
-namespace {
-
-constexpr std::uint64_t most_file_bytes = 512 * mebibyte;
-
-}  // namespace
 
 std::string read_whole(const std::string& path) {
   formats::LineReader reader(path, {.longest_line_bytes = 64 * mebibyte});

@@ -1,24 +1,31 @@
 // A spec or a file's text, in a form that can travel with a job.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/function_ref.hpp"
+#include "base/units.hpp"
 
 namespace oarlock::fabric {
+
+inline constexpr std::uint64_t most_file_bytes = 512 * mebibyte;
 
 struct Source {
   /// The spec, or the file's name.
   std::string name;
   /// Nothing for a spec.
   std::optional<std::string> text;
+  /// The texts of the files that it includes, at any depth, by their paths.
+  std::map<std::string, std::string> included;
 
   void fields(auto& field) {
     field("name", name);
     field("text", text);
+    field("included", included);
   }
 };
 

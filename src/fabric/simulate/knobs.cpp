@@ -114,7 +114,7 @@ constexpr std::array all_knobs{
     [](const Settings& its) { return its.balancing == Balancing::container; }},
   Knob{"resequence", paths_heading, "on|off",
     "Restore the order at the edge (default: on with adaptive, spray and container)",
-    [](Settings& its, Text text) { its.resequence = one_of<bool>({"off", "on"}, text); }},
+    [](Settings& its, Text text) { its.resequence = parse_switch(text); }},
   Knob{"resequence-wait", paths_heading, "TIME", "How long it waits for a packet (default: 500us)",
     [](Settings& its, Text text) { its.resequence_wait_seconds = period_in(text); },
     "--resequence on", [](const Settings& its) { return its.resequences(); }},
@@ -135,7 +135,7 @@ constexpr std::array all_knobs{
     "--congestion dcqcn", with_dcqcn},
 
   Knob{"pfc", pfc_heading, "on|off", "Priority flow control, for all but TCP (default: on)",
-    [](Settings& its, Text text) { its.has_pfc = one_of<bool>({"off", "on"}, text); }},
+    [](Settings& its, Text text) { its.has_pfc = parse_switch(text); }},
   Knob{"headroom", pfc_heading, "SIZE", "For each port and priority (default: what its link needs)",
     [](Settings& its, Text text) { its.headroom_bytes = bytes_within(text, 0); },
     "--pfc on", with_pfc},

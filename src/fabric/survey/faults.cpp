@@ -231,7 +231,7 @@ Inspection inspect(const Fabric& fabric) {
   if (fabric.knows_rates) {
     find_slow_links(fabric, found);
   } else {
-    found.unchecked.emplace_back("Slow links: the file gives no rates.");
+    found.unchecked.emplace_back("Slow links: the file does not give every rate.");
   }
   if (fabric.knows_cables) {
     find_uneven_uplinks(fabric, found);

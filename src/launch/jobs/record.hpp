@@ -24,7 +24,7 @@ struct RankRecord {
   int process = 0;
   unsigned threads = 0;
   /// Empty if it is not bound.
-  std::string cpus;
+  std::string cpu_list;
   std::vector<std::string> gpus;
   /// From its start to its end, once it has ended.
   double seconds = 0;
@@ -43,7 +43,7 @@ struct RankRecord {
     field("signal", signal);
     field("process", process);
     field("threads", threads);
-    field("cpus", cpus);
+    field("cpu_list", cpu_list);
     field("gpus", gpus);
     field("seconds", seconds);
     field("cpu_seconds", cpu_seconds);

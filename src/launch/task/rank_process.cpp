@@ -33,7 +33,7 @@ RankProcess::RankProcess(const Uplink& up, const TaskContext& context, const Ran
               .host = machine::host_name(),
               .state = "running",
               .threads = plan.threads,
-              .cpus = machine::format_cpu_list(cpus)},
+              .cpu_list = machine::format_cpu_list(cpus)},
       noted_at_(up.loop.now()),
       stand_in_(std::move(stand_in)) {
   const Job& job = context.job;

@@ -81,7 +81,7 @@ class TaskMeter final : public launch::Meter {
       rank.leader = record.process;
       rank.is_running = true;
       rank.gpus = record.gpus;
-      rank.profile.bound_cpus = machine::count_cpu_list(record.cpus);
+      rank.profile.bound_cpus = machine::count_cpu_list(record.cpu_list);
       if (!rank.gpus.empty() && !nvml_) nvml_.emplace();
       if (const auto stat = stat_of(record.process)) rank.tree.adopt(record.process, *stat);
     });

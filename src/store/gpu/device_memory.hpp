@@ -98,8 +98,8 @@ class DeviceBuffer {
 /// refuse direct reads into what CUDA itself allocates.
 class MappedPages {
  public:
-  MappedPages(gpu::Device& device, std::size_t bytes) : device_(device), pages_(bytes) {
-    pages_.hide_from_children();
+  MappedPages(gpu::Device& device, std::size_t bytes)
+      : device_(device), pages_(Pages::for_direct_reads(bytes)) {
     check_gpu(device.map(pages_.data(), pages_.size(), seen_at_), "share memory with");
   }
   ~MappedPages() { device_.unmap(pages_.data()); }

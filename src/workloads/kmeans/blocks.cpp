@@ -47,15 +47,16 @@ class Blocks::Reads {
 };
 
 Blocks::Blocks(const Points& points, const Plan& plan, const Job& job)
-    : points_(points), plan_(plan), job_(job), kept_(plan.kept_blocks * plan.block_bytes) {
-  kept_.hide_from_children();
+    : points_(points),
+      plan_(plan),
+      job_(job),
+      kept_(Pages::for_direct_reads(plan.kept_blocks * plan.block_bytes)) {
   for (unsigned slot = 0; slot < plan.slots; ++slot) {
     decoded_.emplace_back(plan.block_rows * points.decoded_row_bytes());
   }
   load();
   if (plan.kept_blocks == plan.own_blocks) return;
-  ring_ = Pages((plan.slots + plan.reads_ahead) * plan.block_bytes);
-  ring_.hide_from_children();
+  ring_ = Pages::for_direct_reads((plan.slots + plan.reads_ahead) * plan.block_bytes);
   reads_ = std::make_unique<Reads>(points, job.seams.open_queue, plan.reads_ahead + 1);
 }
 

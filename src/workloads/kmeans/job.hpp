@@ -21,7 +21,7 @@ struct Options {
   /// It stops once the centres' squared shifts add up to at most this part of the columns' mean
   /// variance.
   double tolerance = 1e-4;
-  std::uint64_t seed = 0;
+  std::uint64_t seed = 1;
   /// Seedings, each with its iterations. The one with the least inertia wins.
   std::uint64_t starts = 1;
   store::GpuWish gpu{store::DeviceChoice::cpu};

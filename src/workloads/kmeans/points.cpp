@@ -96,7 +96,8 @@ Rows Points::decode(const std::byte* stored, std::size_t count, std::byte* room)
 
 Matrix Points::read(std::uint64_t first, std::size_t count) const {
   const std::size_t lead = offset_of(first) % store::direct_alignment;
-  const Pages stored(round_up(lead + count * row_bytes(), store::direct_alignment));
+  const Pages stored =
+      Pages::for_direct_reads(round_up(lead + count * row_bytes(), store::direct_alignment));
   store::read_blocks(*array_, offset_of(first) - lead, {stored.data(), stored.size()});
   const Pages room(count * decoded_row_bytes());
   const Rows rows = decode(stored.data() + lead, count, room.data());

@@ -87,7 +87,7 @@ std::vector<Piece> Table::read_pieces(std::uint64_t first, std::uint64_t count,
   const std::uint64_t start = pieces_->offset_of(0) + first * columns_.size() * sizeof(Piece);
   const std::uint64_t bytes = pieces.size() * sizeof(Piece);
   const std::uint64_t lead = start % store::direct_alignment;
-  const Pages blocks(round_up(lead + bytes, store::direct_alignment));
+  const Pages blocks = Pages::for_direct_reads(round_up(lead + bytes, store::direct_alignment));
   store::read_blocks(*pieces_, start - lead, {blocks.data(), blocks.size()});
   bytes_read += std::min<std::uint64_t>(blocks.size(), pieces_->end_offset() - (start - lead));
   std::memcpy(pieces.data(), blocks.data() + lead, bytes);

@@ -22,8 +22,7 @@ LoadedSlice::LoadedSlice(Job& job, const store::ArrayFile& file, std::uint64_t f
     data_ = job.storage.map(file) + first * file.header().element_bytes;
   } else {
     const std::uint64_t start = aligned_start(file, first);
-    pages_ = Pages(bytes_for(file, first, last));
-    pages_.hide_from_children();
+    pages_ = Pages::for_direct_reads(bytes_for(file, first, last));
     data_ = pages_.data() + (file.offset_of(first) - start);
 
     Progress progress(job.console, "loading", pages_.size());

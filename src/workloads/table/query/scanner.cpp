@@ -36,7 +36,7 @@ Scanner::Scanner(const store::ArrayFile& data, const Query& query, std::size_t s
       is_gathered_(query.columns.size()),
       starts_(lay_out_slot(query)),
       slots_(slots),
-      memory_(std::max(slots * starts_.back(), page_bytes)),
+      memory_(Pages::for_direct_reads(std::max(slots * starts_.back(), page_bytes))),
       reader_(open_queue, {.depth = 128, .threads = 8},
               [this](std::span<const iovec> parts, std::uint64_t offset, store::ReadStatus status) {
                 const std::uint64_t at =

@@ -1,0 +1,139 @@
+// The job runs the workload's whole command on each rank, with its files staged where need be.
+#include "cli/own_job.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/output_file.hpp"
+#include "cli/launching.hpp"
+#include "launch/backends/spark.hpp"
+#include "launch/files/files.hpp"
+#include "launch/files/outputs.hpp"
+#include "launch/task/placeholders.hpp"
+
+namespace oarlock::cli {
+namespace {
+
+/// The scheme and host of a URI, and nothing for a path.
+std::string file_system_of(const std::string& location) {
+  if (!launch::is_uri(location)) return {};
+  const std::size_t path = location.find(':') + 1;
+  const bool has_host = location.substr(path).starts_with("//");
+  return location.substr(0, has_host ? location.find('/', path + 2) : path);
+}
+
+/// Has the ranks write `outputs` into the job's folder, from which the launcher commits them.
+void stage_outputs(launch::Job& job, WorkloadCall::Files outputs) {
+  if (outputs.empty()) return;
+  launch::Staging& staging = job.staging;
+  if (launch::is_uri(outputs.back().second)) std::swap(outputs.front(), outputs.back());
+  staging.output = outputs.front().second;
+  staging.output_is_file = true;
+  if (outputs.size() == 2) {
+    staging.second_output = outputs[1].second;
+    if (file_system_of(*staging.output) != file_system_of(*staging.second_output) &&
+        (launch::is_uri(*staging.second_output) || job.in_cluster_mode)) {
+      throw_input_error("{} and {} must be on one file system{}", outputs[0].first,
+                        outputs[1].first,
+                        job.in_cluster_mode ? " in cluster mode" : ", or one of them a path");
+    }
+  }
+}
+
+}  // namespace
+
+launch::Job own_job(const JobFlags& flags) {
+  launch::Job job = flags.job();
+  job.is_own_program = true;
+  job.command = {machine::System::current().program};
+  return job;
+}
+
+void add_literal(launch::Job& job, const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    job.command.push_back(launch::escape_placeholders(word, job));
+  }
+}
+
+void launch_workload(launch::Job job, const JobFlags& flags, bool leaves_record) {
+  try {
+    launch_job(std::move(job), flags, leaves_record);
+  } catch (const ExitWith& failure) {
+    if (failure.code == 128 + SIGINT || failure.code == 128 + SIGPIPE) throw;
+    if (failure.code == 2) throw InputError(failure.what());
+    throw Error(failure.what());
+  }
+}
+
+bool must_be_submitted(const JobFlags& flags, const WorkloadCall& call) {
+  const launch::Job& job = flags.launched;
+  const auto has_uri = [](const WorkloadCall::Files& files) {
+    return std::ranges::any_of(files, [](const auto& file) { return launch::is_uri(file.second); });
+  };
+  return job.on != "local" || job.in_cluster_mode || flags.detach || flags.dry_run ||
+         flags.record || job.profile || job.retries > 0 || job.resources.timeout_seconds ||
+         !job.environment.empty() || !job.resources.scheduler_options.empty() ||
+         launch::is_in_application(machine::System::current()) || has_uri(call.inputs) ||
+         has_uri(call.outputs);
+}
+
+void submit_workload(const JobFlags& flags, const WorkloadCall& call) {
+  launch::Job job = own_job(flags);
+  if (job.name.empty()) job.name = call.name;
+  const bool on_spark =
+      !job.shares_paths() || launch::is_in_application(machine::System::current());
+  const auto is_staged = [&](const std::string& location) {
+    return on_spark || launch::is_uri(location);
+  };
+
+  // Where paths are shared, a local input is imported once, into the user's own cache.
+  const bool stages_inputs =
+      std::ranges::any_of(call.inputs, [&](const auto& input) { return is_staged(input.second); });
+  for (const auto& [flag, location] : call.inputs) {
+    if (stages_inputs && location == "-") {
+      throw InputError(
+          "each host needs the whole input, so it cannot be standard input; give a file");
+    }
+    if (stages_inputs) job.staging.inputs.push_back(location);
+  }
+  WorkloadCall::Files staged;
+  std::ranges::copy_if(call.outputs, std::back_inserter(staged), [&](const auto& output) {
+    return is_staged(output.second) && !OutputFile::is_standard_output(output.second);
+  });
+  stage_outputs(job, staged);
+  job.staging.force = call.force;
+
+  add_literal(job, call.words);
+  job.command.emplace_back("--threads={threads}");
+  // A container's limit is often not visible from inside it.
+  if (const auto bytes = job.resources.memory_bytes) {
+    add_literal(job, {fmt::format("--memory={}", *bytes)});
+  } else if (launch::is_in_application(machine::System::current())) {
+    add_literal(job, {fmt::format("--memory={}G", launch::default_gibibytes_per_rank)});
+  } else if (on_spark && !launch::is_local_master(job)) {
+    // The flag is for a whole host, on which any number of executors may land.
+    static_assert(launch::default_gibibytes_per_rank == 1);
+    job.command.emplace_back("--memory={host_ranks}G");
+  }
+  if (flags.quiet) add_literal(job, {"--quiet"});
+  if (stages_inputs) add_literal(job, {"--staged"});
+  for (const auto& [flag, location] : call.outputs) {
+    if (location != job.staging.output && location != job.staging.second_output) {
+      add_literal(job, {flag, location});
+      continue;
+    }
+    const std::string name = location == job.staging.output
+                                 ? launch::base_name(location)
+                                 : launch::second_output_name(job.staging);
+    job.command.push_back(flag + "={output}/" + launch::escape_placeholders(name, job));
+  }
+  for (std::size_t index = 0; index < call.inputs.size(); ++index) {
+    const auto& [flag, location] = call.inputs[index];
+    if (!flag.empty()) add_literal(job, {flag});
+    job.command.push_back(stages_inputs ? "{" + launch::input_placeholder(index) + "}"
+                                        : launch::escape_placeholders(location, job));
+  }
+  launch_workload(std::move(job), flags, true);
+}
+
+}  // namespace oarlock::cli
