@@ -77,10 +77,10 @@ def test_damage_to_any_file_of_a_dataset_is_found(oarlock, folder, damage):
             path.write_bytes(path.read_bytes()[:-3])
         else:
             flip_a_byte(path, 22 if damage == "header" else -3)
-        # Between them, these two read every array.
+        # Between them, these read every array.
         results = [
             oarlock.start("graph", *words, "g.oar", "-o", "-")
-            for words in (["sssp"], ["pagerank", "--weighted"])
+            for words in (["sssp"], ["pagerank", "--weighted"], ["cc"])
         ]
         errors = [(result.communicate()[1], result.returncode) for result in results]
         assert {code for _, code in errors} in ({2}, {0, 2}), (name, errors)
@@ -100,7 +100,7 @@ def test_an_altered_edge_is_an_error_and_no_output(oarlock, folder, flags):
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_damaged_cached_import_is_dropped(oarlock, folder, edges, ranks):
     dataset = oarlock.json("graph", "info", edges)["dataset"]
-    name = json.loads((folder / dataset / "manifest.json").read_text())["arrays"]["out_targets"][
+    name = json.loads((folder / dataset / "manifest.json").read_text())["arrays"]["out_leads"][
         "file"
     ]
     flip_a_byte(folder / dataset / name, -1)

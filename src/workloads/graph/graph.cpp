@@ -24,6 +24,7 @@ Graph::Graph(const std::filesystem::path& folder)
       expect(*array(direction, "weights"), weight_bytes() == 4 ? "f4" : "f8", arcs());
     }
   }
+  expect(*array(Direction::out, "leads"), narrow ? "u4" : "u8", leads_per_vertex * info_.vertices);
   if (info_.ids == IdKind::integer) expect(*dataset_.array("ids"), "i8", info_.vertices);
   if (info_.ids == IdKind::text) expect(*dataset_.array("id_offsets"), "u8", info_.vertices + 1);
 }

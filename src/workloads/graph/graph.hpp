@@ -28,7 +28,8 @@ class Graph {
   /// 0 without weights.
   std::size_t weight_bytes() const;
 
-  /// `part` is "offsets", "targets" or "weights". An undirected graph has one set for both ways.
+  /// `part` is "offsets", "targets", "weights" or, outwards, "leads". An undirected graph has one
+  /// set for both ways.
   std::shared_ptr<const store::ArrayFile> array(Direction direction, const std::string& part) const;
 
  private:

@@ -5,6 +5,7 @@
 //
 //   out_offsets  u8[vertices + 1]   where each vertex's edges start
 //   out_targets  V[arcs]            ascending and distinct for each vertex
+//   out_leads    V[vertices][2]     each vertex's first targets, or itself where it lacks one
 //   out_weights  W[arcs]            if weighted
 //   in_offsets, in_targets, in_weights   the same for the reversed edges, if directed
 //   ids          i8[vertices]       for IdKind::integer
@@ -22,6 +23,7 @@ namespace oarlock::graph {
 
 inline constexpr const char* dataset_kind = "graph";
 inline constexpr unsigned dataset_version = 1;
+inline constexpr std::uint64_t leads_per_vertex = 2;
 
 /// Vertex numbers are u4 up to this many vertices, which leaves the largest value free as a mark.
 inline constexpr std::uint64_t most_narrow_vertices = 0xffff'fffe;

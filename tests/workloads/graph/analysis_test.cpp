@@ -82,19 +82,45 @@ TEST_F(AnalysisTest, ASearchFromStorageReadsItsThinOuterLevelsOnce) {
   }
 }
 
+TEST_F(AnalysisTest, ComponentsReadOnlyTheArcsThatTheLeadsLeaveOpen) {
+  constexpr std::uint64_t vertices = 100'000;
+  test::PlainGraph plain = path_of(vertices);
+  for (std::uint64_t vertex = 0; vertex + 20 < vertices; ++vertex) {
+    for (std::uint64_t step = 2; step <= 20; ++step)
+      plain.edges.push_back({vertex, vertex + step, 1});
+  }
+  // Cliques of the even and of the odd, and an edge between them that is no lead of either end.
+  for (std::uint64_t one = 0; one < 8; ++one) {
+    for (std::uint64_t other = one % 2; other < one; other += 2)
+      plain.edges.push_back({vertices + one, vertices + other, 1});
+  }
+  plain.edges.push_back({vertices + 6, vertices + 7, 1});
+  plain.vertices += 8;
+  plain.directed = false;
+  const Graph graph = stored(plain);
+  for (const unsigned ranks : {1, 3}) {
+    const Json report = run(graph, {Algorithm::cc}, {.ranks = ranks, .spare_bytes = 0}).report;
+    EXPECT_EQ(report.at("components").as_unsigned(), 2U);
+    EXPECT_EQ(report.at("largest").as_unsigned(), vertices);
+    EXPECT_LT(report.at("bytes_read").as_unsigned(), 17 * vertices);
+  }
+}
+
 TEST_F(AnalysisTest, AReadErrorEndsTheJobAndWritesNothing) {
   const Graph graph = stored(path_of(100'000));
   faults.errors = 100;
   for (const Algorithm algorithm : all_algorithms) {
     for (const std::uint64_t spare : {std::uint64_t{0}, gibibyte}) {
       // The queues that load the offsets work, so the error meets the edges.
+      const bool samples = algorithm == Algorithm::cc;
       test::Faults healthy;
-      std::atomic<int> opened = 0;
+      std::atomic<int> opened = samples ? 1 : 0;
       const auto open_queue = [&](store::QueueSize size) {
         return test::faulty_queues(opened++ == 0 ? healthy : faults)(size);
       };
       EXPECT_THAT(test::error_of([&] { run(graph, {algorithm}, {1, 2, spare, {open_queue}}); }),
-                  testing::AllOf(HasSubstr("out_targets"), HasSubstr("Input/output error")));
+                  testing::AllOf(HasSubstr(samples ? "out_leads" : "out_targets"),
+                                 HasSubstr("Input/output error")));
     }
   }
   EXPECT_FALSE(std::filesystem::exists(folder / "values.tsv"));

@@ -103,12 +103,11 @@ void Adjacency<V>::visit_listed(std::span<V> vertices, VisitBlock<V> visit) {
   const auto list_of = [&](std::uint64_t chunk, V*) {
     return vertices.subspan(chunk * grain, std::min(grain, vertices.size() - chunk * grain));
   };
-  visit_chunks(divide_up(vertices.size(), grain), list_of, all_arcs, visit);
+  visit_chunks(divide_up(vertices.size(), grain), list_of, visit);
 }
 
 template <class V>
-void Adjacency<V>::visit_selected(std::uint64_t expected, Select select, VisitBlock<V> visit,
-                                  std::uint64_t arc_limit) {
+void Adjacency<V>::visit_selected(std::uint64_t expected, Select select, VisitBlock<V> visit) {
   prepare(expected);
   // The cache keeps what it meets first. Scattering the first pass scatters those lines, so later
   // passes always have reads in flight while they work on hits.
@@ -121,7 +120,7 @@ void Adjacency<V>::visit_selected(std::uint64_t expected, Select select, VisitBl
     const std::uint64_t chunk = turn * stride % chunks;
     return std::span(list, select(chunk_bounds_[chunk], chunk_bounds_[chunk + 1], list));
   };
-  visit_chunks(chunks, list_of, arc_limit, visit);
+  visit_chunks(chunks, list_of, visit);
 }
 
 template <class V>
@@ -134,8 +133,7 @@ void Adjacency<V>::visit_all(VisitBlock<V> visit) {
 }
 
 template <class V>
-void Adjacency<V>::visit_chunks(std::uint64_t chunks, ListOf list_of, std::uint64_t arc_limit,
-                                VisitBlock<V> visit) {
+void Adjacency<V>::visit_chunks(std::uint64_t chunks, ListOf list_of, VisitBlock<V> visit) {
   const auto list_for = [&](std::uint64_t chunk, unsigned worker, std::uint64_t taken) {
     const std::uint64_t buffer = worker * lists_in_flight + taken % lists_in_flight;
     return list_of(chunk, &lists_[buffer * most_chunk_vertices]);
@@ -167,7 +165,7 @@ void Adjacency<V>::visit_chunks(std::uint64_t chunks, ListOf list_of, std::uint6
       return list_for(chunk.first, stream.worker, taken);
     };
     try {
-      streams_[stream.worker].run(stream.worker, next_list, arc_limit, visit);
+      streams_[stream.worker].run(stream.worker, next_list, visit);
     } catch (...) {
       regions.stop();
       throw;

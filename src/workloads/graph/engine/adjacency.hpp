@@ -7,7 +7,6 @@
 
 #include <cstdint>
 #include <deque>
-#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -20,8 +19,6 @@
 namespace oarlock::graph {
 
 enum class Weights { ignored, wanted };
-
-inline constexpr std::uint64_t all_arcs = std::numeric_limits<std::uint64_t>::max();
 
 /// A visit is a parallel loop on the job's workers, and involves no other rank.
 template <class V>
@@ -55,10 +52,9 @@ class Adjacency {
   /// Visits those of the distinct `vertices` that this rank owns. It may reorder them.
   void visit_listed(std::span<V> vertices, VisitBlock<V> visit);
 
-  /// Visits at least the first `arc_limit` arcs of each vertex that `select` chooses, about
-  /// `expected` of them. A worker gets all the vertices of a chunk that it selected.
-  void visit_selected(std::uint64_t expected, Select select, VisitBlock<V> visit,
-                      std::uint64_t arc_limit = all_arcs);
+  /// Visits each vertex that `select` chooses, about `expected` of them. A worker gets all the
+  /// vertices of a chunk that it selected.
+  void visit_selected(std::uint64_t expected, Select select, VisitBlock<V> visit);
 
   /// Visits every vertex. Those of a block are consecutive.
   void visit_all(VisitBlock<V> visit);
@@ -69,8 +65,7 @@ class Adjacency {
 
   void survey_offsets();
   void prepare(std::uint64_t vertices);
-  void visit_chunks(std::uint64_t chunks, ListOf list_of, std::uint64_t arc_limit,
-                    VisitBlock<V> visit);
+  void visit_chunks(std::uint64_t chunks, ListOf list_of, VisitBlock<V> visit);
 
   EdgeMemory& memory_;
   Job& job_;

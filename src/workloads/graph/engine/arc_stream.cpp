@@ -45,14 +45,13 @@ ArcStream<V>::ArcStream(Slice<std::uint64_t> offsets, const store::CachedFile& t
 }
 
 template <class V>
-void ArcStream<V>::run(unsigned worker, NextList next_list, std::uint64_t arc_limit,
-                       VisitBlock<V> visit) {
+void ArcStream<V>::run(unsigned worker, NextList next_list, VisitBlock<V> visit) {
   bool has_more_lists = true;
   while (true) {
     if (target_lines_.is_low()) {
       while (!target_lines_.is_full() && planned_ - visited_ < plans_.size()) {
         if (!unplanned_.empty()) {
-          plan_block(arc_limit);
+          plan_block();
           continue;
         }
         const bool crowded =
@@ -72,10 +71,7 @@ void ArcStream<V>::run(unsigned worker, NextList next_list, std::uint64_t arc_li
 }
 
 template <class V>
-void ArcStream<V>::plan_block(std::uint64_t arc_limit) {
-  const auto end_of = [&](V vertex) {
-    return offsets_[vertex] + std::min(offsets_[vertex + 1] - offsets_[vertex], arc_limit);
-  };
+void ArcStream<V>::plan_block() {
   // Where vertices are far apart, each step of finding a line misses the processor's cache.
   if (unplanned_.size() > 3 * ahead) {
     const auto key_of = [&](V vertex) {
@@ -87,7 +83,7 @@ void ArcStream<V>::plan_block(std::uint64_t arc_limit) {
   }
 
   const std::uint64_t arc = std::max(offsets_[unplanned_.front()], next_arc_);
-  if (arc == end_of(unplanned_.front())) {
+  if (arc == offsets_[unplanned_.front() + 1]) {
     const std::size_t count =
         prefix_length(unplanned_, [&](V vertex) { return offsets_[vertex + 1] == arc; });
     plan_at(planned_++) = {unplanned_.first(count), arc, arc, lists_taken_ - 1};
@@ -104,7 +100,7 @@ void ArcStream<V>::plan_block(std::uint64_t arc_limit) {
     weight_lines_->push(weights_->source(), first_arc * weight_bytes_ >> line_shift_);
   }
 
-  const bool last_goes_on = end_of(unplanned_[count - 1]) > next_arc_;
+  const bool last_goes_on = offsets_[unplanned_[count - 1] + 1] > next_arc_;
   unplanned_ = unplanned_.subspan(last_goes_on ? count - 1 : count);
 }
 

@@ -28,8 +28,8 @@ class alignas(64) ArcStream {
   ArcStream(Slice<std::uint64_t> offsets, const store::CachedFile& targets,
             const store::CachedFile* weights, unsigned readers, store::Retention retention);
 
-  /// Visits blocks that cover the first `arc_limit` arcs of each listed vertex.
-  void run(unsigned worker, NextList next_list, std::uint64_t arc_limit, VisitBlock<V> visit);
+  /// Visits blocks that cover the arcs of each listed vertex.
+  void run(unsigned worker, NextList next_list, VisitBlock<V> visit);
 
  private:
   struct Planned {
@@ -41,7 +41,7 @@ class alignas(64) ArcStream {
   };
 
   Planned& plan_at(std::size_t position) { return plans_[position & (plans_.size() - 1)]; }
-  void plan_block(std::uint64_t arc_limit);
+  void plan_block();
   void visit_oldest(unsigned worker, VisitBlock<V> visit);
 
   Slice<std::uint64_t> offsets_;

@@ -13,7 +13,7 @@ namespace oarlock::graph {
 inline constexpr std::uint64_t least_cache_bytes = 256 * kibibyte;
 
 /// How a kernel reads, which decides the size of the cache's lines.
-enum class Pattern { every_arc, every_vertex, chosen_vertices };
+enum class Pattern { every_arc, chosen_vertices };
 
 class EdgeMemory {
  public:

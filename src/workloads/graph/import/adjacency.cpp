@@ -5,6 +5,7 @@
 
 #include <bit>
 
+#include "graph/graph_info.hpp"
 #include "graph/import/key_sorter.hpp"
 #include "graph/import/weight_writer.hpp"
 
@@ -60,6 +61,10 @@ class RowWriter {
         targets_(dataset.add_array(prefix + "_targets", Codec::wide ? "u8" : "u4")) {
     static_assert(sizeof(Arc) + sizeof(Vertex) + sizeof(double) + sizeof(Row) <=
                   MemoryPlan::piece_bytes_per_item);
+    if (prefix == "out") {
+      leads_ = &dataset.add_array("out_leads", Codec::wide ? "u8" : "u4");
+      leads_->set_columns(leads_per_vertex);
+    }
     if (Codec::weighted) weights_.emplace(dataset, prefix + "_weights");
     for (unsigned lane = 0; lane < plan.lanes; ++lane) {
       lanes_.push_back({Buffer<Vertex>(plan.piece_items), Buffer<Row>(plan.piece_items),
@@ -82,6 +87,7 @@ class RowWriter {
   AdjacencyCounts finish(std::uint64_t vertices) {
     write_open_weight();
     start_rows_through(vertices, arcs_);
+    if (leads_ != nullptr) pad_leads_before(vertices);
     return {arcs_, self_loops_, weights_ && weights_->has_negative()};
   }
 
@@ -148,6 +154,7 @@ class RowWriter {
       start_rows_through(row.source, arcs_ + row.first_arc);
     }
     targets_.append(encoded.targets);
+    if (leads_ != nullptr) append_leads(encoded);
     if constexpr (Codec::weighted) {
       write_open_weight();
       weights_->append({encoded.weights, count - 1});
@@ -163,6 +170,25 @@ class RowWriter {
     }
   }
 
+  void append_leads(const Encoded& encoded) {
+    for (std::size_t row = 0; row < encoded.rows.size(); ++row) {
+      const std::uint64_t source = encoded.rows[row].source;
+      pad_leads_before(source);
+      const std::size_t end =
+          row + 1 < encoded.rows.size() ? encoded.rows[row + 1].first_arc : encoded.targets.size();
+      for (std::size_t arc = encoded.rows[row].first_arc;
+           arc < end && leads_written_ < (source + 1) * leads_per_vertex; ++arc, ++leads_written_) {
+        leads_->push(encoded.targets[arc]);
+      }
+    }
+  }
+
+  void pad_leads_before(std::uint64_t vertex) {
+    for (; leads_written_ < vertex * leads_per_vertex; ++leads_written_) {
+      leads_->push(static_cast<Vertex>(leads_written_ / leads_per_vertex));
+    }
+  }
+
   void write_open_weight() {
     if (weights_ && arcs_ > 0) weights_->append({&open_weight_, 1});
   }
@@ -170,6 +196,8 @@ class RowWriter {
   bool sums_;
   store::ArrayWriter& offsets_;
   store::ArrayWriter& targets_;
+  store::ArrayWriter* leads_ = nullptr;
+  std::uint64_t leads_written_ = 0;
   std::optional<WeightWriter> weights_;
   std::vector<Lane> lanes_;
   std::uint64_t rows_ = 0;

@@ -1,4 +1,4 @@
-// Sorts spooled edges into a dataset's offsets, targets and weights.
+// Sorts spooled edges into a dataset's offsets, targets, leads and weights.
 #pragma once
 
 #include "graph/import/import.hpp"

@@ -1,9 +1,9 @@
 // Connected components by sampling (Afforest: Sutton, Ben-Nun and Barak, IPDPS 2018).
 //
 // The labels are a forest in which a parent is never above its child, so a root is the lowest
-// vertex of its tree. Joining two arcs of each vertex forms most of the largest component. An edge
-// with both ends in it changes nothing, so only the other vertices' arcs are read after that. Each
-// rank joins its own arcs in a forest of its own, and the forests are merged up a binomial tree.
+// vertex of its tree. Joining each vertex to its two leads forms most of the largest component. An
+// edge with both ends in it changes nothing, so only the other vertices' arcs are read at all. Each
+// rank joins its own part in a forest of its own, and the forests are merged up a binomial tree.
 #include "graph/kernels/components.hpp"
 
 #include <map>
@@ -11,12 +11,11 @@
 #include <random>
 
 #include "graph/engine/adjacency.hpp"
+#include "graph/engine/leads.hpp"
 #include "graph/engine/vertex_sets.hpp"
 
 namespace oarlock::graph {
 namespace {
-
-constexpr std::uint64_t sampled_arcs = 2;
 
 /// A concurrent union-find. Every value that a parent ever has is an ancestor, so stale reads and
 /// racing shortcuts do no harm, and relaxed order is enough.
@@ -74,30 +73,22 @@ template <class V>
 class Labelling {
  public:
   explicit Labelling(Job& job)
-      : job_(job),
-        edges_(job, Pattern::every_vertex),
-        labels_(job.graph.info().vertices),
-        forest_(labels_.data()) {}
+      : job_(job), labels_(job.graph.info().vertices), forest_(labels_.data()) {}
 
   Buffer<V> run() && {
     if (labels_.size() == 0) return {};
     for_each_vertex([labels = labels_.data()](V vertex) { labels[vertex] = vertex; });
-    join_arcs(edges_.out(), labels_.size(), sampled_arcs,
-              [&](std::uint64_t first) { return edges_.out().with_more_arcs(~0ULL, first, 0); });
+    visit_leads(job_, [&](std::uint64_t first, std::span<const std::byte> bytes) {
+      join_leads(static_cast<V>(first),
+                 {reinterpret_cast<const V*>(bytes.data()), bytes.size() / sizeof(V)});
+    });
     settle();
 
     const auto [largest, outside] = guess_largest();
-    const auto join_the_rest = [&, label = largest, expected = outside](Adjacency<V>& side,
-                                                                        std::uint64_t joined) {
-      return join_arcs(side, expected, all_arcs, [&](std::uint64_t first) {
-        const auto is_outside = [forest = forest_, label](std::uint64_t vertex) {
-          return forest.parent(static_cast<V>(vertex)) != label;
-        };
-        return side.with_more_arcs(bits_where(first, labels_.size(), is_outside), first, joined);
-      });
-    };
-    bool any_joined = join_the_rest(edges_.out(), sampled_arcs);
-    if (job_.graph.info().directed) any_joined |= join_the_rest(edges_.in(), 0);
+    if (outside == 0 && is_connected()) return std::move(labels_);
+    BothDirections<V> edges(job_, Pattern::chosen_vertices);
+    bool any_joined = join_outside(largest, outside, edges.out(), leads_per_vertex);
+    if (job_.graph.info().directed) any_joined |= join_outside(largest, outside, edges.in(), 0);
     if (any_joined || job_.world.size() > 1) settle();
     return std::move(labels_);
   }
@@ -115,10 +106,35 @@ class Labelling {
     parallel_for(job_.team, labels_.size(), visit, {.grain = 64, .name = "each vertex"});
   }
 
-  /// `wanted(first)` gives the bits of 64 vertices. Returns whether any was wanted.
-  template <class Wanted>
-  bool join_arcs(Adjacency<V>& side, std::uint64_t expected, std::uint64_t arc_limit,
-                 const Wanted& wanted) {
+  void join_leads(V vertex, std::span<const V> leads) const {
+    constexpr std::size_t ahead = 32;
+    const Forest<V> forest = forest_;
+    const V* const labels = labels_.data();
+    for (std::size_t at = 0; at < leads.size(); at += leads_per_vertex, ++vertex) {
+      for (std::size_t lead = at; lead < at + leads_per_vertex; ++lead) {
+        if (lead + ahead < leads.size()) __builtin_prefetch(labels + leads[lead + ahead]);
+        forest.join(vertex, leads[lead]);
+      }
+    }
+  }
+
+  /// Of a settled forest.
+  bool is_connected() const {
+    if (labels_[labels_.size() - 1] != 0) return false;
+    return parallel_reduce(job_.team, labels_.size(), V{0},
+                           [labels = labels_.data()](std::size_t at) { return labels[at]; },
+                           std::bit_or(), {.name = "find others"}) == 0;
+  }
+
+  /// Joins the arcs of the vertices, about `expected`, that have another label than `largest` and
+  /// more than `joined` arcs. Returns whether there was any.
+  bool join_outside(V largest, std::uint64_t expected, Adjacency<V>& side, std::uint64_t joined) {
+    const auto wanted = [&](std::uint64_t first) {
+      const auto is_outside = [forest = forest_, largest](std::uint64_t vertex) {
+        return forest.parent(static_cast<V>(vertex)) != largest;
+      };
+      return side.with_more_arcs(bits_where(first, labels_.size(), is_outside), first, joined);
+    };
     Progress progress(job_.console, "cc", side.own().size());
     std::atomic<bool> any_wanted = false;
     const auto select = [&](std::uint64_t begin, std::uint64_t end, V* list) {
@@ -129,14 +145,13 @@ class Labelling {
     };
     const auto join = [&](unsigned, const ArcBlock<V>& block) {
       const Forest<V> forest = forest_;
-      block.for_each_vertex([forest, block, arc_limit](V vertex) {
-        const auto targets = block.targets_of(vertex);
-        for (const V target : targets.first(std::min(targets.size(), arc_limit))) {
+      block.for_each_vertex([forest, block](V vertex) {
+        for (const V target : block.targets_of(vertex)) {
           forest.join(vertex, target);
         }
       });
     };
-    side.visit_selected(expected, select, join, arc_limit);
+    side.visit_selected(expected, select, join);
     return any_wanted;
   }
 
@@ -197,7 +212,6 @@ class Labelling {
   }
 
   Job& job_;
-  BothDirections<V> edges_;
   Buffer<V> labels_;
   Forest<V> forest_;
 };

@@ -14,7 +14,7 @@
 namespace oarlock::graph {
 
 /// Raise this whenever some file comes to be read differently, so that cached imports lapse.
-inline constexpr unsigned reader_version = 2;
+inline constexpr unsigned reader_version = 3;
 
 /// What a reading told the user: its guesses and warnings, a line each.
 using Notes = std::vector<std::string>;

@@ -139,6 +139,12 @@ std::string difference(const test::StoredGraph& stored, const Source& source,
   if (stored.ids() != ids) return "the ids";
   if (stored.type_of("ids").empty() == (info.ids == IdKind::integer)) return "the array of ids";
   if (stored.rows("out") != out_rows) return "the out-edges";
+  std::vector<std::uint64_t> leads;
+  for (std::uint64_t vertex = 0; vertex < info.vertices; ++vertex) {
+    for (const std::uint64_t arc : {out_rows.offsets[vertex], out_rows.offsets[vertex] + 1})
+      leads.push_back(arc < out_rows.offsets[vertex + 1] ? out_rows.targets[arc] : vertex);
+  }
+  if (stored.leads() != leads) return "the leads";
   if (stored.rows("in") != in_rows) return "the in-edges";
   if (stored.type_of("out_targets") != (options.wide_vertices ? "u8" : "u4")) return "the width";
   if (stored.type_of("out_weights") != weight_type) return "the type of the weights";

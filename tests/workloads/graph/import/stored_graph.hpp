@@ -42,6 +42,11 @@ class StoredGraph {
             type_of(weights) == "f4" ? read<float, double>(weights) : read<double>(weights)};
   }
 
+  std::vector<std::uint64_t> leads() const {
+    return type_of("out_leads") == "u4" ? read<std::uint32_t, std::uint64_t>("out_leads")
+                                        : read<std::uint64_t>("out_leads");
+  }
+
   /// As the user would write them.
   std::vector<std::string> ids() const {
     std::vector<std::string> ids;
