@@ -14,6 +14,7 @@ from bench.workspace import BIN, Workspace, oarlock
 
 PROGRAMS = Path(__file__).with_name("programs")
 Flows = list[tuple[int, int, int]]
+TCP_SEGMENT_BYTES = 1448
 TRUNK = """
 hosts: node[1-4]
 switches: leaf[0-1]
@@ -137,23 +138,30 @@ def measure_against_network(workspace: Workspace) -> None:
     run(["mpicc.openmpi", "-O2", PROGRAMS / "flows.c", "-o", program])
     description.write_text(TRUNK)
     size, pairs = 8 << 20, list(itertools.permutations(range(4), 2))
+    across = itertools.product((0, 1), (2, 3))
     patterns: dict[str, Flows] = {
         "ring": [(at, (at + 1) % 4, size) for at in range(4)],
         "ring, placed badly": [(0, 2, size), (2, 1, size), (1, 3, size), (3, 0, size)],
         "incast": [(at, 0, size) for at in (1, 2, 3)],
+        "uneven scatter": [(0, at, size * at // 3) for at in (1, 2, 3)],
+        "uneven shuffle": [(*pair, size * (1 + at) // 4) for at, pair in enumerate(across)],
         "all-to-all": [(*pair, size // 2) for pair in pairs],
         "uneven all-to-all": [
             (*pair, size * (1 + at * 5 % 12) // 12) for at, pair in enumerate(pairs)
         ],
     }
-    for name, flows in patterns.items():
-        launch: Command = [*enter, PROGRAMS / "two_leaves.sh", program]
-        real = float(run([*launch, *itertools.chain(*flows)]).output)
-        ours = fabric("predict", description, "--traffic", matrix(workspace, 4, flows))[
-            "completion_seconds"
-        ]
+
+    def compare(name: str, traffic: str | Path, *arguments: str | int | Path) -> None:
+        real = float(run([*enter, PROGRAMS / "two_leaves.sh", *arguments]).output)
+        words: Command = ["predict", description, "--traffic", traffic, "--mtu", TCP_SEGMENT_BYTES]
+        ours = fabric(*words)["completion_seconds"]
         shown = report.seconds(ours), f"Open MPI over TCP {report.seconds(real)}"
         report.row(f"{name}: the gap in percent", *shown, 100 * abs(ours / real - 1), at_most=10)
+
+    for name, flows in patterns.items():
+        compare(name, matrix(workspace, 4, flows), program, *itertools.chain(*flows))
+    as_ring = "--mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_allreduce_algorithm 4"
+    compare("ring allreduce", f"allreduce:{size}", *as_ring.split(), program, size)
 
 
 def measure(workspace: Workspace) -> None:

@@ -1,10 +1,11 @@
-// `flows FROM TO BYTES ...` starts all those messages at once, and prints the seconds until the
-// last has arrived: the median of three rounds, after one that makes the connections.
+// `flows FROM TO BYTES ...` starts all those messages at once, and `flows BYTES` an allreduce. It
+// prints the seconds until the end: the median of seven rounds, after one that makes the
+// connections.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { most_flows = 64, most_bytes = 8 << 20, rounds = 4 };
+enum { most_flows = 64, most_bytes = 8 << 20, rounds = 8 };
 
 static int by_value(const void* one, const void* other) {
   return (*(const double*)one > *(const double*)other) -
@@ -22,6 +23,10 @@ int main(int argc, char** argv) {
     int count = 0;
     MPI_Barrier(MPI_COMM_WORLD);
     const double start = MPI_Wtime();
+    if (argc == 2) {
+      const int values = (int)(strtol(argv[1], NULL, 10) / (long)sizeof(int));
+      MPI_Allreduce(buffers[0], buffers[1], values, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    }
     for (int at = 1; at + 2 < argc && count < most_flows; at += 3) {
       const int from = (int)strtol(argv[at], NULL, 10);
       const int to = (int)strtol(argv[at + 1], NULL, 10);
@@ -38,6 +43,6 @@ int main(int argc, char** argv) {
     MPI_Allreduce(MPI_IN_PLACE, &seconds[round], 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
   }
   qsort(seconds + 1, rounds - 1, sizeof(double), by_value);
-  if (rank == 0) printf("%f\n", seconds[2]);
+  if (rank == 0) printf("%f\n", seconds[rounds / 2]);
   return MPI_Finalize();
 }

@@ -146,6 +146,14 @@ void add_predict_verb(Command parent) {
   add_job_traffic_flags(command, flags);
   add_priority_flag(command, flags);
   add_routing_flags(command, flags);
+  command.option(
+      "--mtu", "SIZE",
+      [&options](const std::string& text) {
+        fabric::Settings packets;
+        fabric::knob_named("mtu").set(packets, text);
+        options.mtu = packets.mtu;
+      },
+      "Also count the headers of packets with this much data (default: no headers)");
   command.flag("--compare-all", options.compares,
                "Compare routings and algorithms, however large it is");
 }

@@ -18,6 +18,8 @@ inline constexpr std::uint32_t none = ~0U;
 inline constexpr std::uint64_t most_nodes = 1U << 21U;
 inline constexpr std::uint64_t most_links = 1U << 23U;
 inline constexpr double usual_latency_seconds = 1e-6;
+/// Ethernet with its preamble and gap, IPv4, UDP and RoCE's own; TCP's come to about the same.
+inline constexpr std::int64_t header_bytes = 82;
 
 /// A host is whatever has adapters of its own: a server, a GPU, or one of a server's ports.
 enum class Role : std::uint8_t { host, network_switch, nvswitch };

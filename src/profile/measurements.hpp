@@ -17,7 +17,7 @@ struct Worker {
   std::string name;
   int process = 0;
   int thread = 0;
-  /// Its process had children, or is a copy of its parent.
+  /// Its process had children that worked, or is a copy of its parent.
   bool is_parent = false;
   bool is_forked = false;
   double born = 0;

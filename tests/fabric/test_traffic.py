@@ -35,6 +35,15 @@ def test_htsims_incast_takes_its_ideal_time(oarlock, shared_data):
     assert (hottest["to"], hottest["flows"], hottest["bytes"]) == ("host33", 127, 254e6)
 
 
+@pytest.mark.parametrize(("mtu", "packets"), [(1448, 6907), (4096, 2442)])
+def test_headers_take_their_time_as_in_the_packet_simulator(oarlock, mtu, packets):
+    words = ["fat-tree:k=4,rate=100Gbps,latency=0", "--traffic", "ring:10MB,ranks=2", "--mtu", mtu]
+    seconds = oarlock.json("fabric", "predict", *words)["completion_seconds"]
+    assert seconds == pytest.approx((10e6 + 82 * packets) / 12.5e9)
+    simulated = oarlock.json("fabric", "simulate", *words)["completion_seconds"]
+    assert seconds == pytest.approx(simulated, rel=1e-3)
+
+
 def test_hashing_collides_where_spraying_and_planning_do_not(oarlock, shared_data):
     words = ["fat-tree:k=16,latency=0", shared_data / "fabrics/perm_1024n_1024c_0u_2000000b.cm"]
     times, ideal = predict(oarlock, *words)["routings"], 2e6 / 50e9

@@ -111,6 +111,29 @@ os.read(done, 1)
     assert 0.9 < total(python(oarlock, source), "cpu") < 1.5
 
 
+def test_a_parent_is_known_by_its_orphans_and_not_by_its_errands(oarlock):
+    (oarlock.folder / "worker.py").write_text("""
+import os, time
+while time.process_time() < 0.4: pass
+os.system("sleep 0.001")
+os.write(int(os.environ["DONE"]), b"x")
+""")
+    source = """
+import os, sys, time
+while time.process_time() < 0.8: pass
+done, doing = os.pipe()
+os.set_inheritable(doing, True)
+for _ in range(2):
+    os.system(f"DONE={doing} {sys.executable} worker.py &")
+os.close(doing)
+while os.read(done, 1): pass
+"""
+    [rank] = ranks_of(python(oarlock, source))
+    busy = [worker for worker in rank["workers"] if worker["cpu_seconds"] > 0.1]
+    assert busy[0]["is_parent"] and len(busy) == 3
+    assert sum(worker["is_parent"] for worker in busy) == 1
+
+
 def test_forked_workers_share_their_memory(oarlock):
     source = """
 import os, time

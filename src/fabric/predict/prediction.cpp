@@ -37,7 +37,7 @@ Prediction predict(const Fabric& fabric, const Scenario& scenario, const Predict
   {
     const Routes routes =
         find_routes(router, schedule.connections, routing, options.routes, console);
-    prediction.job_seconds = simulate_flows(fabric, schedule, routes, console);
+    prediction.job_seconds = simulate_flows(fabric, schedule, routes, console, options.mtu);
     prediction.hottest_links = hottest_links(fabric, schedule.connections, routes, shown_links);
   }
   const double seconds = prediction.completion_seconds = std::ranges::max(prediction.job_seconds);
@@ -45,7 +45,7 @@ Prediction predict(const Fabric& fabric, const Scenario& scenario, const Predict
     prediction.bytes += connection.bytes;
   const auto seconds_of = [&](const Schedule& other, Routing way) {
     const Routes routes = find_routes(router, other.connections, way, options.routes, console);
-    return std::ranges::max(simulate_flows(fabric, other, routes, console));
+    return std::ranges::max(simulate_flows(fabric, other, routes, console, options.mtu));
   };
 
   if (options.compares || (!options.routing && schedule.connections.size() <= quick_connections)) {

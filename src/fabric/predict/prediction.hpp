@@ -13,6 +13,8 @@ struct PredictionOptions {
   std::optional<Algorithm> algorithm;
   /// Compares them however long it takes.
   bool compares = false;
+  /// The data in a packet. Without it, headers take no time.
+  std::optional<std::int64_t> mtu;
   RoutingOptions routes;
 };
 

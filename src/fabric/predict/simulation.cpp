@@ -2,6 +2,8 @@
 // do not depend on the flows' sizes, so alone on the fabric that takes exactly as long.
 #include "fabric/predict/simulation.hpp"
 
+#include <cmath>
+
 #include "base/error.hpp"
 #include "fabric/predict/max_min.hpp"
 #include "fabric/traffic/step_order.hpp"
@@ -11,9 +13,11 @@ namespace {
 
 class FlowSimulation {
  public:
-  FlowSimulation(const Fabric& fabric, const Schedule& schedule, const Routes& routes)
+  FlowSimulation(const Fabric& fabric, const Schedule& schedule, const Routes& routes,
+                 std::optional<std::int64_t> mtu)
       : schedule_(schedule),
         routes_(routes),
+        mtu_(mtu),
         network_(fabric),
         order_(schedule),
         states_(schedule.steps.size()) {
@@ -48,6 +52,10 @@ class FlowSimulation {
     double time = 0;
   };
 
+  double with_headers(double bytes) const {
+    return mtu_ ? bytes + std::ceil(bytes / static_cast<double>(*mtu_)) * header_bytes : bytes;
+  }
+
   void start(std::uint32_t step) {
     const Step& its = schedule_.steps[step];
     State& state = states_[step];
@@ -60,8 +68,9 @@ class FlowSimulation {
         state.time = std::max(state.time, now_ + latency);
         if (transfer.bytes == 0) continue;
         ++state.awaited;
-        network_.add(routes_.uses(route), its.repeats * transfer.bytes / routes_.lanes,
-                     its.priority, static_cast<std::uint32_t>(flows_.size()));
+        network_.add(routes_.uses(route),
+                     its.repeats * with_headers(transfer.bytes / routes_.lanes), its.priority,
+                     static_cast<std::uint32_t>(flows_.size()));
         flows_.emplace_back(step, latency);
       }
     }
@@ -76,6 +85,7 @@ class FlowSimulation {
 
   const Schedule& schedule_;
   const Routes& routes_;
+  std::optional<std::int64_t> mtu_;
   MaxMin network_;
   StepOrder order_;
   std::vector<State> states_;
@@ -88,8 +98,9 @@ class FlowSimulation {
 }  // namespace
 
 std::vector<double> simulate_flows(const Fabric& fabric, const Schedule& schedule,
-                                   const Routes& routes, Console& console) {
-  return FlowSimulation(fabric, schedule, routes).run(console);
+                                   const Routes& routes, Console& console,
+                                   std::optional<std::int64_t> mtu) {
+  return FlowSimulation(fabric, schedule, routes, mtu).run(console);
 }
 
 }  // namespace oarlock::fabric

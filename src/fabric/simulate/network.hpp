@@ -11,8 +11,6 @@ namespace oarlock::fabric {
 
 inline constexpr unsigned most_priorities = 8;
 
-/// Ethernet with its preamble and gap, IPv4, UDP and RoCE's own; TCP's come to about the same.
-inline constexpr std::int64_t header_bytes = 82;
 inline constexpr std::int64_t telemetry_bytes = 42;
 
 /// The sending end of a channel.

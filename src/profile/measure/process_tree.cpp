@@ -9,6 +9,12 @@
 namespace oarlock::profile {
 namespace {
 
+/// A worker that runs `uname` or `rm` hands out no work. A parent has a child that works or lasts,
+/// or many of them.
+constexpr double substantial_cpu_seconds = 0.02;
+constexpr double substantial_life_seconds = 0.2;
+constexpr unsigned many_children = 8;
+
 double seconds_in(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
 }
@@ -26,9 +32,34 @@ std::string ninths_of(const Timeline& timeline, double seconds) {
 
 void ProcessTree::adopt(pid_t process, const Stat& stat) {
   if (holds(process)) return;
-  if (holds(stat.parent)) processes_[places_.at(stat.parent)].is_parent = true;
+  const pid_t starter = holds(stat.parent) ? stat.parent : starter_of_orphan();
+  if (starter != 0) {
+    Process& parent = processes_[places_.at(starter)];
+    parent.is_parent |= ++parent.children_seen >= many_children;
+  }
   places_[process] = processes_.size();
-  processes_.push_back({.number = process, .stat = stat});
+  processes_.push_back({.number = process, .stat = stat, .starter = starter});
+}
+
+/// R starts a cluster's workers through a shell that ends at once, mostly unseen. The best guess is
+/// the busiest process that is no orphan itself.
+pid_t ProcessTree::starter_of_orphan() const {
+  const Process* busiest = nullptr;
+  for (const Process& process : processes_) {
+    if (process.has_gone || (process.starter != 0 && !holds(process.stat.parent))) continue;
+    if (busiest == nullptr || process.stat.spent.cpu_seconds > busiest->stat.spent.cpu_seconds)
+      busiest = &process;
+  }
+  return busiest != nullptr ? busiest->number : 0;
+}
+
+void ProcessTree::credit_starter(Process& process, Period period) {
+  const double age = period.to - process.first_seen.value_or(period.to);
+  if (!process.first_seen) process.first_seen = period.to;
+  process.is_substantial |= process.stat.spent.cpu_seconds >= substantial_cpu_seconds ||
+                            age > (process.stat.is_forked ? 0 : substantial_life_seconds);
+  if (process.is_substantial && holds(process.starter))
+    processes_[places_.at(process.starter)].is_parent = true;
 }
 
 std::vector<pid_t> ProcessTree::processes() const {
@@ -133,10 +164,8 @@ void ProcessTree::sample_process(Folder& proc, Process& process, Period period, 
   }
   // A wrapper script's children say nothing about the program that it becomes.
   if (stat->image != process.stat.image && stat->image != 0) {
-    process.is_parent = std::ranges::any_of(processes_, [&](const Process& other) {
-      return other.stat.parent == process.number &&
-             !proc.read(fmt::format("{}/stat", other.number)).empty();
-    });
+    process.children_seen = 0;
+    process.is_parent = false;
   }
   process.stat = *stat;
   // A main thread that has ended stays listed, and counted, until all have.
@@ -157,6 +186,7 @@ void ProcessTree::sample(Folder& proc, Period period) {
   Sums sums;
   for (Process& process : processes_) {
     if (!process.has_gone) sample_process(proc, process, period, sums);
+    if (!process.has_gone) credit_starter(process, period);
   }
   if (std::erase_if(processes_, [](const Process& process) { return process.has_gone; }) > 0) {
     for (std::size_t place = 0; place < processes_.size(); ++place) {
@@ -199,6 +229,10 @@ void ProcessTree::retire(Process& process, double now) {
   }
   process.has_gone = true;
   places_.erase(process.number);
+  if (process.children_seen == 0 && !process.is_parent) return;
+  for (Process& other : processes_) {
+    if (other.starter == process.number) other.starter = process.starter;
+  }
 }
 
 void ProcessTree::retire(const Process& process, Thread thread, double now) {

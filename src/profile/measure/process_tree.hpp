@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "profile/measure/period.hpp"
@@ -51,6 +52,12 @@ class ProcessTree {
   struct Process {
     pid_t number = 0;
     Stat stat;
+    /// The nearest living process that it descends from, also if it has been orphaned; or 0.
+    pid_t starter = 0;
+    std::optional<double> first_seen;
+    unsigned children_seen = 0;
+    /// Whether it has done enough, or lived long enough, to make its starter a parent.
+    bool is_substantial = false;
     bool is_parent = false;
     bool is_new = true;
     bool has_gone = false;
@@ -69,6 +76,8 @@ class ProcessTree {
     bool is_led = false;
   };
 
+  pid_t starter_of_orphan() const;
+  void credit_starter(Process& process, Period period);
   void sample_process(Folder& proc, Process& process, Period period, Sums& sums);
   /// False if it has ended.
   bool sample_thread(Folder& proc, const Process& process, Thread& thread, Period period,

@@ -172,7 +172,7 @@ Tally::Members* Tally::list_members(MPI_Group group) {
   return members;
 }
 
-Tally::Members* Tally::members_of(MPI_Comm comm) {
+inline Tally::Members* Tally::members_of(MPI_Comm comm) {
   struct Recent {
     MPI_Comm comm;
     Members* members;
@@ -180,9 +180,12 @@ Tally::Members* Tally::members_of(MPI_Comm comm) {
   };
   static constinit thread_local Recent recent{};
   const std::uint64_t frees = frees_.load(std::memory_order_relaxed);
-  if (recent.members != nullptr && recent.comm == comm && recent.frees == frees) {
-    return recent.members;
-  }
+  if (recent.members == nullptr || recent.comm != comm || recent.frees != frees)
+    recent = {comm, look_up_members(comm), frees};
+  return recent.members;
+}
+
+[[gnu::noinline]] Tally::Members* Tally::look_up_members(MPI_Comm comm) {
   const Lock lock(*this);
   Members* members = nullptr;
   int is_known = 0;
@@ -195,7 +198,6 @@ Tally::Members* Tally::members_of(MPI_Comm comm) {
     members = list_members(group);
     mpi_.Comm_set_attr(comm, comm_key_, members);
   }
-  recent = {comm, members, frees};
   return members;
 }
 
@@ -276,7 +278,7 @@ void Tally::forget(const MPI_Request* request) {
 }
 
 /// Writes the members as runs, unless an earlier communicator has had the same.
-Group Tally::group_of(Members& members) {
+[[gnu::noinline]] Group Tally::group_of(Members& members) {
   auto& runs = ledger_->runs;
   const int* ranks = members.ranks();
   std::uint32_t end = used_runs_;
@@ -298,7 +300,8 @@ Group Tally::group_of(Members& members) {
 
 void Tally::note(Call call, Members& members, int root, std::uint64_t bytes, bool is_pairwise) {
   const Lock lock(*this);
-  if (!members.has_group) members.group = group_of(members);
+  if (!members.has_group) [[unlikely]]
+    members.group = group_of(members);
   members.has_group = true;
   auto& table = ledger_->collectives;
   const auto entry_for = [&](const CollectiveKey& key) {
@@ -322,8 +325,11 @@ void Tally::note(Call call, Members& members, int root, std::uint64_t bytes, boo
     ++ledger_->unlisted_collectives;
     return;
   }
-  if (entry->calls == 0) ++used_collectives_;
-  *entry = {key, entry->calls + 1, entry->bytes + bytes};
+  if (entry->calls++ == 0) {
+    ++used_collectives_;
+    entry->key = key;
+  }
+  entry->bytes += bytes;
 }
 
 Tally::Members* Tally::led_members(MPI_Comm comm) {

@@ -71,6 +71,7 @@ class Tally {
   class Lock;
 
   Members* members_of(MPI_Comm comm);
+  Members* look_up_members(MPI_Comm comm);
   Members* list_members(MPI_Group group);
   Group group_of(Members& members);
   std::uint64_t bytes_in(std::uint64_t count, MPI_Datatype type) const;

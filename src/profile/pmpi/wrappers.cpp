@@ -89,16 +89,20 @@ int measure(const Forward& forward, const Note& note) {
   return result;
 }
 
-void* next_definition(std::atomic<void*>& known, const char* name) {
-  void* address = known.load(std::memory_order_relaxed);
-  if (address != nullptr) return address;
-  address = find_in_mpi(name);
+[[gnu::cold, gnu::noinline]] void* find_next_definition(std::atomic<void*>& known,
+                                                        const char* name) {
+  void* const address = find_in_mpi(name);
   if (address == nullptr) {
     std::fprintf(stderr, "oarlock: --profile cannot find %s in this program's MPI\n", name);
     std::abort();
   }
   known.store(address, std::memory_order_relaxed);
   return address;
+}
+
+[[gnu::always_inline]] inline void* next_definition(std::atomic<void*>& known, const char* name) {
+  void* const address = known.load(std::memory_order_relaxed);
+  return address != nullptr ? address : find_next_definition(known, name);
 }
 
 /// Every argument of an MPI call is an integer or a pointer, and takes one word. Passing them on as
