@@ -1,6 +1,8 @@
 // Slurm's view of a network: which switch has which children, and nothing about the cables.
 #pragma once
 
+#include <optional>
+
 #include "fabric/fabric.hpp"
 
 namespace oarlock::fabric {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fabric/describe/slurm_tree.hpp"
+#include "fabric/input/source.hpp"
 
 namespace oarlock::fabric {
 
