@@ -73,6 +73,16 @@ class LinePool {
   }
   void unpin(SlotIndex slot) { table_.state(slot).unpin(); }
 
+  /// A ready line, or null. It takes no pin, so no thread may start a read until its use has ended.
+  const std::byte* peek(LineKey key) const {
+    const SlotIndex slot = table_.find(key);
+    if (slot == no_slot || !is_ready(slot)) return nullptr;
+    table_.state(slot).touch();
+    return data(slot);
+  }
+  /// Whether the line is present or on its way, as a hint that does not count as a use.
+  bool has(LineKey key) const { return table_.find(key) != no_slot; }
+
   /// Hints to the processor: the two steps of a look-up, and the use of a pinned line. Unless they
   /// are inlined early, g++ takes such functions for having no effect, and drops their calls.
   [[gnu::always_inline]] void warm_bucket(LineKey key) const { table_.warm_bucket(key); }

@@ -58,23 +58,28 @@ class LineTable {
   Slot& slot(SlotIndex index) const { return slots_[index]; }
   LineState state(SlotIndex index) const { return LineState(slots_[index].word); }
 
-  /// Pins the slot that holds `key`. Without the lock, it may miss a line that is there.
-  SlotIndex find_and_pin(LineKey key) const {
+  /// The slot that holds `key`, without a pin. Only a hint while other threads insert or erase.
+  SlotIndex find(LineKey key) const {
     SlotIndex link = bucket_of(key).load(std::memory_order_relaxed);
     // Links change under a reader without the lock, so it could walk in a circle.
     for (SlotIndex steps = 0; link != 0 && steps < slots_.size(); ++steps) {
-      Slot& candidate = slots_[link - 1];
-      if (candidate.key.load(std::memory_order_relaxed) == key) {
-        LineState line(candidate.word);
-        if (line.pin() != LinePhase::vacant &&
-            candidate.key.load(std::memory_order_relaxed) == key) {
-          line.touch();
-          return link - 1;
-        }
-        line.unpin();
-      }
-      link = candidate.next.load(std::memory_order_relaxed);
+      if (slots_[link - 1].key.load(std::memory_order_relaxed) == key) return link - 1;
+      link = slots_[link - 1].next.load(std::memory_order_relaxed);
     }
+    return no_slot;
+  }
+
+  /// Pins the slot that holds `key`. Without the lock, it may miss a line that is there.
+  SlotIndex find_and_pin(LineKey key) const {
+    const SlotIndex found = find(key);
+    if (found == no_slot) return no_slot;
+    LineState line = state(found);
+    if (line.pin() != LinePhase::vacant &&
+        slots_[found].key.load(std::memory_order_relaxed) == key) {
+      line.touch();
+      return found;
+    }
+    line.unpin();
     return no_slot;
   }
 

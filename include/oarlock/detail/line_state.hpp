@@ -113,7 +113,7 @@ class BasicLineState {
     return is_whole;
   }
 
-  /// Records a hit by a thread that holds a pin. The use for which a line was fetched ahead is not
+  /// Records a hit on a line that cannot leave. The use for which a line was fetched ahead is not
   /// a sign that it will be used again. These hints order nothing.
   OARLOCK_HOST_DEVICE void touch() {
     const std::uint32_t seen = word().load(atomics::memory_order_relaxed);

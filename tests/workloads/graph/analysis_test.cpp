@@ -82,6 +82,36 @@ TEST_F(AnalysisTest, ASearchFromStorageReadsItsThinOuterLevelsOnce) {
   }
 }
 
+TEST_F(AnalysisTest, SearchesOfMeshesFromStorageMatchTheReferences) {
+  constexpr std::size_t width = 1000;
+  faults.short_reads = 20;
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    std::mt19937_64 random(seed);
+    // With some edges missing, vertices' arcs cross the ends of lines, and a few have none.
+    PlainGraph mesh{.vertices = 60 * width, .directed = seed == 3};
+    for (std::size_t vertex = 0; vertex < mesh.vertices; ++vertex) {
+      for (const std::size_t next : {vertex + 1, vertex + width}) {
+        if (next >= mesh.vertices || next % width == 0 || random() % 8 == 0) continue;
+        const auto draw = static_cast<double>(1 + random() % 16);
+        mesh.edges.push_back({vertex, next, seed == 1 ? draw / 10 : draw});
+      }
+    }
+    const Graph graph = stored(mesh, seed == 2);
+    const std::size_t source = mesh.edges[random() % 100].from;
+    Setting setting{.ranks = 1 + seed % 2, .threads = 4 - seed};
+    if (seed == 0) setting.storage.open_queue = test::faulty_queues(faults);
+    for (const Algorithm search : {Algorithm::bfs, Algorithm::sssp}) {
+      const bool weighs = search == Algorithm::sssp;
+      const std::uint64_t edge_bytes =
+          graph.arcs() * (graph.vertex_bytes() + (weighs ? graph.weight_bytes() : 0));
+      setting.spare_bytes = edge_bytes / 2 / setting.ranks;
+      const Answer found = run(graph, {search, std::to_string(source)}, setting);
+      ASSERT_EQ(found.values, test::distances(mesh, source, weighs));
+    }
+  }
+}
+
 TEST_F(AnalysisTest, ComponentsReadOnlyTheArcsThatTheLeadsLeaveOpen) {
   constexpr std::uint64_t vertices = 100'000;
   test::PlainGraph plain = path_of(vertices);

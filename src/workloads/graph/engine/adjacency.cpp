@@ -81,6 +81,8 @@ void Adjacency<V>::prepare(std::uint64_t vertices) {
     for (unsigned worker = 0; worker < job_.team.size(); ++worker) {
       streams_.emplace_back(offsets_, *cached_targets_, weight_file_ ? &*cached_weights_ : nullptr,
                             job_.team.size(), retention);
+      hits_.emplace_back(own_, offsets_, *cached_targets_,
+                         weight_file_ ? &*cached_weights_ : nullptr);
     }
   }
 }
@@ -95,15 +97,72 @@ void Adjacency<V>::visit_listed(std::span<V> vertices, VisitBlock<V> visit) {
   if (vertices.empty()) return;
   prepare(vertices.size());
   if (!in_memory_ || is_on_storage()) sort_keys(vertices);
+  if (in_memory_) return visit_list(vertices, visit);
 
-  // Enough chunks to even out the load, unless they would be too light to be worth dealing.
+  const store::LinePool& pool = cached_targets_->pool();
+  const std::uint64_t earlier_misses = pool.counters().misses;
+  if (were_mostly_hits_) {
+    visit_list(visit_hits(vertices, visit), [&](unsigned worker, const ArcBlock<V>& block) {
+      hits_[worker].expect_targets(block);
+      visit(worker, block);
+    });
+    read_expected();
+  } else {
+    visit_list(vertices, visit);
+  }
+  // With more misses, it pays to read them while the hits are visited.
+  were_mostly_hits_ = (pool.counters().misses - earlier_misses) * 16 < vertices.size() &&
+                      largest_degree_ * sizeof(V) < pool.line_bytes();
+}
+
+/// Enough chunks to even out the load, unless they would be too light to be worth dealing.
+template <class V>
+std::uint64_t Adjacency<V>::grain_for(std::uint64_t vertices) const {
   const std::uint64_t light = 2048 / (largest_degree_ + 1) + 1;
-  const std::uint64_t grain =
-      std::clamp<std::uint64_t>(vertices.size() / (16 * job_.team.size()), light, 4096);
+  return std::clamp<std::uint64_t>(vertices / (16 * job_.team.size()), light, 4096);
+}
+
+template <class V>
+void Adjacency<V>::visit_list(std::span<const V> vertices, VisitBlock<V> visit) {
+  if (vertices.empty()) return;
+  const std::uint64_t grain = grain_for(vertices.size());
   const auto list_of = [&](std::uint64_t chunk, V*) {
     return vertices.subspan(chunk * grain, std::min(grain, vertices.size() - chunk * grain));
   };
   visit_chunks(divide_up(vertices.size(), grain), list_of, visit);
+}
+
+template <class V>
+std::span<V> Adjacency<V>::visit_hits(std::span<V> vertices, VisitBlock<V> visit) {
+  const std::uint64_t grain = std::min<std::uint64_t>(grain_for(vertices.size()), 128);
+  std::vector<std::span<V>> missed(divide_up(vertices.size(), grain));
+  const auto visit_lists = [&](Chunk some) {
+    for (const std::size_t chunk : some) {
+      const auto list =
+          vertices.subspan(chunk * grain, std::min(grain, vertices.size() - chunk * grain));
+      missed[chunk] = list.first(hits_[some.worker].visit_hits(some.worker, list, visit));
+    }
+  };
+  parallel_for(job_.team, missed.size(), visit_lists,
+               {.schedule = Schedule::stealing, .name = "visit hits"});
+  std::size_t count = 0;
+  for (const std::span<V> list : missed) {
+    for (const V vertex : list) {
+      vertices[count++] = vertex;
+    }
+  }
+  return vertices.first(count);
+}
+
+template <class V>
+void Adjacency<V>::read_expected() {
+  if (std::ranges::none_of(hits_, &CachedArcs<V>::expects_lines)) return;
+  const auto read = [&](Chunk workers) {
+    for (const std::size_t worker : workers) {
+      hits_[worker].read_expected();
+    }
+  };
+  parallel_for(job_.team, hits_.size(), read, {.schedule = Schedule::block, .name = "read ahead"});
 }
 
 template <class V>

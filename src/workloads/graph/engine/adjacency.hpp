@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "graph/engine/arc_stream.hpp"
+#include "graph/engine/cached_arcs.hpp"
 #include "graph/engine/edge_memory.hpp"
 #include "graph/engine/partition.hpp"
 #include "graph/engine/vertex_sets.hpp"
@@ -49,7 +50,7 @@ class Adjacency {
   /// Whether reading arcs can mean waiting for storage.
   bool is_on_storage() const { return !memory_.holds_all_edges(); }
 
-  /// Visits those of the distinct `vertices` that this rank owns. It may reorder them.
+  /// Visits those of the distinct `vertices` that this rank owns. It may overwrite them.
   void visit_listed(std::span<V> vertices, VisitBlock<V> visit);
 
   /// Visits each vertex that `select` chooses, about `expected` of them. A worker gets all the
@@ -65,6 +66,11 @@ class Adjacency {
 
   void survey_offsets();
   void prepare(std::uint64_t vertices);
+  std::uint64_t grain_for(std::uint64_t vertices) const;
+  void visit_list(std::span<const V> vertices, VisitBlock<V> visit);
+  /// Returns the vertices that are left.
+  std::span<V> visit_hits(std::span<V> vertices, VisitBlock<V> visit);
+  void read_expected();
   void visit_chunks(std::uint64_t chunks, ListOf list_of, VisitBlock<V> visit);
 
   EdgeMemory& memory_;
@@ -90,6 +96,9 @@ class Adjacency {
   std::optional<store::CachedFile> cached_targets_;
   std::optional<store::CachedFile> cached_weights_;
   std::deque<ArcStream<V>> streams_;
+  std::deque<CachedArcs<V>> hits_;
+  /// Of the last list of vertices.
+  bool were_mostly_hits_ = false;
 };
 
 extern template class Adjacency<std::uint32_t>;
