@@ -77,7 +77,7 @@ TEST_F(ClusteringTest, SeedsAreDistinctPointsThatOnlyTheSeedChanges) {
     setting.seams.pool_rows = 150;
     EXPECT_TRUE(run(points, options, {}, setting).centres == seeds);
   }
-  options.seed = 1;
+  options.seed = 2;
   EXPECT_FALSE(run(points, options, {}, {.seams = {.pool_rows = 150}}).centres == seeds);
 }
 

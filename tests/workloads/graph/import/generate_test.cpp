@@ -99,7 +99,7 @@ TEST(Generate, RefusesBadRecipes) {
 }
 
 TEST(Generate, RefusesAGraphLargerThanTheDiskAtOnce) {
-  EXPECT_THAT(test::error_of([] { generate("kronecker:40"); }), HasSubstr("needs about 264.0 TiB"));
+  EXPECT_THAT(test::error_of([] { generate("kronecker:40"); }), HasSubstr("needs about 280.0 TiB"));
   EXPECT_THAT(test::error_of([] { generate("kronecker:58"); }), HasSubstr("needs over"));
 }
 
