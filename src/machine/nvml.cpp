@@ -43,9 +43,39 @@ Nvml::Nvml() : library_(dlopen("libnvidia-ml.so.1", RTLD_LAZY)) {
   if (!call("nvmlInit_v2")) library_ = nullptr;
 }
 
-unsigned Nvml::count() const {
+std::optional<std::vector<void*>> Nvml::instances_of(void* device) const {
+  unsigned current = 0;
+  unsigned pending = 0;
+  if (!call("nvmlDeviceGetMigMode", device, &current, &pending) || current == 0) return {};
+  unsigned places = 0;
+  call("nvmlDeviceGetMaxMigDeviceCount", device, &places);
+  std::vector<void*> instances;
+  for (unsigned place = 0; place < places; ++place) {
+    if (void* instance = nullptr;
+        call("nvmlDeviceGetMigDeviceHandleByIndex", device, place, &instance)) {
+      instances.push_back(instance);
+    }
+  }
+  return instances;
+}
+
+std::vector<GpuIdentity> Nvml::usable() const {
   unsigned count = 0;
-  return call("nvmlDeviceGetCount_v2", &count) ? count : 0;
+  if (!call("nvmlDeviceGetCount_v2", &count)) return {};
+  std::vector<GpuIdentity> gpus;
+  bool numbers_agree = true;
+  for (unsigned number = 0; number < count; ++number) {
+    void* device = device_at(std::to_string(number));
+    const auto instances = device != nullptr ? instances_of(device) : std::vector<void*>();
+    numbers_agree &= !instances;
+    for (void* part : instances.value_or(std::vector{device})) {
+      gpus.push_back(identity_of(part));
+    }
+  }
+  for (std::size_t at = 0; at < gpus.size(); ++at) {
+    gpus[at].address = numbers_agree ? std::to_string(at) : gpus[at].uuid;
+  }
+  return gpus;
 }
 
 void* Nvml::device_at(const std::string& address) const {
@@ -58,9 +88,14 @@ void* Nvml::device_at(const std::string& address) const {
 }
 
 GpuIdentity Nvml::identify(const std::string& address) const {
-  GpuIdentity identity{address};
   void* device = device_at(address);
-  if (device == nullptr) return identity;
+  GpuIdentity identity = device != nullptr ? identity_of(device) : GpuIdentity();
+  identity.address = address;
+  return identity;
+}
+
+GpuIdentity Nvml::identity_of(void* device) const {
+  GpuIdentity identity;
   std::array<char, 96> uuid{};
   if (call("nvmlDeviceGetUUID", device, uuid.data(), unsigned{uuid.size()})) {
     identity.uuid = uuid.data();

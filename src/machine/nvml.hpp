@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace oarlock::machine {
 
@@ -31,7 +32,9 @@ class Nvml {
  public:
   Nvml();
 
-  unsigned count() const;
+  /// The GPUs that this process may open, with MIG's instances in place of their parent. They go
+  /// by UUID if any GPU is closed or divided, since CUDA then numbers them otherwise than NVML.
+  std::vector<GpuIdentity> usable() const;
   GpuIdentity identify(const std::string& address) const;
   std::optional<GpuUse> use_of(const std::string& address) const;
 
@@ -39,6 +42,9 @@ class Nvml {
   template <class... Args>
   bool call(const char* name, Args... args) const;
   void* device_at(const std::string& address) const;
+  GpuIdentity identity_of(void* device) const;
+  /// Nothing if the GPU is not in MIG mode.
+  std::optional<std::vector<void*>> instances_of(void* device) const;
 
   void* library_;
 };

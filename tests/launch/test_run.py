@@ -184,6 +184,12 @@ def test_a_gpu_program_gets_a_gpu_for_each_rank(jobs, compile_c, fake_gpus):
     assert "both given GPU 1" in jobs.run("-n", 2, program, env=twice, code=125).stderr
 
 
+def test_closed_gpus_are_passed_over_and_mig_instances_count_as_gpus(jobs, compile_c, fake_gpus):
+    program = compile_c("kernels", GPU_PROGRAM)
+    shown = sorted_lines(jobs.run("-n", 4, program, env={**fake_gpus, "FAKE_NVML_SHARED": "1"}))
+    assert shown == ["0 GPU-1", "1 MIG-20", "2 MIG-22", "3 GPU-3"]
+
+
 def test_a_dry_run_prints_the_plan_and_runs_nothing(jobs, probes, compile_c):
     def plan(*args):
         return jobs.run("--dry-run", "-n", 2, *args).stdout

@@ -33,9 +33,7 @@ void find_gpus(Hello& hello, const Job& job, const machine::System& system,
   } else if (list.empty() && system.environment.contains("CUDA_VISIBLE_DEVICES")) {
     list = system.variable("CUDA_VISIBLE_DEVICES");
   } else if (list.empty()) {
-    for (unsigned number = 0; number < nvml.count(); ++number) {
-      hello.gpus.push_back(nvml.identify(std::to_string(number)));
-    }
+    hello.gpus = nvml.usable();
   }
   for (const std::string_view address : split(list, ',')) {
     // CUDA ignores everything from an invalid number on.
