@@ -11,9 +11,10 @@ install_wheel() {
   install_python
   say "installing $1 into $tools/$2"
   rm -rf "$tools/$2.partial"
+  # An older pip would otherwise run setup.py itself, and install into a temporary folder.
   # shellcheck disable=SC2086  # One word for each requirement.
-  .venv/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile \
-    --no-warn-script-location --prefix "$tools/$2.partial" $1
+  .venv/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile --use-pep517 \
+    --no-warn-script-location --prefix "$PWD/$tools/$2.partial" $1
   mv "$tools/$2.partial" "$tools/$2"
 }
 
@@ -22,8 +23,12 @@ install_spark() {
   local -A versions=([3]=3.5.7 [4]=4.1.2)
   has javac || install_packages default-jdk-headless
   install_wheel "pyspark==${versions[$1]}" "pyspark-$1"
-  [[ -d $tools/spark-$1 ]] ||
-    ln -sfnr "$(dirname "$(find "$tools/pyspark-$1" -path '*/pyspark/jars')")" "$tools/spark-$1"
+  local homes=("$tools/pyspark-$1"/lib*/python*/site-packages/pyspark)
+  if [[ ! -d ${homes[0]}/jars ]]; then
+    say "pip left no Spark in $tools/pyspark-$1; remove that folder and try again"
+    return 1
+  fi
+  ln -sfnr "${homes[0]}" "$tools/spark-$1"
 }
 
 # What oarlock.spark's tests and benchmarks import, beside each Spark's own folder.

@@ -40,7 +40,7 @@ def test_without_a_mark_it_varies_the_settings_but_not_one_that_was_given(oarloc
 
 def test_an_mpi_program_gets_ranks_and_layouts(oarlock, mpi):
     words = ["--mpi", mpi.flavour, *ONCE, *logging("{ranks}x$MC_CORES:{n}")]
-    scale(oarlock, "--workers", 2, *words)
+    assert "{n} is its number of ranks" in oarlock.run("scale", "--workers", 2, *words).stderr
     report = scale(oarlock, "--layouts", "2x2,1x4", *words)
     assert log_of(oarlock) == ["1x1:1", "2x1:2", "2x1:2", "1x1:1", "1x4:4", "2x2:2", "2x2:2"]
     assert [point["workers"] for point in report["scaling"]["points"]] == [1, 4, 4]

@@ -140,10 +140,13 @@ std::optional<std::string> Report::cache_sentence() const {
     sum.bytes_read += rank->library->bytes_read;
   }
   if (sum.cache_hits + sum.cache_misses == 0) return std::nullopt;
-  return fmt::format(
-      "The store's cache had {} hits and {} misses, and read {} for the {} asked of it.",
-      format_count(sum.cache_hits), format_count(sum.cache_misses), format_size(sum.bytes_read),
-      format_size(sum.bytes_requested));
+  // The workloads take whole lines, and so ask for no particular bytes.
+  const std::string asked = sum.bytes_requested > 0 ? fmt::format(" for the {} asked of it",
+                                                                  format_size(sum.bytes_requested))
+                                                    : "";
+  return fmt::format("The store's cache had {} hits and {} misses, and read {}{}.",
+                     format_count(sum.cache_hits), format_count(sum.cache_misses),
+                     format_size(sum.bytes_read), asked);
 }
 
 Table Report::point_table() const {

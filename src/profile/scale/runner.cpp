@@ -84,6 +84,11 @@ class SweepRunner {
 
   launch::Record run() {
     console_.note("oarlock: job " + record_.id);
+    if (options_.layouts.empty() && sweep_.points.back().ranks > 1 && has_count_mark(job_)) {
+      console_.note(
+          "oarlock: the program uses MPI, so {n} is its number of ranks; to vary its threads, "
+          "pass --layouts 1x1,1x2");
+    }
     record_.state = "running";
     record_.exit_code = record_.signal = std::nullopt;
     record_.error.reset();
