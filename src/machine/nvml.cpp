@@ -66,10 +66,15 @@ std::vector<GpuIdentity> Nvml::usable() const {
   bool numbers_agree = true;
   for (unsigned number = 0; number < count; ++number) {
     void* device = device_at(std::to_string(number));
-    const auto instances = device != nullptr ? instances_of(device) : std::vector<void*>();
-    numbers_agree &= !instances;
-    for (void* part : instances.value_or(std::vector{device})) {
-      gpus.push_back(identity_of(part));
+    if (device == nullptr) {
+      numbers_agree = false;
+    } else if (const auto instances = instances_of(device)) {
+      numbers_agree = false;
+      for (void* instance : *instances) {
+        gpus.push_back(identity_of(instance));
+      }
+    } else {
+      gpus.push_back(identity_of(device));
     }
   }
   for (std::size_t at = 0; at < gpus.size(); ++at) {

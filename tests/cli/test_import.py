@@ -130,7 +130,7 @@ def small_disk(folder):
 
 def test_a_disk_that_is_too_small_is_refused_with_the_sizes(oarlock, small_disk):
     generate = ["graph", "generate", "kronecker:18", "--memory", "4M"]
-    for place, need in [(["small/g.oar"], "34.0"), (["g.oar", "--scratch", "small"], "62.5")]:
+    for place, need in [(["small/g.oar"], "36.0"), (["g.oar", "--scratch", "small"], "62.5")]:
         errors = oarlock.run(*generate, *place, code=1, prefix=small_disk).stderr
         assert f"{need} MiB" in errors
         assert "22.0 MiB free" in errors

@@ -29,6 +29,8 @@ COMMANDS = [
 
 def members(value):
     if isinstance(value, dict):
+        # The manual says that the keys within a profile are no promise.
+        value = {key: None if key == "profile" else item for key, item in value.items()}
         yield from value.items()
     for item in value.values() if isinstance(value, dict) else value:
         if isinstance(item, (dict, list)):

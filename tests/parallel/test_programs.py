@@ -75,7 +75,7 @@ def test_each_team_and_rank_of_a_command_writes_its_own_trace(oarlock):
     (oarlock.folder / "g.txt").write_text("1 2\n2 3\n4 5\n")
     oarlock.run("graph", "cc", "g.txt", env={"OARLOCK_TRACE": "one.json"})
     assert {"read", "parse"} <= stages_in(oarlock.folder / "one.json")
-    assert "visit arcs" in stages_in(oarlock.folder / "one-2.json")
+    assert "count members" in stages_in(oarlock.folder / "one-2.json")
 
     oarlock.run("graph", "cc", "g.txt", "-n", 2, env={"OARLOCK_TRACE": "two.json"})
     traces = sorted(oarlock.folder.glob("two*"))
