@@ -153,8 +153,8 @@ def measure_against_network(workspace: Workspace) -> None:
 
     def compare(name: str, traffic: str | Path, *arguments: str | int | Path) -> None:
         real = float(run([*enter, PROGRAMS / "two_leaves.sh", *arguments]).output)
-        words: Command = ["predict", description, "--traffic", traffic, "--mtu", TCP_SEGMENT_BYTES]
-        ours = fabric(*words)["completion_seconds"]
+        predicted = fabric("predict", description, "--traffic", traffic, "--mtu", TCP_SEGMENT_BYTES)
+        ours = predicted["completion_seconds"]
         shown = report.seconds(ours), f"Open MPI over TCP {report.seconds(real)}"
         report.row(f"{name}: the gap in percent", *shown, 100 * abs(ours / real - 1), at_most=10)
 

@@ -23,7 +23,7 @@ COMMANDS = [
     ("traffic fabrics wide-area", "fabric", "route", SITES, "--traffic", "ring:100MB"),
     ("packets fabrics", "fabric", "simulate", *JOB),
     ("scale formats profile", "scale", "--workers", "1,2", "--repeats", 1, "--", "true"),
-    ("formats", "status"),
+    ("formats jobs profile", "status"),
 ]
 
 
