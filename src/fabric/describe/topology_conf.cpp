@@ -64,7 +64,8 @@ void gather_from(const Source& source, unsigned depth, Source& whole, std::uint6
                         format_count(most_included_files), deepest_inclusion);
     }
     const std::string& text = whole.included[path] = read_whole(path);
-    if ((bytes += text.size()) > most_file_bytes)
+    bytes += text.size();
+    if (bytes > most_file_bytes)
       throw_input_error("the files have more than {} together", format_size(most_file_bytes));
     gather_from({path, text}, depth + 1, whole, bytes);
   });
