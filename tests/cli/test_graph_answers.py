@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import random
 from collections import Counter
 from pathlib import Path
 
@@ -125,6 +126,29 @@ def test_weights_match_networkx_on_a_food_web(oarlock, shared_data):
         assert numbers(oarlock.values("graph", "pagerank", path, *flags)) == pytest.approx(
             expected, rel=1e-5
         )
+
+
+def test_sssp_reads_a_long_graph_with_scattered_ids_only_a_few_times_for_each_vertex(
+    oarlock, folder
+):
+    strip = nx.grid_2d_graph(32, 3000)
+    chance = random.Random(1)
+    strip = nx.relabel_nodes(
+        strip, dict(zip(strip, chance.sample(range(96_000), 96_000), strict=True))
+    )
+    nx.set_edge_attributes(strip, {edge: chance.randint(1, 255) for edge in strip.edges}, "weight")
+    nx.write_weighted_edgelist(strip, folder / "strip.txt")
+    least = oarlock.json("graph", "import", "strip.txt", "g.oar", "--undirected")[
+        "least_memory_bytes"
+    ]
+    report = oarlock.json(
+        "graph", "sssp", "g.oar", "--memory", least["sssp"], "--threads", 4, "-o", "out"
+    )
+    distances = dict(line.split() for line in (folder / "out").read_text().splitlines())
+    expected = nx.single_source_dijkstra_path_length(strip, 0)
+    assert numbers(distances) == {str(vertex): distance for vertex, distance in expected.items()}
+    # A relaxation reads a line of targets and one of weights.
+    assert report["bytes_read"] < 3 * len(strip) * 2 * 4096
 
 
 @pytest.mark.parametrize("recipe", ["kronecker:15", "grid:200"])

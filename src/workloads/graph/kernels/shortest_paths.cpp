@@ -18,6 +18,11 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
+/// The vertices that one worker has found a first distance for.
+struct alignas(64) Reach {
+  std::uint64_t vertices = 0;
+};
+
 template <class V, class W>
 class Stepping {
  public:
@@ -31,7 +36,8 @@ class Stepping {
         pending_(out_.own().size(), job.team.size()),
         postponed_(out_.own().size(), job.team.size()),
         bucket_(out_.own().size(), job.team.size()),
-        foreign_(vertices_ - out_.own().size(), job.team.size()) {}
+        foreign_(vertices_ - out_.own().size(), job.team.size()),
+        reaches_(job.team.size()) {}
 
   Buffer<double> run(V source) && {
     const auto clear = [&](Chunk chunk) {
@@ -44,6 +50,7 @@ class Stepping {
     for (double bound = agree_on_bound(); bound < infinity; bound = agree_on_bound()) {
       fill_bucket(bound);
       progress.advance(bucket_.items().size());
+      relaxed_ += bucket_.items().size();
       relax_bucket();
       share_foreign();
     }
@@ -61,6 +68,7 @@ class Stepping {
     std::atomic_ref known(distances_[vertex]);
     for (double seen = known.load(std::memory_order_relaxed); distance < seen;) {
       if (!known.compare_exchange_weak(seen, distance, std::memory_order_relaxed)) continue;
+      if (seen == infinity) ++reaches_[worker].vertices;
       if (Bits(listed_).claim(vertex)) {
         (out_.own().contains(vertex) ? pending_ : foreign_).add(worker, vertex);
       }
@@ -70,6 +78,15 @@ class Stepping {
 
   /// The largest distance in the next bucket, or infinity when nothing is pending anywhere.
   double agree_on_bound() { return job_.world.all_reduce(choose_bound(), Reduction::min); }
+
+  /// On a long graph with a narrow front, buckets that keep all threads busy relax each vertex many
+  /// times. In memory that uses threads which would be idle, but on storage each time is a read.
+  bool repeats_too_much() const {
+    std::uint64_t reached = 0;
+    for (const Reach& reach : reaches_)
+      reached += reach.vertices;
+    return relaxed_ > reached * (out_.is_on_storage() ? 2 : std::max(job_.team.size(), 2U));
+  }
 
   /// A bucket should hold a few arcs for each pending vertex, to pay for going through the list.
   double choose_bound() {
@@ -82,6 +99,7 @@ class Stepping {
         pending.size() * 2 * store::direct_alignment > memory_.cache_bytes()) {
       wanted_arcs += static_cast<double>(job_.graph.arcs()) / 4 / job_.world.size();
     }
+    if (repeats_too_much()) wanted_arcs = static_cast<double>(pending.size());
 
     const std::size_t stride =
         pending.size() / std::clamp<std::size_t>(pending.size() / 64, 32, 4096) + 1;
@@ -162,6 +180,8 @@ class Stepping {
   VertexList<V> postponed_;
   VertexList<V> bucket_;
   VertexList<V> foreign_;
+  std::vector<Reach> reaches_;
+  std::uint64_t relaxed_ = 0;
   std::vector<std::pair<double, std::uint64_t>> sample_;
 };
 
