@@ -48,7 +48,7 @@ class FieldCursor {
   std::string unescaped_;
 };
 
-/// The first `most` fields of `line`.
+/// The first `most` fields of `line`, as far as its quotes are sound, so there may be none.
 std::vector<std::string> split_fields(std::string_view line, char separator,
                                       std::size_t most = 4096);
 

@@ -71,15 +71,55 @@ void parse_graph_as(std::string_view bytes, const graph::ReadOptions& options) {
                     sink);
 }
 
-void parse_points(std::string_view bytes) {
+/// Takes a character from the front of `bytes`. A digit from 1 picks among `values`.
+template <class Value>
+std::optional<Value> take_flag(std::string_view& bytes, std::initializer_list<Value> values) {
+  if (bytes.empty()) return std::nullopt;
+  const std::size_t choice = static_cast<unsigned char>(bytes.front() - '0') % (values.size() + 1);
+  bytes.remove_prefix(1);
+  return choice == 0 ? std::nullopt : std::optional(values.begin()[choice - 1]);
+}
+
+/// The four that the readers of graphs and of points share.
+void take_table_flags(std::string_view& bytes, auto& options) {
+  options.separator = take_flag<std::string>(bytes, {",", ";", "tab", "space"});
+  options.header = take_flag(bytes, {true, false});
+  options.skip_lines = take_flag<std::uint64_t>(bytes, {0, 1, 2});
+  options.decimal = take_flag(bytes, {'.', ','});
+}
+
+void parse_graph_with_flags(std::string_view bytes) {
+  graph::ReadOptions options;
+  take_table_flags(bytes, options);
+  options.from = take_flag<std::string>(bytes, {"1", "2", "a"});
+  options.to = take_flag<std::string>(bytes, {"1", "3", "b"});
+  options.weight = take_flag<std::string>(bytes, {"none", "3", "w"});
+  options.comments = take_flag(bytes, {true, false});
+  parse_graph_as(bytes, options);
+}
+
+void parse_vertices(std::string_view bytes) {
+  const auto edges = take_flag<std::string_view>(bytes, {"from,to\na,b\nb,c\n", "a b\nb c\n"});
+  const InputFile vertices(bytes);
+  parse_graph_as(edges.value_or("1\t2\n2\t3\n"), {.vertices = vertices.path});
+}
+
+void parse_points(std::string_view bytes, const formats::TableOptions& options) {
   const InputFile input(bytes);
   Console console;
-  kmeans::TextPoints points(input.path, {}, 4 * mebibyte);
+  kmeans::TextPoints points(input.path, options, 4 * mebibyte);
   points.read(lone_worker(), console, [&](std::span<const double> values) {
     promise(values.size() % points.layout().width == 0, "a row is cut short");
     for (const double value : values)
       promise(std::isfinite(value), "a value is not finite");
   });
+}
+
+void parse_points_with_flags(std::string_view bytes) {
+  formats::TableOptions options;
+  take_table_flags(bytes, options);
+  options.columns = take_flag<std::string>(bytes, {"1", "2-3", "x,y"});
+  parse_points(bytes, options);
 }
 
 void parse_npy(std::string_view bytes) {
@@ -131,11 +171,22 @@ std::vector<FuzzTarget> data_targets() {
         "a b {'weight': 1.5}\nb c {'weight': 2}\n", "\xff\xfe\x31\0 \0\x32\0\n\0"s,
         "%%MatrixMarket matrix coordinate real symmetric\n% a\n3 3 2\n2 1 0.5\n3 2 1\n",
         "c roads\np sp 3 2\na 1 2 7\na 2 3 9\n", "% sym posweighted\n% 2 3 3\n1 2 4\n2 3 5\n"}},
+      {"graph_flags",
+       parse_graph_with_flags,
+       {"11003330a,b,w\nx,y,1\ny,z,2\n", "22220021title\n1;2;0,5\n# a\n2;3;1,5\n",
+        "00002200\"a\" \"b\"\n\"1\" 5 6\n\"2\" 6 7\n"}},
+      {"vertices",
+       parse_vertices,
+       {"0# ids\n1\n2\n7\n", "1id,name\na,\"A, a\"\nd,D\n", "2title\n\nid\na\nd\n",
+        "1\"x\"\n\"1\" \"a\"\n\"2\" \"b\"\n"}},
+      {"points_flags",
+       parse_points_with_flags,
+       {"11003x,y,name\n1,2,a\n3,4,b\n", "22222title\n1;2,5;3\n2;4,5;6\n"}},
       {"metis",
        [](std::string_view bytes) { parse_graph_as(bytes, {.format = graph::FileFormat::metis}); },
        {"% a path\n3 2\n2\n1 3\n2\n", "3 2 011 1\n4 2 7\n5 1 7 3 9\n6 2 9\n"}},
       {"points",
-       parse_points,
+       [](std::string_view bytes) { parse_points(bytes, {}); },
        {"x,y\n1.5,2\n-3e2,4\n", "x;y\r\n1,5;2,25\r\n3,5;4,75\r\n", "# two\n1 2\n3 4\n",
         "[1.0, 2.0]\n[3.0, 4.0]\n", "\"\",\"x\",\"y\"\n\"1\",1.5,2\n\"2\",3.5,4\n"}},
       {"npy",

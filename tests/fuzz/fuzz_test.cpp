@@ -21,7 +21,8 @@ void mutate(std::string& bytes, std::mt19937& random) {
        "9223372036854775807", "-9223372036854775808", "18446744073709551615", "null", "[]"});
   const std::size_t at = random() % (bytes.size() + 1);
   const std::size_t length = 1 + random() % 16;
-  switch (random() % 6) {
+  constexpr std::string_view marks = "\"',;\t \n#()[]{}";
+  switch (random() % 7) {
     case 0:
       bytes.replace(at, 1, 1, static_cast<char>(random()));
       break;
@@ -30,6 +31,9 @@ void mutate(std::string& bytes, std::mt19937& random) {
       break;
     case 2:
       bytes.insert(at, bytes.substr(random() % (bytes.size() + 1), length));
+      break;
+    case 3:
+      bytes.insert(at, 1, marks[random() % marks.size()]);
       break;
     default:
       if (const std::size_t start = bytes.find_first_of("0123456789", at); start != bytes.npos) {

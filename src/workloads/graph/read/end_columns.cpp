@@ -87,8 +87,9 @@ EndsGuess guess_end_columns(std::span<const std::string> names, SampleRows body)
 
 bool is_adjacency_matrix(std::span<const std::string> names, SampleRows body) {
   const std::size_t labels = names.empty() ? 0 : 1;
-  const std::size_t side = usual_width(body) - labels;
-  if (side < 3 - labels || body.size() > side) return false;
+  const std::size_t width = usual_width(body);
+  if (width < 3 || body.size() + labels > width) return false;
+  const std::size_t side = width - labels;
   // The sample holds only the first rows of a large matrix.
   const bool square = body.size() == side || side > 16;
   bool zero_diagonal = true;

@@ -145,6 +145,10 @@ TEST(SavedTable, AMarkInALaterColumnIsNoSeparator) {
   EXPECT_EQ(outcome("Lee, J|Doe, J\n"), "Lee, J>Doe, J");
 }
 
+TEST(SavedTable, RowsThatAllLackAClosingQuoteAreNamed) {
+  EXPECT_THAT(outcome("source,target,weight\n\"a,b,1\n\"c,d,2\n"), fault_at(2, "quote"));
+}
+
 TEST(SavedTable, AnAdjacencyMatrixIsRefused) {
   for (const char* form : {",0,1,2\n0,0,1,0\n1,1,0,1\n2,0,1,0\n", ",a,b\na,0,2\nb,2,0\n",
                            "0 1 0\n1 0 1\n0 1 0\n", "\"V1\" \"V2\"\n\"1\" 0 1\n\"2\" 1 0\n"}) {
