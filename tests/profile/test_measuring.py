@@ -58,6 +58,13 @@ def test_bytes_between_ranks_and_collectives_are_exact(oarlock, patterns):
     assert record["profile"][0]["missing"] == []
 
 
+def test_an_intercommunicators_messages_count_and_its_collectives_are_missing(oarlock, mpi, folder):
+    program = compiled(folder, PROGRAMS / "between_groups.c", compiler=f"mpicc.{mpi.flavour}")
+    profiled(oarlock, "-n", 2, "--", program)
+    assert traffic_of(oarlock)["pairs"] == [{"from": 0, "to": 1, "bytes": 30, "messages": 1}]
+    assert "on an intercommunicator" in oarlock.json("report")["missing"][0]
+
+
 def test_a_rank_that_is_killed_leaves_its_counts(oarlock, patterns):
     record = profiled(oarlock, "-n", 4, "--", patterns, "die", code=137)
     assert (record["state"], record["signal"]) == ("failed", 9)

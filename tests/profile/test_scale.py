@@ -61,6 +61,18 @@ def test_a_failure_keeps_the_finished_runs_and_resume_makes_only_the_rest(oarloc
     assert log_of(oarlock) == ["1", "2", "3", "3"]
 
 
+def test_resume_keeps_the_counts_and_repeats_and_drops_no_run(oarlock):
+    program = ["--warmup", 0, "--", "sh", "-c", "echo {n} >>log; test {n} != 7 -o -e mended"]
+    oarlock.run("scale", "--workers", "5,7", "--repeats", 2, *program, code=1)
+    resume = ["--resume", oarlock.json("report")["id"]]
+    (oarlock.folder / "mended").touch()
+    scale(oarlock, *resume, *program)
+    assert log_of(oarlock) == ["1", "5", "7", "7", "7", "5", "1"]
+    points = scale(oarlock, *resume, "--workers", 6, "--repeats", 1, *program)["sweep"]["points"]
+    assert {point["workers"]: len(point["seconds"]) for point in points} == {1: 2, 5: 2, 6: 1, 7: 2}
+    assert [point["workers"] for point in points] == [1, 5, 6, 7] and len(log_of(oarlock)) == 8
+
+
 @pytest.mark.parametrize("how", ["interrupt", "kill", "cancel"])
 def test_a_stopped_sweep_keeps_its_finished_runs(oarlock, how):
     script = "test {n} = 1 || { touch started; sleep 200; }"

@@ -91,6 +91,22 @@ def test_threads_that_meet_often_are_healthy_although_their_process_had_a_child(
     assert judge(steady_job([{"threads_seen": 3, "activity": activity}], 2))["findings"] == []
 
 
+@pytest.mark.parametrize(("cpu", "cause"), [(0.001, "stall"), (0.5, "busy-machine")])
+def test_a_hypervisor_steals_only_from_a_job_that_wants_to_run(judge, cpu, cause):
+    record = steady_job([{"activity": {"cpu": cpu, "span": cpu}}], 1)
+    record["profile"][0]["load"] = {"busy": [cpu / 10] * 100, "stolen": [0.05] * 100}
+    assert [finding["cause"] for finding in judge(record)["findings"]] == [cause]
+
+
+@pytest.mark.parametrize(("seen", "causes"), [(4, []), (200, ["fine-grain"])])
+def test_the_hosts_new_processes_count_only_if_the_job_replaces_its_own(judge, seen, causes):
+    workers = [{"ended": 10, "cpu_seconds": 2.5}] * 4
+    activity = {"cpu": 1, "system": 0.5, "young": 0.5, "span": 1}
+    record = steady_job([{"threads_seen": seen, "workers": workers, "activity": activity}], 1)
+    record["profile"][0]["load"]["starts"] = [50] * 100
+    assert [finding["cause"] for finding in judge(record)["findings"]] == causes
+
+
 def test_hosts_are_aligned_where_mpi_init_returns(judge):
     record = load("imbalance.openmpi-imbalance.planted")
     expected = judge(record)["efficiency"]["load_balance"]

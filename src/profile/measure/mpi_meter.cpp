@@ -130,6 +130,8 @@ void MpiMeter::finish(double seconds, RankProfile& rank, std::set<std::string>& 
   if (ledger_->unlisted_collectives > 0) {
     missing.insert("some collectives' members and sizes: there were too many different ones");
   }
+  if (ledger_->intergroup_collectives.load(std::memory_order_relaxed) > 0)
+    missing.insert("the bytes of collectives on an intercommunicator");
 }
 
 }  // namespace oarlock::profile

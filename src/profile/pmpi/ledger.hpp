@@ -107,6 +107,7 @@ struct Ledger {
   std::array<CollectiveTotals, 1024> collectives;
   std::array<Run, 4096> runs;
   std::uint64_t unlisted_collectives;
+  Counter intergroup_collectives;
 
   Peer* peers() { return reinterpret_cast<Peer*>(this + 1); }
   const Peer* peers() const { return reinterpret_cast<const Peer*>(this + 1); }

@@ -332,8 +332,15 @@ void Tally::note(Call call, Members& members, int root, std::uint64_t bytes, boo
   entry->bytes += bytes;
 }
 
-Tally::Members* Tally::led_members(MPI_Comm comm) {
+inline Tally::Members* Tally::fellows_in(MPI_Comm comm) {
   Members* members = members_of(comm);
+  if (members == nullptr || members->own_place >= 0) return members;
+  add(ledger_->intergroup_collectives, 1);
+  return nullptr;
+}
+
+Tally::Members* Tally::led_members(MPI_Comm comm) {
+  Members* members = fellows_in(comm);
   return members != nullptr && members->own_place == 0 ? members : nullptr;
 }
 
@@ -369,8 +376,8 @@ void Tally::uneven(Call call, const int* counts, MPI_Datatype type, MPI_Comm com
 }
 
 void Tally::to_root(Call call, int count, MPI_Datatype type, int root, MPI_Comm comm) {
-  Members* members = members_of(comm);
-  if (members == nullptr || members->own_place < 0) return;
+  Members* members = fellows_in(comm);
+  if (members == nullptr) return;
   const std::uint64_t bytes = members->own_place == root ? 0 : bytes_in(count, type);
   if (bytes > 0) count_message(peer_at(members, root), bytes);
   note(call, *members, root, bytes, true);
@@ -378,8 +385,8 @@ void Tally::to_root(Call call, int count, MPI_Datatype type, int root, MPI_Comm 
 
 void Tally::to_each(Call call, const int* counts, const MPI_Datatype* types, int type_step,
                     int root, MPI_Comm comm) {
-  Members* members = members_of(comm);
-  if (members == nullptr || members->own_place < 0) return;
+  Members* members = fellows_in(comm);
+  if (members == nullptr) return;
   if (root >= 0 && root != members->own_place) return;
   std::uint64_t total = 0;
   for (int place = 0; place < members->size; ++place) {

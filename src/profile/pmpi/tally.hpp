@@ -77,6 +77,8 @@ class Tally {
   std::uint64_t bytes_in(std::uint64_t count, MPI_Datatype type) const;
   Peer* peer_at(const Members* members, int place) const;
   void count_message(Peer* peer, std::uint64_t bytes) const;
+  /// For a collective. Null on an intercommunicator, where it is only counted.
+  Members* fellows_in(MPI_Comm comm);
   /// Null unless this rank is the one that notes a collective of `comm`.
   Members* led_members(MPI_Comm comm);
   void note(Call call, Members& members, int root, std::uint64_t bytes, bool is_pairwise);

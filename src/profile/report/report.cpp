@@ -44,6 +44,11 @@ Report::Report(launch::Record from) : record(std::move(from)), job(JobProfile::o
   if (job) verdict = verdict_on(*job);
   if (!record.sweep.is_null()) scaling = analyse(from_json<Sweep>(record.sweep, Strings::text));
   if (job || scaling) return;
+  if (!record.efficiency.is_null()) {
+    throw InputError(
+        "it has a verdict but not the measurements, as --json prints it; give the job's id, or the "
+        "file from --record");
+  }
   throw InputError(
       !record.has_ended() ? "it has not ended yet"
       : record.state == "succeeded"

@@ -67,6 +67,20 @@ std::string digest_of(launch::Job job) {
   return fmt::format("{:016x}", digest);
 }
 
+Sweep saved_sweep(const launch::Record& record, const launch::Job& job) {
+  auto sweep = record.sweep.is_null() ? Sweep() : from_json<Sweep>(record.sweep, Strings::text);
+  if (sweep.digest != digest_of(job) || sweep.points.empty()) {
+    throw_input_error(
+        "--resume: job {} is not a sweep of this command, with these flags and in this folder",
+        record.id);
+  }
+  return sweep;
+}
+
+auto place_of(const Point& point) {
+  return std::tuple(point.workers, point.ranks, point.count);
+}
+
 class SweepRunner {
  public:
   SweepRunner(const launch::Job& job, const SweepOptions& options, const machine::System& system,
@@ -75,16 +89,18 @@ class SweepRunner {
         options_(options),
         system_(system),
         console_(console),
-        sweep_{.points = plan_points(job, options, system), .digest = digest_of(job)},
+        planned_(plan_points(job, options, system)),
+        sweep_{.points = planned_, .digest = digest_of(job)},
         folder_(folder_for(job, options, system)),
         lock_(folder_.try_lock()),
         record_(folder_.read_record()) {
     if (options.resumed) take_over();
+    sweep_.repeats = options.repeats.value_or(sweep_.repeats);
   }
 
   launch::Record run() {
     console_.note("oarlock: job " + record_.id);
-    if (options_.layouts.empty() && sweep_.points.back().ranks > 1 && has_count_mark(job_)) {
+    if (planned_.back().count > planned_.back().threads && has_count_mark(job_)) {
       console_.note(
           "oarlock: the program uses MPI, so {n} is its number of ranks; to vary its threads, "
           "pass --layouts 1x1,1x2");
@@ -112,23 +128,21 @@ class SweepRunner {
   }
 
  private:
+  /// The runs of points that are no longer asked for stay in the record.
   void take_over() {
     if (!lock_) throw_input_error("sweep {} is still running", record_.id);
-    const auto earlier =
-        record_.sweep.is_null() ? Sweep() : from_json<Sweep>(record_.sweep, Strings::text);
-    if (earlier.digest != sweep_.digest) {
-      throw_input_error(
-          "--resume: job {} is not a sweep of this command, with these flags and in this folder",
-          record_.id);
-    }
+    const Sweep earlier = saved_sweep(record_, job_);
+    sweep_.repeats = earlier.repeats;
     sweep_.has_serial_libraries = earlier.has_serial_libraries;
     for (const Point& point : earlier.points) {
-      const auto same = std::ranges::find_if(sweep_.points, [&](const Point& planned) {
-        return planned.count == point.count && planned.ranks == point.ranks &&
-               planned.threads == point.threads;
-      });
-      if (same != sweep_.points.end()) *same = point;
+      const auto same = std::ranges::find(sweep_.points, place_of(point), place_of);
+      if (same != sweep_.points.end()) {
+        *same = point;
+      } else if (!point.seconds.empty()) {
+        sweep_.points.push_back(point);
+      }
     }
+    std::ranges::sort(sweep_.points, {}, place_of);
     remove_tree(folder_.cancel_mark());
   }
 
@@ -158,7 +172,7 @@ class SweepRunner {
 
   /// It fills the caches, and shows whether the program multiplies workers by threads.
   void warm_up() {
-    const Point& widest = sweep_.points.back();
+    const Point& widest = planned_.back();
     for (unsigned round = 0; round < options_.warm_ups; ++round) {
       const launch::Record run = run_point(widest);
       console_.note(
@@ -175,14 +189,15 @@ class SweepRunner {
   }
 
   void measure_points() {
-    for (unsigned round = 0; round < options_.repeats; ++round) {
-      for (std::size_t step = 0; step < sweep_.points.size(); ++step) {
+    for (unsigned round = 0; round < sweep_.repeats; ++round) {
+      for (std::size_t step = 0; step < planned_.size(); ++step) {
         // Back and forth, so that a steady drift cancels out.
-        Point& point = sweep_.points[round % 2 == 0 ? step : sweep_.points.size() - 1 - step];
+        const Point& planned = planned_[round % 2 == 0 ? step : planned_.size() - 1 - step];
+        Point& point = *std::ranges::find(sweep_.points, place_of(planned), place_of);
         if (point.seconds.size() > round) continue;
         launch::Record run = run_point(point);
         note_run(run, point);
-        console_.note(fmt::format("round {} of {}, {}: {}", round + 1, options_.repeats,
+        console_.note(fmt::format("round {} of {}, {}: {}", round + 1, sweep_.repeats,
                                   name_of(point), format_seconds(point.seconds.back())));
         if (&point == &sweep_.points.back()) keep_profile(std::move(run));
         save();
@@ -206,7 +221,7 @@ class SweepRunner {
   }
 
   void tune() {
-    const Point& widest = sweep_.points.back();
+    const Point& widest = planned_.back();
     Change given;
     if (has_count_mark(job_)) given.count = widest.count;
     if (job_.resources.ranks == 1 && widest.ranks > 1) given.ranks = widest.ranks;
@@ -215,7 +230,7 @@ class SweepRunner {
     for (const Change& change : propose_changes(job_, given, first, sweep_, system_))
       sweep_.trials.push_back({change});
     const unsigned rounds =
-        sweep_.trials.size() > 1 ? std::max(options_.repeats, least_trial_rounds) : 0;
+        sweep_.trials.size() > 1 ? std::max(sweep_.repeats, least_trial_rounds) : 0;
     if (rounds == 0) sweep_.trials[0].seconds = {seconds_of_run(first)};
     for (unsigned round = 0; round < rounds; ++round) {
       for (std::size_t place = 0; place < sweep_.trials.size();) {
@@ -245,6 +260,7 @@ class SweepRunner {
   const SweepOptions& options_;
   const machine::System& system_;
   Console& console_;
+  std::vector<Point> planned_;
   Sweep sweep_;
   launch::JobFolder folder_;
   File lock_;
@@ -270,6 +286,8 @@ std::vector<Point> plan_points(const launch::Job& job, const SweepOptions& optio
                                const machine::System& system) {
   if (!options.workers.empty() && !options.layouts.empty())
     throw InputError("give --workers or --layouts, not both");
+  if (options.resumed && options.workers.empty() && options.layouts.empty())
+    return saved_sweep(launch::JobFolder::find(system, *options.resumed).read_record(), job).points;
   launch::Job probe = job_at({}, job, false, system);
   probe.resources.ranks = 2;
   launch::prepare(probe, system);

@@ -9,11 +9,13 @@
 namespace oarlock::profile {
 
 struct SweepOptions {
-  /// Counts of workers, or else ranks and the threads of each. With neither, powers of two.
+  /// Counts of workers, or else ranks and the threads of each. With neither, those of the
+  /// resumed sweep, or powers of two.
   std::vector<unsigned> workers;
   std::vector<std::pair<unsigned, unsigned>> layouts;
   unsigned warm_ups = 1;
-  unsigned repeats = 3;
+  /// Without it, as many as the resumed sweep had.
+  std::optional<unsigned> repeats;
   bool tunes = false;
   /// The id of a sweep of the same command whose runs need not be made again.
   std::optional<std::string> resumed;

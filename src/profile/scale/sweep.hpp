@@ -69,6 +69,8 @@ struct Trial {
 struct Sweep {
   /// The serial baseline is the first, and none has fewer workers than the one before.
   std::vector<Point> points;
+  /// The timed runs that were last asked for.
+  unsigned repeats = 3;
   /// Whether libraries keep one thread, since workers times threads were too many.
   bool has_serial_libraries = false;
   /// The job as it was given is the first. Empty without --tune.
@@ -78,6 +80,7 @@ struct Sweep {
 
   void fields(auto& field) {
     field("points", points);
+    field("repeats", repeats);
     field("has_serial_libraries", has_serial_libraries);
     field("trials", trials);
     field("digest", digest);

@@ -126,9 +126,14 @@ class Explainer {
 
   Words fine_grain_words() const {
     const bool starts = losses_.start_seconds > losses_.uses[fine_grain] / 2;
+    double seen = 0;
+    for (const GridRank& rank : grid_.ranks)
+      seen += static_cast<double>(rank.profile->threads_seen);
     const std::string what =
-        starts ? format("About {} processes or threads were started",
-                        count_of(total(&HostLoad::starts)))
+        starts ? format(
+                     "Samples caught {} of the job's processes and threads, and the host as a "
+                     "whole started {}",
+                     count_of(seen), count_of(total(&HostLoad::starts)))
                : format("Threads went to sleep {} times", count_of(total(&Activity::switches)));
     return {
         format("{} in {}. {}", what, format_seconds(grid_.seconds), overhead()),

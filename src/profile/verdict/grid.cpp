@@ -70,7 +70,8 @@ Grid::Grid(const JobProfile& job)
                     .started = delay + profile.started,
                     .ended = delay + profile.ended,
                     .workers = workers_of(profile, task.interval_seconds),
-                    .pool = place->second};
+                    .pool = place->second,
+                    .renews_threads = renews_threads(profile)};
       const double wanted =
           std::max<double>({1.0, 1.0 * profile.asked_threads, 1.0 * most_at_once(rank.workers),
                             usual_threads(rank, *this)});

@@ -15,6 +15,8 @@ struct GridRank {
   /// How many CPUs it means to use, as far as it may. Ranks that outnumber their CPUs get a part.
   double cpus = 1;
   std::size_t pool = 0;
+  /// Whether it was seen to start threads or processes in the place of others that had ended.
+  bool renews_threads = false;
 };
 
 /// CPUs that some ranks share.

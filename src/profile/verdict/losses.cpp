@@ -22,6 +22,8 @@ constexpr double fast_reads_per_second = 20e6;
 /// about this much. That is the job's own doing.
 constexpr double wake_seconds = 250e-6;
 constexpr double fault_seconds = 40e-6;
+/// It can steal only from a thread that wants to run, and is taken to leave it a tenth of the time.
+constexpr double most_stolen_per_cpu_second = 9;
 /// An estimate: remote memory is about half as slow again.
 constexpr double remote_penalty = 1.0 / 3;
 
@@ -81,7 +83,8 @@ class Cell {
     const double faults = static_cast<double>(rank_.profile->minor_faults) *
                           part_of(nearby(activity.system), 5 * total_of(activity.system));
     const double induced = here(activity.switches) * wake_seconds + faults * fault_seconds;
-    const double stolen = std::max(here(pool_.load.stolen) * own_part - induced, 0.0);
+    const double stolen = std::clamp(here(pool_.load.stolen) * own_part - induced, 0.0,
+                                     most_stolen_per_cpu_second * here(activity.cpu));
     take_idle(busy_machine, std::min(unused, displaced + stolen));
   }
 
@@ -163,14 +166,16 @@ class Cell {
     const double parent = std::min(nearby(activity.parent), 4 * (cpu - nearby(activity.parent)));
     const double overhead = part_of(nearby(activity.system) + parent, cpu);
     // Mostly idle, it is waiting for something else, however costly its few messages are.
-    const bool is_idle = nearby(activity.span) < length_ / 2;
+    const bool is_idle = nearby(activity.span) < length_ / 2 || here(activity.span) < length_ / 10;
     if (rank_.profile->mpi || rank_.profile->threads_seen < 2 || overhead < heavy_overhead ||
         is_idle)
       return;
     const double switches = nearby(activity.switches);
     const double bytes = nearby(activity.pipe_bytes) + nearby(activity.socket_bytes);
-    const bool starts_many =
-        nearby(pool_.load.starts) >= many_starts * cpu && nearby(activity.young) >= cpu / 4;
+    // Only the host counts starts, so the rank's own threads must bear them out.
+    const bool starts_many = rank_.renews_threads &&
+                             nearby(pool_.load.starts) >= many_starts * cpu &&
+                             nearby(activity.young) >= cpu / 4;
     const bool copies = bytes >= many_bytes * cpu && bytes >= bulk_bytes_per_switch * switches;
     if (!starts_many && !copies && switches < many_switches * cpu) return;
     const Use use = copies && !starts_many ? copying : fine_grain;

@@ -58,4 +58,12 @@ unsigned most_at_once(const std::vector<const Worker*>& workers) {
   return most;
 }
 
+bool renews_threads(const RankProfile& rank) {
+  std::vector<const Worker*> all;
+  all.reserve(rank.workers.size());
+  for (const Worker& worker : rank.workers)
+    all.push_back(&worker);
+  return rank.threads_seen >= std::uint64_t{2} * most_at_once(all);
+}
+
 }  // namespace oarlock::profile

@@ -11,4 +11,7 @@ std::vector<const Worker*> workers_of(const RankProfile& rank, double interval_s
 /// The most of them that live at one time.
 unsigned most_at_once(const std::vector<const Worker*>& workers);
 
+/// Whether twice as many of its threads were seen as lived at one time.
+bool renews_threads(const RankProfile& rank);
+
 }  // namespace oarlock::profile
