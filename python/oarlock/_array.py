@@ -172,6 +172,9 @@ class Array:
     def __iter__(self) -> Iterator[Any]:
         return (row.copy() for rows in self._slabs() for row in self[rows])
 
+    def __contains__(self, value: Any) -> bool:
+        return any(value in self[rows] for rows in self._slabs())
+
     __eq__ = _comparison(operator.eq)
     __ne__ = _comparison(operator.ne)
     __lt__ = _comparison(operator.lt)

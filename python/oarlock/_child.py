@@ -72,4 +72,6 @@ def main(task: str, question: str, answer: str, parent: str) -> None:
     except MemoryError:
         reply, code = "out of memory; lower --memory or raise the limit (oarlock doctor)", 1
     Path(answer).write_bytes(reply.encode(errors="replace"))
-    sys.exit(code)
+    # While Python shuts down, a thread of pyarrow's that still holds an object would abort it.
+    sys.stderr.flush()
+    os._exit(code)

@@ -162,6 +162,8 @@ def _table_of(edges: Any) -> Any:
         rows = edges if isinstance(edges, list) else np.asarray(edges)
         if getattr(rows, "ndim", 2) != 2:
             raise InputError("the edges must be rows of a source, a target and perhaps a weight")
+        if getattr(rows, "shape", None) == (3, 3) and np.isin(rows, (0, 1)).all():
+            raise InputError("this is an adjacency matrix; pass scipy.sparse.csr_array(matrix)")
         edges = tuple(map(list, zip(*rows, strict=True))) if isinstance(rows, list) else rows.T
     if len(edges) not in (2, 3):
         raise InputError(

@@ -79,6 +79,10 @@ class Graph:
         _program.check_keywords(flags, ImportFlags)
         self._job: JobFlags = {"memory": memory, "threads": threads, "quiet": quiet}
         self._scratch = None
+        if isinstance(flags.get("weight"), bool):
+            raise InputError('weight is the name or the number of a column, or "none"')
+        if dataset is None:
+            flags.pop("force", None)
         if isinstance(edges, (str, os.PathLike)):
             words = ["info"] if dataset is None else ["import"]
             words += [_program.location_of(each) for each in (edges, dataset) if each is not None]
@@ -174,6 +178,7 @@ class Graph:
         return Sample(ids, edges, hop_edges, features[rows])
 
     def _run(self, algorithm: str, flags: dict[str, object], job: JobFlags) -> NDArray[Any]:
+        _program.require_dataset(self._path)
         scratch = _native.Scratch(f"the output of Graph.{algorithm}")
         output = scratch.path / "values.npy"
         words = _program.words_for({**flags, "output": output, "array": True})
@@ -199,8 +204,7 @@ class Graph:
 
     def __setstate__(self, state: tuple[str, JobFlags]) -> None:
         self._job, self._scratch = state[1], None
-        if not os.path.exists(state[0]):
-            raise InputError(f"{state[0]} is gone; a graph that must last needs dataset=")
+        _program.require_dataset(state[0])
         self._open(state[0])
 
     def __repr__(self) -> str:

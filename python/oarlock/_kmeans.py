@@ -1,5 +1,6 @@
 """`oarlock kmeans` as a function."""
 
+import csv
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -38,8 +39,12 @@ def _numbers_in(points: Any) -> NDArray[Any]:
         raise InputError(f"points must be numbers: {error}") from None
 
 
-def _columns_of(frame: Any, names: list[Any], wanted: str | Sequence[str | int]) -> NDArray[Any]:
-    chosen = wanted.split(",") if isinstance(wanted, str) else wanted
+def _names_of(frame: Any) -> list[Any]:
+    return list(getattr(frame, "column_names", getattr(frame, "columns", [])))
+
+
+def _columns_of(frame: Any, chosen: Sequence[Any]) -> NDArray[Any]:
+    names = _names_of(frame)
     for name in chosen:
         if name not in names:
             raise InputError(f"there is no column {name!r}; the columns are {names}")
@@ -67,6 +72,21 @@ def _file_of(points: Points, spill: Path, is_local: bool, held: list[_native.Mem
     return path
 
 
+def _start_file(init: Points, names: list[Any], folder: Path) -> str:
+    """`names` are those of the points' columns, if they are a frame's."""
+    own_names = _names_of(init)
+    if names and names != own_names and set(names) <= set(own_names):
+        init = _columns_of(init, names)
+    elif names != own_names and any(str(name)[:1].isalpha() for name in own_names):
+        # The program matches the names in a header.
+        with open(folder / "init.csv", "w", encoding="utf-8", newline="") as text:
+            writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+            writer.writerow(map(str, own_names))
+            writer.writerows(_numbers_in(init).astype(np.float64).tolist())
+            return text.name
+    return _file_of(init, folder / "init.npy", False, [])
+
+
 def kmeans(
     points: Points,
     clusters: int | None = None,
@@ -89,9 +109,10 @@ def kmeans(
     The keywords and their defaults are the flags of docs/kmeans.md. Without `labels`, nothing is
     kept for each point.
     """
-    names = list(getattr(points, "column_names", getattr(points, "columns", [])))
+    names = _names_of(points)
     if columns is not None and names:
-        points, columns = _columns_of(points, names, columns), None
+        names = list(columns.split(",") if isinstance(columns, str) else columns)
+        points, columns = _columns_of(points, names), None
     elif columns is not None and not isinstance(columns, str):
         columns = ",".join('"' + str(name).replace('"', '""') + '"' for name in columns)
     scratch = _native.Scratch("the files of oarlock.kmeans")
@@ -99,10 +120,11 @@ def kmeans(
     is_local = job.get("on") in (None, "local")
     held: list[_native.MemoryFile] = []
     source = _file_of(points, folder / "points.npy", is_local, held)
-    start = None if init is None else _file_of(init, folder / "init.npy", False, held)
+    start = None if init is None else _start_file(init, names, folder)
     flags = {
         "clusters": clusters,
         "init": start,
+        "column_name": names if start and not start.endswith(".npy") else None,
         "iterations": iterations,
         "tolerance": tolerance,
         "seed": seed,

@@ -20,6 +20,7 @@ PROGRAM = Path(__file__).parent / "bin" / "oarlock"
 FilePath = str | os.PathLike[str]
 
 _YES_OR_NO = ("header", "comments")
+_ANSWERS = {"True": "yes", "False": "no"}
 _FAILURE = re.compile(rb"(?:^|(?<=\n)|(?<=\x1b\[K))oarlock: ")
 
 
@@ -40,6 +41,9 @@ class JobFlags(TypedDict, total=False):
     deploy_mode: Literal["client", "cluster"] | None
     fabric: FilePath | None
     traffic: FilePath | None
+    host_rate: str | None
+    uplinks: int | None
+    uplink_rate: str | None
     env: Mapping[str, str] | None
     mpi: str | None
     bind: Literal["auto", "none"] | None
@@ -50,6 +54,7 @@ class JobFlags(TypedDict, total=False):
     profile: bool
     name: str | None
     record: FilePath | None
+    force: bool
     quiet: bool
 
 
@@ -59,9 +64,10 @@ def words_for(flags: Mapping[str, object]) -> list[str]:
     for name, value in flags.items():
         flag = "--" + name.replace("_", "-")
         if name in _YES_OR_NO and value is not None:
-            words.append(f"{flag}={'yes' if value else 'no'}")
-        elif name == "scheduler_option" and isinstance(value, (list, tuple)):
-            words += [f"{flag}={each}" for each in value]
+            # pandas' `header=0` means that there is one, so the program is left to refuse it.
+            words.append(f"{flag}={_ANSWERS.get(str(value), value)}")
+        elif name in ("scheduler_option", "column_name") and isinstance(value, (list, tuple)):
+            words += [word for each in value for word in words_for({name: str(each)})]
         elif isinstance(value, Mapping):
             words += [f"{flag}={key}={each}" for key, each in value.items()]
         elif isinstance(value, os.PathLike):
@@ -96,6 +102,11 @@ def location_of(path: FilePath) -> str:
     """A word that no command takes for a flag, or for its standard input."""
     word = os.fspath(path)
     return f"./{word}" if word.startswith("-") else word
+
+
+def require_dataset(path: str) -> None:
+    if not os.path.exists(path):
+        raise InputError(f"{path} is gone; an import that must last needs dataset=")
 
 
 def environment() -> dict[str, str]:

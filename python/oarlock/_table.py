@@ -159,6 +159,7 @@ class Table:
         **job: Unpack[JobFlags],
     ) -> "pa.Table":
         """A row for each group, in the order of the keys. A string is as the flag takes it."""
+        _program.require_dataset(self._path)
         scratch = _native.Scratch("the answer of an oarlock.Table")
         flags = {
             "select": select if isinstance(select, str) else ", ".join(select),

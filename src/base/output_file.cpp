@@ -5,7 +5,11 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <set>
+
+#include "base/text.hpp"
 
 namespace oarlock {
 namespace {
@@ -22,6 +26,14 @@ std::string mark_of(const struct stat& status) {
 bool is_stream(const std::string& path) {
   std::error_code absent;
   return OutputFile::is_standard_output(path) || fs::is_other(path, absent);
+}
+
+/// The same for every spelling of a path, whether or not the file exists.
+fs::path place_of(const std::string& path) {
+  if (OutputFile::is_standard_output(path)) return "-";
+  std::error_code unreadable;
+  const fs::path place = fs::weakly_canonical(fs::absolute(path, unreadable), unreadable);
+  return unreadable ? fs::path(path) : place;
 }
 
 }  // namespace
@@ -78,6 +90,28 @@ void OutputFile::commit() {
 
 void check_output(const std::string& path, bool force) {
   if (!is_stream(path)) const OutputFile trial(path, force);
+}
+
+std::optional<std::string> promised_format(const std::string& path) {
+  constexpr auto formats =
+      std::to_array<std::string_view>({".arrow", ".bz2", ".feather", ".gz", ".json", ".npy", ".npz",
+                                       ".parquet", ".pq", ".xlsx", ".xz", ".zip", ".zst"});
+  const std::string extension = lower_case(fs::path(path).extension().string());
+  return std::ranges::count(formats, extension) > 0 ? std::optional(extension) : std::nullopt;
+}
+
+void check_apart(const std::vector<std::optional<std::string>>& outputs,
+                 const std::vector<std::optional<std::string>>& inputs, bool force) {
+  std::set<fs::path> written;
+  for (const auto& path : outputs) {
+    if (!path || *path == "/dev/null" || written.insert(place_of(*path)).second) continue;
+    throw_input_error("two outputs are both {}; name two files", printable(*path));
+  }
+  for (const auto& path : inputs) {
+    if (force || !path || is_stream(*path) || !written.contains(place_of(*path))) continue;
+    throw_input_error("{} is an input too; name another output, or pass --force to replace it",
+                      printable(*path));
+  }
 }
 
 }  // namespace oarlock

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/staged_file.hpp"
 
@@ -32,5 +33,13 @@ class OutputFile {
 
 /// Throws what the constructor would, without waiting for the reader of a pipe.
 void check_output(const std::string& path, bool force);
+
+/// The name's extension, if it promises compression or a format that is not plain text.
+std::optional<std::string> promised_format(const std::string& path);
+
+/// Throws InputError if two of a command's outputs are one file, or unless `force`, if one is among
+/// its inputs. The mark cannot tell, since one command's output is the next one's input.
+void check_apart(const std::vector<std::optional<std::string>>& outputs,
+                 const std::vector<std::optional<std::string>>& inputs, bool force);
 
 }  // namespace oarlock

@@ -105,7 +105,7 @@ double parse_latency(std::string_view text) {
   if (unit == "µs") unit = "us";
   const auto* found = std::ranges::find(units, unit.empty() && number == 0 ? "s" : unit);
   if (status != std::errc() || found == units.end() || !(number >= 0 && number < 1e15)) {
-    throw_input_error("{} is not a latency; write one such as 500ns, 1us or 5ms", quote(text));
+    throw_input_error("{} is not a time; write one such as 500ns, 1us or 5ms", quote(text));
   }
   return number / std::pow(1000, found - units.begin());
 }

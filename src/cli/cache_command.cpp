@@ -68,7 +68,7 @@ void add_cache_command(Command program) {
     command.action([json, run] { run(*json); });
   };
   add("list", "List the cached imports and their sizes", list_cache);
-  add("clear", "Remove the cached imports that are not in use", clear_cache);
+  add("clear", "Remove the cached imports, but for those that are being made", clear_cache);
 }
 
 }  // namespace oarlock::cli

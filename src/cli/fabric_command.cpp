@@ -42,15 +42,18 @@ void add_routing_flags(Command command, FabricFlags& flags) {
   add_hashing_flags(command, options.routes);
 }
 
-void refuse_unused_routes(const fabric::PredictionOptions& options) {
+void refuse_unused_routing(const fabric::PredictionOptions& options) {
   if (options.routes.plan &&
       options.routing.value_or(fabric::Routing::planned) != fabric::Routing::planned)
     throw InputError("--routes needs --routing planned");
+  if (options.routes.queue_pairs > 1 && !options.compares &&
+      options.routing.value_or(fabric::Routing::ecmp) != fabric::Routing::ecmp)
+    throw InputError("--queue-pairs needs --routing ecmp");
 }
 
 void check_fabric(FabricFlags& flags, Console& console) {
   const fabric::PredictionOptions& options = flags.prediction;
-  refuse_unused_routes(options);
+  refuse_unused_routing(options);
   const fabric::Fabric network = flags.build();
   fabric::Inspection found = fabric::inspect(network);
   if (network.knows_rates)
@@ -60,8 +63,7 @@ void check_fabric(FabricFlags& flags, Console& console) {
     const auto connections =
         flags.scenario.traffic.empty() && has_routes
             ? fabric::routed_connections(network, options.routes)
-            : fabric::Schedule(network, fabric::Scenario(network, flags.scenario).jobs,
-                               options.algorithm)
+            : fabric::Schedule(network, flags.scenario_on(network).jobs, options.algorithm)
                   .connections;
     const auto routing = options.routing.value_or(fabric::usual_routing(network, options.routes));
     std::ranges::move(fabric::buffer_cycles(network, connections, routing, options.routes, console),
@@ -92,7 +94,7 @@ void place_job(FabricFlags& flags, Console& console) {
   if (flags.scenario.traffic.size() > 1)
     throw InputError("place takes one job; give each its own --hosts");
   const fabric::Fabric network = flags.build();
-  const fabric::Scenario scenario(network, flags.scenario);
+  const fabric::Scenario scenario = flags.scenario_on(network);
   const auto placement =
       fabric::place(network, scenario.jobs[0], scenario.seats, flags.prediction.algorithm, console);
   PlacementReport report{{}, placement.given, placement.placed, scenario.assumptions};
@@ -117,21 +119,22 @@ void route_jobs(FabricFlags& flags, Console& console) {
       (options.routes.within_seconds || options.routes.objective == fabric::Objective::power))
     throw InputError(
         "--objective and --within are for links that have a length, and there is none");
-  const fabric::Plan plan(network, fabric::Scenario(network, flags.scenario), options.algorithm,
-                          options.routes, console,
-                          options.routing.value_or(fabric::Routing::planned));
+  fabric::Plan plan(network, flags.scenario_on(network), options.algorithm, options.routes, console,
+                    options.routing.value_or(fabric::Routing::planned));
   const fabric::RouteList list{network, plan.connections, plan.routes, plan.pinned,
                                options.routes.least_planned_bytes};
+  if (flags.second_output && network.addresses.empty())
+    plan.summary.assumptions.emplace_back(fabric::assumed_addresses);
   flags.write(flags.second_output, [&] { return list.policy_script(); });
   flags.write(flags.output, [&] { return list.json_text(); });
   flags.print(plan.summary);
 }
 
 void predict_jobs(FabricFlags& flags, Console& console) {
-  refuse_unused_routes(flags.prediction);
+  refuse_unused_routing(flags.prediction);
   const fabric::Fabric network = flags.build();
-  const auto prediction = fabric::predict(network, fabric::Scenario(network, flags.scenario),
-                                          flags.prediction, console);
+  const auto prediction =
+      fabric::predict(network, flags.scenario_on(network), flags.prediction, console);
   flags.print(prediction);
   std::fflush(stdout);
   if (prediction.routings.empty() && !flags.prediction.routing && !flags.json)

@@ -43,9 +43,7 @@ std::string PlacementFlags::request(unsigned ranks) const {
 launch::Seating place_ranks(const std::string& request, const std::vector<std::string>& hosts) {
   const auto [seats, given, placed] =
       fabric::place_granted(unpack<fabric::PlacementRequest>(request), hosts);
-  const auto size_of = [](double bytes) {
-    return format_size(static_cast<std::uint64_t>(std::min(bytes, 1e19)));
-  };
+  const auto size_of = [](double bytes) { return format_size(fabric::whole_bytes(bytes)); };
   return {seats, std::ranges::is_sorted(seats)
                      ? "no better placement than the scheduler's order was found"
                      : fmt::format("placed the ranks: the busiest link needs {} instead of {}, and "

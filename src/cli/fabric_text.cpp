@@ -32,7 +32,7 @@ std::string listed(std::string_view heading, std::span<const std::string> items)
 }
 
 std::string bytes_text(double bytes) {
-  return format_size(static_cast<std::uint64_t>(std::min(bytes, 1e19)));
+  return format_size(fabric::whole_bytes(bytes));
 }
 
 std::string links_text(const std::vector<fabric::HotLink>& links) {
@@ -171,9 +171,9 @@ std::string text_of(const fabric::Prediction& prediction) {
       "simulated time",
       fmt::format("{} ({}{})", model_time(prediction.completion_seconds), prediction.routing,
                   prediction.algorithm ? ", " + *prediction.algorithm : ""));
-  for (std::size_t job = 0;
-       job < prediction.job_seconds.size() && prediction.job_seconds.size() > 1; ++job) {
-    text += labelled(fmt::format("  of job {}", job + 1), model_time(prediction.job_seconds[job]));
+  for (std::size_t job = 0; job < prediction.jobs.size() && prediction.jobs.size() > 1; ++job) {
+    text += labelled(fmt::format("  of job {}", job + 1),
+                     model_time(prediction.jobs[job].completion_seconds));
   }
   if (const auto rate = prediction.bus_bytes_per_second)
     text += labelled("bus bandwidth", fmt::format("{:.4g} GB/s", *rate / 1e9));

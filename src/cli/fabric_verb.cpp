@@ -7,6 +7,20 @@
 
 namespace oarlock::cli {
 
+void FabricFlags::check_files() const {
+  std::vector<std::optional<std::string>> inputs{fabric};
+  for (const auto* sources :
+       {&scenario.traffic, &scenario.maps, &tcp_traffic, &description.tables}) {
+    for (const fabric::Source& source : *sources)
+      inputs.emplace_back(source.name);
+  }
+  if (prediction.routes.plan) inputs.emplace_back(prediction.routes.plan->name);
+  check_apart({output, second_output}, inputs, force);
+  for (const auto& path : {output, second_output}) {
+    if (path) check_output(*path, force);
+  }
+}
+
 std::pair<Command, FabricFlags&> add_fabric_verb(Command parent, const char* name,
                                                  const char* summary, const char* example,
                                                  FabricAction run) {

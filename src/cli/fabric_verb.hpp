@@ -25,12 +25,18 @@ struct FabricFlags {
   bool quiet = false;
   bool force = false;
 
+  void check_files() const;
+
   fabric::Fabric build() {
-    for (const auto& path : {output, second_output}) {
-      if (path) check_output(*path, force);
-    }
+    check_files();
     description.source = fabric::open_fabric_source(fabric);
     return fabric::build_fabric(description);
+  }
+
+  fabric::Scenario scenario_on(const fabric::Fabric& network) const {
+    fabric::Scenario seated(network, scenario);
+    if (prediction.algorithm) seated.require_an_allreduce();
+    return seated;
   }
 
   void write(const std::optional<std::string>& path, FunctionRef<std::string()> text) const {

@@ -1,6 +1,7 @@
 // `oarlock graph bfs|cc|pagerank|sssp`.
 #include <memory>
 
+#include "base/output_file.hpp"
 #include "cli/graph_flags.hpp"
 #include "cli/workload_jobs.hpp"
 #include "graph/analysis.hpp"
@@ -104,7 +105,7 @@ void run(const AlgorithmFlags& flags, const Command& command) {
       return analyse(flags, flags.input, world);
     });
   }
-  if (!flags.analysis.as_array && flags.analysis.output.value_or("").ends_with(".npy")) {
+  if (!flags.analysis.as_array && promised_format(flags.analysis.output.value_or(""))) {
     throw InputError("--output writes text, so name it .tsv; oarlock.Graph gives arrays in Python");
   }
   std::optional<graph::OpenedInput> input;

@@ -18,9 +18,10 @@ void add_scratch_flag(Command command, GraphFlags& flags) {
       "Where to spill while sorting (default: the dataset's disk)");
 }
 
-void add_input_flags(Command command, GraphFlags& flags) {
+void add_input_flags(Command command, GraphFlags& flags, bool takes_dataset) {
   command.argument("INPUT", flags.input,
-                   "A dataset, a graph file, a folder of parts, or - for standard input");
+                   fmt::format("A {}graph file, a folder of parts, or - for standard input",
+                               takes_dataset ? "dataset, a " : ""));
   add_read_flags(command, flags.read);
   const auto choose = [&flags](std::size_t chosen) {
     flags.build.duplicates = chosen == 0 ? graph::Duplicates::min : graph::Duplicates::sum;

@@ -53,7 +53,7 @@ void add_import(Command graph) {
   const auto flags = std::make_shared<DatasetFlags>();
   Command command = graph.subcommand("import", "Turn a graph file into a dataset",
                                      "oarlock graph import links.tsv.gz web.oar --memory 1G");
-  add_input_flags(command, *flags);
+  add_input_flags(command, *flags, false);
   add_destination(command, *flags);
   command.action([flags] {
     const Stopwatch wall;

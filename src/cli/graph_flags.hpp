@@ -33,7 +33,7 @@ struct GraphFlags {
 void add_scratch_flag(Command command, GraphFlags& flags);
 
 /// INPUT, and the flags that say how to import it.
-void add_input_flags(Command command, GraphFlags& flags);
+void add_input_flags(Command command, GraphFlags& flags, bool takes_dataset = true);
 
 void add_graph_algorithm_commands(Command graph);
 void add_graph_dataset_commands(Command graph);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/output_file.hpp"
 #include "base/units.hpp"
 #include "launch/files/files.hpp"
 
@@ -80,6 +81,13 @@ machine::Share JobFlags::whole_share() const {
   machine::Request request{.memory_bytes = memory_bytes};
   if (threads) request.threads = std::min(*threads * ranks.value_or(1), most_threads);
   return machine::share_of_host(request);
+}
+
+void JobFlags::check_files(std::vector<std::optional<std::string>> outputs,
+                           std::vector<std::optional<std::string>> inputs, bool force) const {
+  outputs.push_back(record);
+  inputs.insert(inputs.end(), {placement.fabric, placement.traffic});
+  check_apart(outputs, inputs, force);
 }
 
 launch::Job JobFlags::job() const {

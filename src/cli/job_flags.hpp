@@ -44,6 +44,10 @@ struct JobFlags {
   /// The job that the flags describe, still without its command.
   launch::Job job() const;
 
+  /// check_apart(), for a command's own files and those that these flags name.
+  void check_files(std::vector<std::optional<std::string>> outputs,
+                   std::vector<std::optional<std::string>> inputs, bool force) const;
+
   /// --device and --gpu-memory, as a workload's ranks are to get them.
   std::vector<std::string> device_words() const;
 };

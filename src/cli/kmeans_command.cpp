@@ -26,6 +26,8 @@ struct KmeansFlags {
   kmeans::Outputs outputs;
   formats::TableOptions table;
   JobFlags job;
+  /// Python gives those of a data frame.
+  std::vector<std::string> column_names;
 
   kmeans::Options options_with(const std::optional<kmeans::Matrix>& start) const {
     kmeans::Options chosen = options;
@@ -63,7 +65,9 @@ std::optional<kmeans::Matrix> read_start(const KmeansFlags& flags, const kmeans:
                                          Team& team, Console& console) {
   if (!flags.init) return std::nullopt;
   return kmeans::read_centres(
-      *flags.init, {points, flags.clusters, flags.job.whole_share().memory_bytes}, team, console);
+      *flags.init,
+      {points, flags.clusters, flags.job.whole_share().memory_bytes, flags.column_names}, team,
+      console);
 }
 
 Json cluster_here(const KmeansFlags& flags, const std::string& path, World& world) {
@@ -110,11 +114,13 @@ void run_kmeans(const KmeansFlags& flags, const Command& command) {
     throw InputError("the points and --init cannot both be standard input");
   }
   kmeans::check_output_names(flags.outputs);
-  WorkloadCall call{
-      .name = "kmeans",
-      .words = words_for_ranks({"kmeans"}, flags.job, command, {"--init", "--output", "--labels"}),
-      .inputs = {{"", flags.input}},
-      .force = flags.outputs.force};
+  WorkloadCall call{.name = "kmeans",
+                    .words = words_for_ranks({"kmeans"}, flags.job, command,
+                                             {"--init", "--output", "--labels", "--column-name"}),
+                    .inputs = {{"", flags.input}},
+                    .force = flags.outputs.force};
+  for (const std::string& name : flags.column_names)
+    call.words.insert(call.words.end(), {"--column-name", name});
   if (flags.init) call.inputs.emplace_back("--init", *flags.init);
   if (flags.outputs.centres) call.outputs.emplace_back("--output", *flags.outputs.centres);
   if (flags.outputs.labels) call.outputs.emplace_back("--labels", *flags.outputs.labels);
@@ -178,6 +184,10 @@ void add_kmeans_command(Command program) {
   command.text("--labels", "FILE", flags->outputs.labels,
                "Write each point's cluster, from 0: .npy, or else a line each");
   command.flag("--force", flags->outputs.force, "Replace an output that Oarlock did not write");
+  command.each(
+      "--column-name", "NAME",
+      [&names = flags->column_names](const std::string& name) { names.push_back(name); },
+      Command::hidden);
   add_job_flags(command, flags->job);
   add_table_flags(command, flags->table);
   command.action([flags, command] { run_kmeans(*flags, command); });

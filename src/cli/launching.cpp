@@ -1,7 +1,11 @@
 // A job's advice and verdict go to standard error, since standard output is its program's.
 #include "cli/launching.hpp"
 
+#include <unistd.h>
+
 #include "base/output_file.hpp"
+#include "base/text.hpp"
+#include "launch/backends/spark.hpp"
 #include "launch/prepare.hpp"
 #include "profile/report/summary.hpp"
 
@@ -14,7 +18,25 @@ void write_record(const launch::Record& record, const JobFlags& flags, bool forc
   file.commit();
 }
 
-void launch_job(launch::Job job, const JobFlags& flags, bool leaves_record) {
+std::string path_for_ranks(const std::string& location, const JobFlags& flags) {
+  if (!starts_with_any(location, {"/dev/fd/", "/proc/self/fd/"}) ||
+      OutputFile::is_standard_output(location))
+    return location;
+  if (flags.launched.on != "local" || flags.detach || flags.launched.retries > 0 ||
+      launch::is_in_application(machine::System::current())) {
+    throw_input_error(
+        "{} is open only in this command, so it cannot serve a job with --on, --detach or "
+        "--retries; give a file",
+        printable(location));
+  }
+  return fmt::format("/proc/{}/fd{}", getpid(), location.substr(location.rfind('/')));
+}
+
+void launch_job(launch::Job job, const JobFlags& flags, Launching launching) {
+  for (auto* locations : {&job.staging.inputs, &job.staging.files}) {
+    for (std::string& location : *locations)
+      location = path_for_ranks(location, flags);
+  }
   if (flags.dry_run) {
     if (flags.json) throw InputError("--dry-run prints text; leave out --json");
     const auto system = machine::System::current();
@@ -28,14 +50,14 @@ void launch_job(launch::Job job, const JobFlags& flags, bool leaves_record) {
   if (flags.record && flags.detach) {
     throw InputError("--record cannot wait for a detached job; use oarlock status ID --json");
   }
+  flags.check_files({}, {}, job.staging.force);
   if (flags.record) check_output(*flags.record, job.staging.force);
   const bool force = job.staging.force;
-  const bool passes_input = !job.is_own_program || job.command.back() == "-";
   const launch::Record record =
       launch::submit(std::move(job), {{.tag = flags.tag, .quiet = flags.quiet},
                                       flags.detach,
-                                      leaves_record,
-                                      passes_input,
+                                      launching.leaves_record,
+                                      launching.passes_input,
                                       profile::judge,
                                       place_ranks});
   write_record(record, flags, force);

@@ -18,6 +18,10 @@ void show(const LogsFlags& flags) {
   const auto system = machine::System::current();
   const auto folder = launch::JobFolder::find(system, flags.id);
   if (flags.scheduler) return fmt::print("{}\n", system.read(folder.scheduler_log()));
+  if (const auto rank = flags.echo.only_rank) {
+    const std::size_t ranks = folder.read_record().ranks.size();
+    if (*rank >= ranks) throw_input_error("--rank: the job's last rank is {}", ranks - 1);
+  }
   launch::EventLoop loop;
   launch::Echo echo(flags.echo);
   const launch::Record record =

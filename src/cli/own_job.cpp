@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "base/output_file.hpp"
-#include "cli/launching.hpp"
 #include "launch/backends/spark.hpp"
 #include "launch/files/files.hpp"
 #include "launch/files/outputs.hpp"
@@ -20,6 +19,11 @@ std::string file_system_of(const std::string& location) {
   const std::size_t path = location.find(':') + 1;
   const bool has_host = location.substr(path).starts_with("//");
   return location.substr(0, has_host ? location.find('/', path + 2) : path);
+}
+
+bool is_standard_input(const std::string& location) {
+  return location == "-" || location == "/dev/stdin" || location == "/dev/fd/0" ||
+         location == "/proc/self/fd/0";
 }
 
 /// Has the ranks write `outputs` into the job's folder, from which the launcher commits them.
@@ -55,9 +59,9 @@ void add_literal(launch::Job& job, const std::vector<std::string>& words) {
   }
 }
 
-void launch_workload(launch::Job job, const JobFlags& flags, bool leaves_record) {
+void launch_workload(launch::Job job, const JobFlags& flags, Launching launching) {
   try {
-    launch_job(std::move(job), flags, leaves_record);
+    launch_job(std::move(job), flags, launching);
   } catch (const ExitWith& failure) {
     if (failure.code == 128 + SIGINT || failure.code == 128 + SIGPIPE) throw;
     if (failure.code == 2) throw InputError(failure.what());
@@ -77,7 +81,14 @@ bool must_be_submitted(const JobFlags& flags, const WorkloadCall& call) {
          has_uri(call.outputs);
 }
 
-void submit_workload(const JobFlags& flags, const WorkloadCall& call) {
+void submit_workload(const JobFlags& flags, WorkloadCall call) {
+  bool reads_input = false;
+  for (auto& [flag, location] : call.inputs) {
+    location = is_standard_input(location) ? "-" : path_for_ranks(location, flags);
+    reads_input |= location == "-";
+  }
+  for (auto& [flag, location] : call.outputs)
+    location = path_for_ranks(location, flags);
   launch::Job job = own_job(flags);
   if (job.name.empty()) job.name = call.name;
   const bool on_spark =
@@ -133,7 +144,7 @@ void submit_workload(const JobFlags& flags, const WorkloadCall& call) {
     job.command.push_back(stages_inputs ? "{" + launch::input_placeholder(index) + "}"
                                         : launch::escape_placeholders(location, job));
   }
-  launch_workload(std::move(job), flags, true);
+  launch_workload(std::move(job), flags, {.passes_input = reads_input});
 }
 
 }  // namespace oarlock::cli

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/job_flags.hpp"
+#include "cli/launching.hpp"
 
 namespace oarlock::cli {
 
@@ -29,12 +29,12 @@ launch::Job own_job(const JobFlags& flags);
 void add_literal(launch::Job& job, const std::vector<std::string>& words);
 
 /// As launch_job(), but a workload's exit code says only whose fault it was.
-void launch_workload(launch::Job job, const JobFlags& flags, bool leaves_record);
+void launch_workload(launch::Job job, const JobFlags& flags, Launching launching);
 
 /// Whether the flags or the files need more than ranks on this host.
 bool must_be_submitted(const JobFlags& flags, const WorkloadCall& call);
 
 /// Its rank 0 prints the report.
-void submit_workload(const JobFlags& flags, const WorkloadCall& call);
+void submit_workload(const JobFlags& flags, WorkloadCall call);
 
 }  // namespace oarlock::cli

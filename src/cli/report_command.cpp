@@ -18,6 +18,7 @@ struct ReportFlags {
   std::optional<std::string> trace;
   std::optional<std::string> traffic;
   bool json = false;
+  bool quiet = false;
   bool force = false;
 };
 
@@ -59,6 +60,7 @@ std::string default_page(const launch::Record& record) {
 }
 
 void write_report(const ReportFlags& flags) {
+  check_apart({flags.page, flags.trace, flags.traffic}, {flags.job}, flags.force);
   const profile::Report report = open_report(flags.job);
   std::vector<std::pair<std::string, std::string>> files;
   if (flags.page || !flags.json) {
@@ -85,7 +87,7 @@ void write_report(const ReportFlags& flags) {
     OutputFile file(path, flags.force);
     file.write(text);
     file.commit();
-    if (!OutputFile::is_standard_output(path))
+    if (!flags.quiet && !OutputFile::is_standard_output(path))
       fmt::print(stderr, "oarlock: wrote {}\n", printable(path));
   }
 }
@@ -102,6 +104,7 @@ void add_report_command(Command program) {
   command.text("--trace", "FILE", flags->trace, "Also write a trace for Perfetto");
   command.text("--traffic", "FILE", flags->traffic, "Also write the traffic between the ranks");
   command.flag("--json", flags->json, "Print one JSON object, and write a page only if asked");
+  command.flag("-q,--quiet", flags->quiet, "Print no notes");
   command.flag("--force", flags->force, "Replace files that Oarlock did not write");
   command.action([flags] { write_report(*flags); });
 }

@@ -60,8 +60,6 @@ void add_sweep_flags(Command command, profile::SweepOptions& sweep) {
 void sweep_and_print(const launch::Job& job, const ScaleFlags& flags) {
   const JobFlags& shared = flags.job;
   const auto system = machine::System::current();
-  if (!job.placement.empty())
-    throw InputError("traffic is that of one size of job, so a sweep cannot be placed");
   if (shared.detach) throw InputError("a sweep cannot be detached; run it under nohup or sbatch");
   if (!flags.sweep.tunes && (shared.ranks || shared.threads)) {
     throw InputError(
@@ -121,6 +119,8 @@ void add_scale_command(Command program) {
   add_input_flags(command, flags->job.launched.staging);
   add_launch_flags(command, flags->job);
   command.action([flags, command] {
+    if (flags->job.placement.fabric || flags->job.placement.traffic)
+      throw InputError("traffic is that of one size of job, so a sweep cannot be placed");
     launch::Job job = flags->job.job();
     job.command = command.program();
     sweep_and_print(job, *flags);

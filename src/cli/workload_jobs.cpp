@@ -1,9 +1,10 @@
 // A local report travels in a memory file of the parent's, which vanishes with it.
 #include "cli/workload_jobs.hpp"
 
-#include <unistd.h>
+#include <fcntl.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/memory_file.hpp"
 #include "base/output_file.hpp"
@@ -16,13 +17,15 @@ namespace {
 
 constexpr std::string_view damage_mark = "damaged";
 
-/// Ranks do not inherit the descriptor of a shell's `>(command)`, but can open it through /proc.
-void name_own_descriptor(std::string& word) {
-  constexpr std::string_view folder = "/dev/fd/";
+/// The word is a location, or a flag with one after its `=`.
+void name_own_descriptor(std::string& word, const JobFlags& flags) {
   const std::size_t at = word.starts_with("--") ? word.find('=') + 1 : 0;
-  const std::string value = word.substr(at);
-  if (!value.starts_with(folder) || OutputFile::is_standard_output(value)) return;
-  word.replace(at, folder.size(), fmt::format("/proc/{}/fd/", getpid()));
+  word = word.substr(0, at) + path_for_ranks(word.substr(at), flags);
+}
+
+std::vector<std::optional<std::string>> locations_in(const WorkloadCall::Files& files) {
+  const auto locations = std::views::values(files);
+  return {locations.begin(), locations.end()};
 }
 
 }  // namespace
@@ -46,10 +49,11 @@ Json run_on_ranks(const JobFlags& flags, std::vector<std::string> arguments) {
       "--report-to=" + report.path};
   if (flags.quiet) shared.emplace_back("--quiet");
   arguments.insert(arguments.end() - 1, shared.begin(), shared.end());
-  std::ranges::for_each(arguments, name_own_descriptor);
+  for (std::string& word : arguments)
+    name_own_descriptor(word, flags);
   add_literal(job, arguments);
   try {
-    launch_workload(std::move(job), flags, false);
+    launch_workload(std::move(job), flags, {.leaves_record = false, .passes_input = false});
   } catch (const InputError& error) {
     if (read_text(report.path) == damage_mark) throw store::DamagedData(error.what());
     throw;
@@ -71,6 +75,7 @@ void serve_as_rank(const JobFlags& flags, const std::function<Json()>& work) {
 
 void run_workload(const JobFlags& flags, const WorkloadCall& call, const Workload& workload) {
   const Stopwatch wall;
+  flags.check_files(locations_in(call.outputs), locations_in(call.inputs), call.force);
   if (must_be_submitted(flags, call)) return submit_workload(flags, call);
   World world;
   const bool joins = world.size() > 1;

@@ -24,7 +24,7 @@ Dataset::Dataset(fs::path folder, const std::string& kind, unsigned newest_versi
       const std::string& found_kind = manifest.at("kind").as_string();
       const std::uint64_t version = manifest.at("version").as_unsigned();
       if (found_kind != kind) {
-        mismatch = fmt::format("holds a {}, not a {}", printable(found_kind), kind);
+        mismatch = fmt::format("is a dataset of the kind {}, not {}", printable(found_kind), kind);
       } else if (version > newest_version) {
         mismatch = fmt::format("has format version {}, after this Oarlock's {}; upgrade Oarlock",
                                version, newest_version);

@@ -211,7 +211,10 @@ ImportCache::ImportCache(const fs::path& folder) : folder_(fs::absolute(folder))
 CachedImport ImportCache::obtain(const Source& source, FunctionRef<void(const fs::path&)> check,
                                  Import import) const {
   Stamp stamp = stamp_of(source.files());
-  const fs::path path = fs::weakly_canonical(source.path);
+  std::error_code nameless;
+  const fs::path path = fs::weakly_canonical(source.path, nameless);
+  // A file in memory, or a deleted one, is known only by a descriptor.
+  if (nameless) return import_temporary(source.path, import);
   const fs::path entry = folder_ / entry_name(path, source.options);
   const auto record_with = [&](const std::string& text) {
     return Record{printable(path.string()), printable(source.options), text};

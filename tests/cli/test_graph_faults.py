@@ -41,6 +41,8 @@ def edges(folder):
         (["pagerank", "edges.txt", "--weighted", "--weight", "none"], "the graph has none"),
         (["cc", "absent.txt"], "absent.txt"),
         (["cc", "edges.txt", "--output", "edges.txt"], "--force"),
+        (["cc", "edges.txt", "--output", "out.tsv.gz"], "--output writes text"),
+        (["cc", "edges.txt", "--output", "out.Parquet"], "--output writes text"),
         (["cc", "edges.txt", "--output", "absent/out.tsv"], "absent/out.tsv"),
         (["cc", "edges.txt", "--memory", "lots"], "--memory: 'lots' is not a size"),
         (["cc", "edges.txt", "--threads", "0"], "--threads: '0' is not a whole number"),

@@ -275,6 +275,9 @@ def test_outputs_replace_nothing_of_the_users(oarlock):
     assert "--force" in oarlock.run(*command, *FILES, code=2).stderr
     assert not (oarlock.folder / "centres.npy").exists()
     assert "name two files" in oarlock.run(*command, "-o", "a", "--labels", "./a", code=2).stderr
+    assert "two files" in oarlock.run(*command, "-o", "a", "--record", "a", code=2).stderr
+    oarlock.run(*command, "-o", "c.npy")
+    assert "input too" in oarlock.run("kmeans", "c.npy", "-k", 1, "-o", "c.npy", code=2).stderr
     assert "end the name in" in oarlock.run(*command, "-o", "c.csv.gz", code=2).stderr
     oarlock.run(*command, *FILES, "--force")
     assert len(np.load(oarlock.folder / "labels.npy")) == 3000

@@ -130,6 +130,14 @@ def test_slurms_two_formats_agree_and_flags_replace_assumptions(oarlock):
 def test_a_yaml_file_gives_what_its_spec_does(oarlock):
     report = described(oarlock, "show", "kind: fat-tree\nk: 4\nuplink_rate: 100 Gb/s\n")
     assert report == oarlock.json("fabric", "show", "fat-tree:k=4,uplink-rate=100Gbps")
+    report = described(oarlock, "show", "kind: torus\nsize: [4, 3]\n")
+    assert report == oarlock.json("fabric", "show", "torus:size=4x3")
+
+
+def test_a_link_list_ends_with_the_links_that_it_announces(oarlock):
+    links = "".join(f"{node} 2 1Gbps 1us 0\n" for node in (0, 1, 3))
+    report = described(oarlock, "show", f"3 1 2\n2\n{links}\nFirst line: the counts\n")
+    assert counts(report) == (2, 1, 2) and "the 2 lines after" in report["assumptions"][0]
 
 
 def test_each_kind_of_fault_is_found(oarlock):

@@ -20,7 +20,7 @@ WIRE = (4096 + 82) / 4096
 def simulate(oarlock, *words):
     study = oarlock.json("fabric", "simulate", *words)
     for run in study["runs"]:
-        ledger = run["bytes"]
+        ledger = run["byte_ledger"]
         parts = ("delivered", "discarded", "dropped", "lost", "under_way")
         assert ledger["sent"] == sum(ledger[part] for part in parts)
     return study
@@ -46,10 +46,10 @@ def test_a_large_incast_under_pfc_is_lossless_and_near_ideal(oarlock, shared_dat
     words = [TREE, "--traffic", shared_data / "fabrics/incast_128.cm", *PFC_ALONE]
     run = simulate(oarlock, *words)
     assert 20320e-6 < run["completion_seconds"] < 1.03 * 20320e-6
-    assert (run["drops"], run["deadlocks"], run["bytes"]["delivered"]) == (0, 0, 254e6)
+    assert (run["drops"], run["deadlocks"], run["byte_ledger"]["delivered"]) == (0, 0, 254e6)
     assert run["pauses"] > 0
     short = simulate(oarlock, *words, "--headroom", "8K")
-    assert short["drops"] > 0 and short["bytes"]["delivered"] == 254e6
+    assert short["drops"] > 0 and short["byte_ledger"]["delivered"] == 254e6
 
 
 @pytest.mark.parametrize(("rate", "quanta"), [(100, 394), (200, 453), (400, 905)])
@@ -88,7 +88,7 @@ def test_a_cycle_is_predicted_found_drained_and_prevented(oarlock):
     assert sorted(stuck["deadlock_cycles"][0]["cycle"]) == fault["nodes"]
     assert 0.1 <= stuck["deadlock_cycles"][0]["seconds"] <= 0.13
     for name in ("recover", "control"):
-        assert (runs[name]["verdict"], runs[name]["bytes"]["delivered"]) == ("completed", 4e8)
+        assert (runs[name]["verdict"], runs[name]["byte_ledger"]["delivered"]) == ("completed", 4e8)
         assert runs[name]["deadlocks"] >= 1
     assert (runs["prevent"]["deadlocks"], runs["prevent"]["drops"]) == (0, 0)
     assert runs["prevent"]["completion_seconds"] < 0.03
@@ -160,7 +160,7 @@ def test_tcp_shares_a_link_with_rdma_and_only_tcp_is_dropped(oarlock):
     ends = [job["completion_seconds"] for job in run["jobs"]]
     assert ends == pytest.approx([32e-3 * WIRE] * 2, rel=0.05)
     # A loss of RDMA's would have it go back, and its receiver discard.
-    assert run["drops"] > 0 and run["pauses"] > 0 and run["bytes"]["discarded"] == 0
+    assert run["drops"] > 0 and run["pauses"] > 0 and run["byte_ledger"]["discarded"] == 0
 
 
 def test_tuning_is_no_worse_than_the_defaults_and_can_be_repeated(oarlock):
@@ -278,6 +278,8 @@ def test_the_page_has_plots_and_keeps_names_as_text(oarlock):
         ("--pfc off --headroom 1M", "--headroom needs --pfc on"),
         ("--congestion hpcc --pmax 0.1", "--pmax needs --congestion dcqcn"),
         ("--congestion hpcc --tune-ecn", "--tune-ecn needs"),
+        ("--compare algorithm=ring,tree", "needs traffic that has an allreduce"),
+        ("--until 1", "--until: '1' is not a time"),
         ("--pmax 2", "--pmax: '2' is not a share"),
         ("--mtu 1", "--mtu: it must be from 64 B"),
         ("--weights 1:2", "--weights has 2 numbers, and the traffic 1 priority"),

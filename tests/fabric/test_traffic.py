@@ -12,6 +12,7 @@ import pytest
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RECORDING = FIXTURES / "profiles-v1/traffic.json"
+RANK_MAP = FIXTURES / "fabric-v1/rank-map.json"
 # A gigabyte a second, so that a megabyte takes a millisecond.
 TWO_LEAVES = "leaf-spine:leaves=2,spines=1,hosts-per-leaf=2,rate=8Gbps,latency=0"
 
@@ -79,9 +80,20 @@ def test_starts_triggers_and_priorities_of_a_matrix(oarlock):
 
 def test_a_higher_class_finishes_as_if_alone(oarlock):
     words = [TWO_LEAVES, "ring:4MB", "--traffic", "ring:4MB"]
-    assert predict(oarlock, *words)["job_seconds"] == pytest.approx([8e-3, 8e-3])
-    report = predict(oarlock, *words, "--priority", 0, "--priority", 3)
-    assert report["job_seconds"] == pytest.approx([8e-3, 4e-3])
+    for flags, seconds in [([], [8e-3, 8e-3]), (["--priority", 0, "--priority", 3], [8e-3, 4e-3])]:
+        jobs = predict(oarlock, *words, *flags)["jobs"]
+        assert [job["completion_seconds"] for job in jobs] == pytest.approx(seconds)
+
+
+def test_bytes_are_whole_although_a_ring_divides_them_unevenly(oarlock):
+    words = ["fat-tree:k=4", "--traffic", "allreduce:1GB,ranks=6"]
+    report, placed = (oarlock.json("fabric", verb, *words) for verb in ("predict", "place"))
+    counts = report["bytes"], report["hottest_links"][0]["bytes"], placed["placed"]["uplink_bytes"]
+    assert counts[:2] == (10**10, 1_666_666_667) and {type(count) for count in counts} == {int}
+
+
+def test_a_pipeline_has_no_bus_bandwidth(oarlock):
+    assert predict(oarlock, TWO_LEAVES, "training:pp=4")["bus_bytes_per_second"] is None
 
 
 def test_the_best_algorithm_depends_on_the_size_and_bus_bandwidth_nears_the_links(oarlock):
@@ -106,8 +118,28 @@ def test_a_recording_runs_on_other_hosts_or_on_a_map(oarlock):
     report = predict(oarlock, slow, RECORDING)
     assert report["completion_seconds"] == pytest.approx(sent / 1e9)
     assert "recorded on other hosts" in " ".join(report["assumptions"])
-    report = predict(oarlock, slow, RECORDING, "--map", FIXTURES / "fabric-v1/rank-map.json")
+    report = predict(oarlock, slow, RECORDING, "--map", RANK_MAP)
     assert report["completion_seconds"] == pytest.approx(2 * sent / 1e9)
+
+
+def test_a_recording_is_placed_around_a_host_that_has_failed(oarlock, folder):
+    traffic = json.loads(RECORDING.read_text()) | {"hosts": ["host1", "host2"]}
+    (folder / "traffic.json").write_text(json.dumps(traffic))
+    words = [TWO_LEAVES, "--traffic", "traffic.json", "--fail", "host1"]
+    report = oarlock.json("fabric", "place", *words)
+    assert sorted(report["hosts"]) == ["host2", "host3"]
+    assert "recorded on host1, which has no working link" in " ".join(report["assumptions"])
+
+
+def test_an_output_replaces_no_input_and_no_other_output(oarlock, folder):
+    oarlock.run("fabric", "place", TWO_LEAVES, "--traffic", "ring:1MB", "-o", "map.json")
+    before = (folder / "map.json").read_text()
+    words = ["fabric", "route", TWO_LEAVES, "--traffic", "ring:1MB", "--map", "map.json", "-o"]
+    assert "an input too" in oarlock.run(*words, folder / "map.json", code=2).stderr
+    assert "two files" in oarlock.run(*words, "a", "--script", "./a", "--force", code=2).stderr
+    assert (folder / "map.json").read_text() == before and not (folder / "a").exists()
+    oarlock.run(*words, "map.json", "--force")
+    assert "no kind of fabric" in oarlock.run("fabric", "show", "map.json", code=2).stderr
 
 
 def test_a_shuffled_grid_is_cut_into_blocks_and_its_map_predicts_the_gain(oarlock):
@@ -157,18 +189,31 @@ def test_the_plan_of_version_1_stays_the_same(oarlock):
     assert written == json.loads((FIXTURES / "fabric-v1/routes.json").read_text())
 
 
+def run_script(folder, name):
+    """With an `ip` that prints its arguments, and has no rules to delete."""
+    (folder / "ip").write_text('#!/bin/sh\necho "$@"\ntest "$2" != delete\n')
+    (folder / "ip").chmod(0o755)
+    variables = {"PATH": f"{folder}:/bin"}
+    words = ["/bin/sh", "routes", name]
+    return subprocess.run(words, cwd=folder, env=variables, capture_output=True, text=True)
+
+
 def test_a_name_stays_text_in_the_script(oarlock, folder):
     name = "a'$(touch${IFS}ran)*"
     switches = f"SwitchName={name} Nodes=x\nSwitchName=b Nodes=y\nSwitchName=c Switches={name},b"
     (folder / "topology.conf").write_text(switches)
     oarlock.run("fabric", "route", "topology.conf", "--traffic", "ring:1MB", "--script", "routes")
-    (folder / "ip").write_text('#!/bin/sh\necho "$@"\ntest "$2" != delete\n')
-    (folder / "ip").chmod(0o755)
-    result = subprocess.run(
-        ["/bin/sh", "routes", name], cwd=folder, env={"PATH": f"{folder}:/bin"}, capture_output=True
-    )
-    assert b"rule add priority 7000 from 10.0.0.0 to 10.0.0.2" in result.stdout
+    assert "rule add priority 7000 from 10.0.0.0 to 10.0.0.2" in run_script(folder, name).stdout
     assert not (folder / "ran").exists()
+
+
+def test_the_script_drops_a_domain_and_changes_nothing_for_an_unknown_name(oarlock, folder):
+    words = ["fabric", "route", TWO_LEAVES, "--traffic", "ring:1MB", "--script", "routes"]
+    assert "gives no addresses" in " ".join(oarlock.json(*words)["assumptions"])
+    leaf, host, unknown = (run_script(folder, name) for name in ("leaf0.example", "host0", "leaf9"))
+    assert "rule add" in leaf.stdout and leaf.stdout == run_script(folder, "leaf0").stdout
+    assert (host.returncode, host.stdout) == (0, "rule delete priority 7000\n")
+    assert (unknown.returncode, unknown.stdout) == (2, "") and "leaf9" in unknown.stderr
 
 
 @pytest.mark.parametrize(
@@ -184,6 +229,9 @@ def test_a_name_stays_text_in_the_script(oarlock, folder):
         (["--traffic", "ring:1MB", "--fail", "spine0"], "no path leads from 'host3' to 'host0'"),
         (["--traffic", "ring:1MB", "--fail", "leaf0--leaf1"], "no working cable"),
         (["--traffic", "ring:1MB", "--routing", "tables"], "needs --tables"),
+        (["--traffic", "ring:1MB", "--routing", "spray", "--queue-pairs", 2], "--routing ecmp"),
+        (["--traffic", "ring:1MB", "--algorithm", "tree"], "needs traffic that has an allreduce"),
+        (["--traffic", RECORDING, "--map", RANK_MAP, "--hosts", "host[0-1]"], "'host2', which"),
         (["--traffic", "ring:1MB", "--uplinks", 2], "for Slurm's files"),
         (["--traffic", FIXTURES / "profiles-v1/sweep.json"], "oarlock report --traffic"),
         (["--traffic", "Nodes 2\n0->2 start 0 size 1\n"], "flows.cm:2: '2'"),

@@ -41,7 +41,7 @@ def test_go_back_n_follows_its_formula(oarlock, loss):
     fabric = f"wide-area:length=100km,rate=100Gbps,latency=0,error-rate={loss}"
     run = simulate(oarlock, fabric, *across(oarlock, 10**11), "--until", "1s")
     in_flight, kept = 100e9 * 1.01e-3 / PACKET_BITS, 1 - loss
-    efficiency = run["bytes"]["delivered"] / 4096 * PACKET_BITS / 100e9
+    efficiency = run["byte_ledger"]["delivered"] / 4096 * PACKET_BITS / 100e9
     assert efficiency == pytest.approx(kept / (kept + in_flight * loss), rel=0.1)
 
 

@@ -215,6 +215,7 @@ def test_a_detached_job_is_found_watched_and_cancelled(jobs, fake_gpus):
     )
     assert rank["memory_bytes"] > 0
     assert jobs.oarlock.run("status").stdout.splitlines()[1].split()[:2] == [job, "running"]
+    assert "last rank is" in jobs.oarlock.run("logs", job, "--rank", 99, code=2).stderr
     logs = jobs.oarlock.run("logs", job, "--rank", 1, "--tag")
     assert (logs.stdout, logs.stderr) == ("[1] out 1\n", "[1] err 1\n")
 

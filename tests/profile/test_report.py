@@ -126,7 +126,9 @@ def test_the_stored_sweep_and_traffic_of_version_1_stay_the_same(oarlock):
     ("damage", "message"),
     [
         (lambda record: record.update(version=2), "later Oarlock"),
-        (lambda record: record.update(profile=None), "--profile"),
+        (lambda record: record.update(profile=None, efficiency=None), "--profile"),
+        (lambda record: record.update(profile=None, efficiency={}), "--record"),
+        (lambda record: record.update(kind="traffic"), "its kind is 'traffic'"),
         (lambda record: record["profile"][0].update(interval_seconds=0), "damaged"),
         (lambda record: record["profile"][0].update(seconds=1e300), "damaged"),
         (lambda record: record["ranks"].pop(), "damaged"),
@@ -145,3 +147,11 @@ def test_a_page_replaces_no_file_of_the_users(oarlock, folder):
     (folder / "page.html").write_text("mine")
     oarlock.run("report", save(oarlock, load(MPI_JOB)), "-o", "page.html", code=2)
     assert (folder / "page.html").read_text() == "mine"
+
+
+def test_a_page_replaces_neither_its_record_nor_the_trace(oarlock, folder):
+    oarlock.run("run", "--profile", "--record", "record.json", "true")
+    errors = oarlock.run("report", "record.json", "-o", "./record.json", code=2).stderr
+    assert "an input too" in errors
+    assert "two files" in oarlock.run("report", "-o", "a", "--trace", "a", code=2).stderr
+    assert oarlock.run("report", "record.json", "--quiet").stderr == ""

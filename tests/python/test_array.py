@@ -179,6 +179,11 @@ def test_comparisons_give_masks_beyond_the_budget():
     assert_same(x[:], expected)
 
 
+def test_in_asks_whether_any_element_is_equal():
+    np.save("table.npy", np.arange(12.0).reshape(4, 3))
+    assert [value in oar.Array("table.npy") for value in (11, 12)] == [True, False]
+
+
 def test_a_mask_takes_little_memory_beside_the_result():
     x = saved(np.ones(4_000_000, "u1"), mode="r+")
     mask = np.ones(len(x), bool)

@@ -3,6 +3,7 @@
 import copy
 import os
 import pickle
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -222,3 +223,28 @@ def test_a_seed_must_be_a_vertex():
         for seeds in [[3], [0], [1.5], np.array([2**64 - 1], "u8")]:
             with pytest.raises(KeyError):
                 graph.sample(seeds, [1])
+
+
+def test_keywords_and_matrices_that_could_mislead_are_understood_or_refused():
+    Path("edges.txt").write_text("1 2 0\n2 3 0\n3 1 1\n")
+    headers = ["no", False, np.False_, "yes", True]
+    assert [oar.Graph("edges.txt", header=each, force=True).edges for each in headers] == [
+        3,
+        3,
+        3,
+        2,
+        2,
+    ]
+    for flags, message in [({"header": 0}, "yes, no"), ({"weight": False}, '"none"')]:
+        with pytest.raises(oar.InputError, match=message):
+            oar.Graph("edges.txt", **flags)
+    with pytest.raises(oar.InputError, match="adjacency matrix"):
+        oar.Graph(np.array([[0, 1, 1], [1, 0, 0], [1, 0, 0]]))
+
+
+def test_a_graph_whose_import_was_removed_says_how_to_keep_one():
+    Path("edges.txt").write_text("1 2\n")
+    graph = oar.Graph("edges.txt")
+    shutil.rmtree(graph.path)
+    with pytest.raises(oar.InputError, match="dataset="):
+        graph.cc()

@@ -26,6 +26,8 @@ def test_every_source_of_points_matches_scikit_learn():
         (frame.assign(id="a"), {"columns": list(frame)}),
         (pa.table(frame.assign(id=1)), {"columns": list(frame)}),
         ("points.npy", {"columns": [1, 2, 3]}),
+        (np.c_[points[:, :1], points], {"columns": "2-4"}),
+        (points.astype(">f8"), {}),
         (oar.Array("points.npy"), {"memory": "1M"}),
         ("points.csv", {"columns": list(frame)}),
         ("commas.csv", {"separator": ";", "decimal": "comma", "header": False, "skip_lines": 0}),
@@ -58,3 +60,21 @@ def test_notes_reach_python_unless_it_is_quiet(capsys):
     assert capsys.readouterr().err == ""
     oar.kmeans("points.csv", 1)
     assert "('name') to be text" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("job", [{}, {"ranks": 2, "timeout": 200}])
+def test_the_starts_columns_are_matched_to_the_points_by_name(job):
+    points = pd.DataFrame({"x": [0, 0, 1, 100, 101, 100.0], "y": [50, 51, 50, 0, 0, 1.0]})
+    start = points.iloc[[0, 3]][["y", "x"]]
+    points.to_csv("points.csv", index=False)
+    start.to_csv("start.csv", index=False)
+    for source, init, flags in [
+        (points, start, {}),
+        (points, "start.csv", {}),
+        ("points.csv", start, {}),
+        (pa.table(points), start.rename(columns=str.upper), {}),
+        (points, points.iloc[[0, 3]], {"columns": ["y", "x"]}),
+        (points.to_numpy(), points.iloc[[0, 3]], {}),
+        (points.set_axis([0, 1], axis=1), start.set_axis([1, 0], axis=1), {}),
+    ]:
+        assert oar.kmeans(source, init=init, iterations=0, **flags, **job).inertia == 4

@@ -163,7 +163,7 @@ TEST_F(DatasetTest, RefusesANewerVersionAndAnotherKind) {
   EXPECT_THAT(test::error_of<InputError>([&] { Dataset(path, "sample", 1); }),
               HasSubstr("upgrade"));
   EXPECT_THAT(test::error_of<InputError>([&] { Dataset(path, "table", 2); }),
-              HasSubstr("not a table"));
+              HasSubstr("the kind sample, not table"));
 }
 
 }  // namespace

@@ -177,7 +177,8 @@ class Generator {
   }
 
   void torus() {
-    const std::string text = spec_.text("size").value_or("");
+    // A list in YAML arrives with commas.
+    const std::string text = replace_all(spec_.text("size").value_or(""), ",", "x");
     std::vector<Count> sides;
     double count = 1;
     for (const std::string_view side : split(text, 'x'))
@@ -334,14 +335,19 @@ class Generator {
 
 }  // namespace
 
+void check_fabric_kind(std::string_view kind) {
+  if (std::ranges::count(fabric_kinds, kind) > 0) return;
+  throw_input_error("{} is no kind of fabric; it is not one of: {}", quote(kind),
+                    fmt::join(fabric_kinds, ", "));
+}
+
 Fabric generate(Spec spec) {
   using G = Generator;
   constexpr std::array<void (G::*)(), fabric_kinds.size()> builders{
       &G::leaf_spine, &G::fat_tree,       &G::rail,  &G::dual_plane, &G::rail_only,
       &G::dragonfly,  &G::dragonfly_plus, &G::torus, &G::wide_area};
+  check_fabric_kind(spec.kind());
   const auto* kind = std::ranges::find(fabric_kinds, spec.kind());
-  if (kind == fabric_kinds.end())
-    throw_input_error("{} is not one of: {}", quote(spec.kind()), fmt::join(fabric_kinds, ", "));
   Generator generator(spec);
   (generator.*builders[kind - fabric_kinds.begin()])();
   return generator.finish();

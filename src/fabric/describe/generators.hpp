@@ -12,6 +12,9 @@ inline constexpr std::array<std::string_view, 9> fabric_kinds{
     "leaf-spine", "fat-tree",       "rail",  "dual-plane", "rail-only",
     "dragonfly",  "dragonfly-plus", "torus", "wide-area"};
 
+/// Throws InputError unless it is one of those.
+void check_fabric_kind(std::string_view kind);
+
 /// Throws InputError for a spec that is impossible or too large, before it builds anything. The
 /// fabric is not yet finished.
 Fabric generate(Spec spec);

@@ -19,6 +19,10 @@ class LinkListReader {
     if (roles_.empty()) return take_counts(words);
     if (listed_ < switches_) return take_switches(words);
     if (fabric_.nodes.empty()) add_nodes();
+    if (fabric_.links.size() == links_) {
+      ++lines_after_;
+      return;
+    }
     if (words.size() < 4 || words.size() > 5)
       throw InputError("a link has two nodes, a rate, a latency and an error rate");
     Link link{node_in(words[0]), node_in(words[1]), parse_rate(words[2]), parse_latency(words[3])};
@@ -30,6 +34,11 @@ class LinkListReader {
     if (fabric_.links.size() != links_)
       throw_input_error("{} has {} links, but its first line says {}", printable(name),
                         fabric_.links.size(), links_);
+    if (lines_after_ > 0) {
+      fabric_.assumptions.push_back(fmt::format(
+          "The first line announces {} links, so the {} line{} after those {} left out.", links_,
+          lines_after_, lines_after_ == 1 ? "" : "s", lines_after_ == 1 ? "is" : "are"));
+    }
     return std::move(fabric_);
   }
 
@@ -80,6 +89,8 @@ class LinkListReader {
   std::uint64_t switches_ = 0;
   std::uint64_t listed_ = 0;
   std::uint64_t links_ = 0;
+  /// HPCC's own example goes on with spare links and with prose.
+  std::uint64_t lines_after_ = 0;
 };
 
 }  // namespace

@@ -27,8 +27,10 @@ class YamlReader {
     if (const std::string version = text_of(top["version"]); !version.empty() && version != "1") {
       throw_input_error("it has version {}, which needs a later Oarlock", quote(version));
     }
-    if (top["kind"]) return generate(spec_of(text_of(top["kind"]), top, {"kind", "version"}));
-    return read_links(top);
+    if (!top["kind"]) return read_links(top);
+    const std::string kind = text_of(top["kind"]);
+    check_fabric_kind(kind);
+    return generate(spec_of(kind, top, {"kind", "version"}));
   }
 
   /// Of what was looked at last; 0 for none.

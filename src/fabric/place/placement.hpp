@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fabric/traffic/scenario.hpp"
+#include "fabric/whole_bytes.hpp"
 
 namespace oarlock::fabric {
 
@@ -18,7 +19,7 @@ struct Strain {
   void fields(auto& field) {
     field("busiest_link_seconds", busiest_link_seconds);
     field("busiest_uplink_seconds", busiest_uplink_seconds);
-    field("uplink_bytes", uplink_bytes);
+    field("uplink_bytes", whole_bytes(uplink_bytes));
     field("link_seconds", link_seconds);
   }
 };

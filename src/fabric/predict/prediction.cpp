@@ -37,10 +37,13 @@ Prediction predict(const Fabric& fabric, const Scenario& scenario, const Predict
   {
     const Routes routes =
         find_routes(router, schedule.connections, routing, options.routes, console);
-    prediction.job_seconds = simulate_flows(fabric, schedule, routes, console, options.mtu);
+    for (const double its : simulate_flows(fabric, schedule, routes, console, options.mtu)) {
+      prediction.jobs.push_back({its});
+      prediction.completion_seconds = std::max(prediction.completion_seconds, its);
+    }
     prediction.hottest_links = hottest_links(fabric, schedule.connections, routes, shown_links);
   }
-  const double seconds = prediction.completion_seconds = std::ranges::max(prediction.job_seconds);
+  const double seconds = prediction.completion_seconds;
   for (const Connection& connection : schedule.connections)
     prediction.bytes += connection.bytes;
   const auto seconds_of = [&](const Schedule& other, Routing way) {
@@ -61,6 +64,7 @@ Prediction predict(const Fabric& fabric, const Scenario& scenario, const Predict
       seconds == 0)
     return prediction;
   const Collective& collective = demand.collectives[0];
+  if (collective.operation == Operation::pipeline) return prediction;
   prediction.bus_bytes_per_second =
       bus_factor(collective) * collective.bytes * collective.repeats / seconds;
   if (collective.operation != Operation::allreduce) return prediction;

@@ -3,6 +3,7 @@
 
 #include "fabric/route/hot_links.hpp"
 #include "fabric/traffic/scenario.hpp"
+#include "fabric/whole_bytes.hpp"
 
 namespace oarlock::fabric {
 
@@ -18,6 +19,12 @@ struct PredictionOptions {
   RoutingOptions routes;
 };
 
+struct JobPrediction {
+  double completion_seconds = 0;
+
+  void fields(auto& field) { field("completion_seconds", completion_seconds); }
+};
+
 struct Prediction {
   double completion_seconds = 0;
   std::string routing;
@@ -26,7 +33,7 @@ struct Prediction {
   std::optional<double> bus_bytes_per_second;
   std::size_t connections = 0;
   double bytes = 0;
-  std::vector<double> job_seconds;
+  std::vector<JobPrediction> jobs;
   std::vector<HotLink> hottest_links;
   /// Completion times by name; empty if they were not compared.
   std::map<std::string, double> routings;
@@ -40,8 +47,8 @@ struct Prediction {
     field("algorithm", algorithm);
     field("bus_bytes_per_second", bus_bytes_per_second);
     field("connections", connections);
-    field("bytes", bytes);
-    field("job_seconds", job_seconds);
+    field("bytes", whole_bytes(bytes));
+    field("jobs", jobs);
     field("hottest_links", hottest_links);
     field("routings", routings);
     field("algorithms", algorithms);

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "fabric/whole_bytes.hpp"
 
 namespace oarlock::fabric {
 namespace {
@@ -33,6 +34,18 @@ std::unordered_map<NodeId, Channel> first_channels(const Fabric& fabric) {
   return first;
 }
 
+std::string shell_word(const std::string& name) {
+  return "'" + replace_all(name, "'", "'\\''") + "'";
+}
+
+/// A shell function that says whether the fabric has a node of some name.
+std::string name_test(const Fabric& fabric) {
+  std::string text = "is_known() {\n  case $1 in\n";
+  for (const Node& node : fabric.nodes)
+    text += fmt::format("    {}) ;;\n", shell_word(node.name));
+  return text + "    *) return 1 ;;\n  esac\n}";
+}
+
 void set_path(Json& object, const Fabric& fabric, std::span<const Use> uses) {
   Json::List path{fabric.nodes[fabric.tail(uses[0].channel)].name};
   Json::List links;
@@ -54,7 +67,7 @@ std::string RouteList::json_text() const {
     if (!lists(connection)) continue;
     Json route = Json::Object{{"from", fabric.nodes[connection.from].name},
                               {"to", fabric.nodes[connection.to].name},
-                              {"bytes", connection.bytes}};
+                              {"bytes", whole_bytes(connection.bytes)}};
     set_path(route, fabric, routes.uses(at));
     const auto found = pinned.find({connection.from, connection.to});
     if (found != pinned.end() && !found->second.backup.empty()) {
@@ -86,23 +99,25 @@ std::string RouteList::policy_script() const {
       if (!is_forced) rules[node][use.channel] += "    send " + pair + '\n';
     }
   }
-  std::string text =
-      fmt::format(R"sh(#!/bin/sh
+  std::string text = fmt::format(
+      R"sh(#!/bin/sh
 # Installs a node's planned routes in place of earlier ones. Run it as root on each node, with the
 # node's name unless that is its host name.
 {1}set -e
+{2}
+name=${{1:-$(hostname)}}
+is_known "$name" || name=${{name%%.*}}
+is_known "$name" || {{ echo "the fabric has no node called $name; give this node's name" >&2; exit 2; }}
 while ip rule delete priority {0} 2>/dev/null; do :; done
 table={0}
 via() {{ table=$((table + 1)) && ip route replace default via "$1" table "$table"; }}
 send() {{ ip rule add priority {0} from "$1" to "$2" table "$table"; }}
-case ${{1:-$(hostname)}} in
+case $name in
 )sh",
-                  policy_number,
-                  fabric.addresses.empty() ? "# The fabric gives no addresses, so the ends of link "
-                                             "N are taken to have 10.0.0.0 + 2N, and + 2N + 1.\n"
-                                           : "");
+      policy_number, fabric.addresses.empty() ? fmt::format("# {}\n", assumed_addresses) : "",
+      name_test(fabric));
   for (const auto& [node, by_channel] : rules) {
-    text += fmt::format("  '{}')\n", replace_all(fabric.nodes[node].name, "'", "'\\''"));
+    text += fmt::format("  {})\n", shell_word(fabric.nodes[node].name));
     for (const auto& [channel, lines] : by_channel)
       text += fmt::format("    via {}\n{}", address_at(fabric, channel ^ 1U), lines);
     text += "    ;;\n";

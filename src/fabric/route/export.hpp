@@ -5,6 +5,10 @@
 
 namespace oarlock::fabric {
 
+inline constexpr std::string_view assumed_addresses =
+    "The fabric gives no addresses, so the script takes the ends of link N to have 10.0.0.0 + 2N, "
+    "and + 2N + 1.";
+
 /// Of the connections that are pinned or have at least `least_bytes`. Each has one route, which is
 /// one path.
 struct RouteList {

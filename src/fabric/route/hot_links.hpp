@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fabric/route/routes.hpp"
+#include "fabric/whole_bytes.hpp"
 
 namespace oarlock::fabric {
 
@@ -17,7 +18,7 @@ struct HotLink {
   void fields(auto& field) {
     field("from", from);
     field("to", to);
-    field("bytes", bytes);
+    field("bytes", whole_bytes(bytes));
     field("seconds", seconds);
     field("flows", flows);
   }

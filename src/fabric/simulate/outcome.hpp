@@ -172,7 +172,7 @@ struct Outcome {
     field("flows_completed", flows_completed);
     field("flow_seconds", flow_seconds);
     field("queue_bytes", queue_bytes);
-    field("bytes", bytes);
+    field("byte_ledger", bytes);
     field("ecn", ecn);
     field("jobs", jobs);
     field("busiest_ports", busiest_ports);

@@ -111,6 +111,7 @@ Study run_study(const Fabric& fabric, const Workload& workload, const StudyOptio
                 Console& console) {
   const std::vector<Variant> variants = variants_of(fabric, options);
   const Settings& first = variants[0].settings;
+  if (first.algorithm) workload.scenario.require_an_allreduce();
   if (options.tunes_ecn && !options.compared.empty())
     throw InputError("give --tune-ecn or --compare, not both");
   if (options.tunes_ecn && first.congestion != Congestion::dcqcn)

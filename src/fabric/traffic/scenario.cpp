@@ -38,6 +38,12 @@ std::vector<NodeId> usable_hosts(const Fabric& fabric, const ScenarioOptions& op
   return hosts;
 }
 
+std::optional<NodeId> one_outside(std::set<NodeId> hosts, std::span<const NodeId> usable) {
+  for (const NodeId host : usable)
+    hosts.erase(host);
+  return hosts.empty() ? std::nullopt : std::optional(*hosts.begin());
+}
+
 bool share_hosts(const std::vector<SeatedJob>& jobs) {
   std::unordered_map<NodeId, const SeatedJob*> owners;
   return jobs.size() > 1 && std::ranges::any_of(jobs, [&](const SeatedJob& job) {
@@ -109,10 +115,21 @@ Scenario::Scenario(const Fabric& fabric, const ScenarioOptions& options)
       job.hosts = hosts_named(*names, has_map ? map : demand.hosts);
       if (!options.ranks_per_host) each = std::max(each, most_on_one(job.hosts));
       const std::set claimed(job.hosts.begin(), job.hosts.end());
-      std::erase_if(unclaimed, [&](NodeId host) { return claimed.contains(host); });
-      continue;
-    }
-    if (may_keep_hosts) {
+      const std::optional<NodeId> barred = one_outside(claimed, usable);
+      if (barred && options.hosts) {
+        throw_input_error("{} has a rank on {}, which --hosts leaves out",
+                          printable(options.maps[number].name), quote(fabric.nodes[*barred].name));
+      }
+      if (has_map || !barred) {
+        std::erase_if(unclaimed, [&](NodeId host) { return claimed.contains(host); });
+        continue;
+      }
+      job.hosts.clear();
+      assumptions.push_back(fmt::format(
+          "The traffic was recorded on {}, which has no working link, so its ranks take "
+          "the other hosts in order, {} on each.",
+          fabric.nodes[*barred].name, each));
+    } else if (may_keep_hosts) {
       each = std::max<std::size_t>(each, divide_up(demand.ranks, usable.size()));
       assumptions.push_back(
           fmt::format("The traffic was recorded on other hosts, so its ranks take the fabric's in "
@@ -131,6 +148,14 @@ Scenario::Scenario(const Fabric& fabric, const ScenarioOptions& options)
   for (const NodeId host : usable) {
     if (seats.size() < 4 * most_ranks) seats.insert(seats.end(), each, host);
   }
+}
+
+void Scenario::require_an_allreduce() const {
+  for (const SeatedJob& job : jobs) {
+    const auto& collectives = job.demand.collectives;
+    if (std::ranges::count(collectives, Operation::allreduce, &Collective::operation) > 0) return;
+  }
+  throw InputError("--algorithm needs traffic that has an allreduce");
 }
 
 std::vector<std::uint32_t> groups_of(const Fabric& fabric, std::span<const NodeId> hosts) {

@@ -29,6 +29,9 @@ struct Scenario {
   /// goes on from the first when they run out. Throws InputError.
   Scenario(const Fabric& fabric, const ScenarioOptions& options);
 
+  /// Throws InputError if a choice of algorithm would have no effect.
+  void require_an_allreduce() const;
+
   std::vector<SeatedJob> jobs;
   /// The hosts that may be used, each once for every rank that it may take.
   std::vector<NodeId> seats;

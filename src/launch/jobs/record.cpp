@@ -23,6 +23,8 @@ std::string Record::to_text() const {
 
 Record Record::from_text(std::string_view text) {
   const Json json = Json::parse(text);
+  if (const Json* kind = json.find("kind"))
+    throw_input_error("this is no job's record; its kind is {}", quote(kind->as_string()));
   if (const std::uint64_t found = json.at("version").as_unsigned(); found > current_version) {
     throw_input_error("the job's record has version {}, which needs a later Oarlock", found);
   }

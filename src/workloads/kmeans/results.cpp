@@ -70,24 +70,10 @@ void note_doubts(const Clustering& result, const Options& options, Console& cons
 
 void check_output_names(const Outputs& outputs) {
   for (const auto& name : {outputs.centres, outputs.labels}) {
-    const std::string extension = extension_of(name.value_or(""));
-    for (const std::string_view other : {".gz", ".zst", ".npz", ".parquet", ".xlsx", ".json"}) {
-      if (extension != other) continue;
-      throw_input_error("cannot write {} as {}; end the name in .npy, .csv, .tsv or .txt",
-                        printable(*name), other);
-    }
-  }
-  if (!outputs.centres || !outputs.labels || *outputs.labels == "/dev/null") return;
-  const auto place_of = [](const std::string& name) {
-    std::error_code unreadable;
-    return OutputFile::is_standard_output(name)
-               ? "-"
-               : std::filesystem::weakly_canonical(std::filesystem::absolute(name), unreadable);
-  };
-  if (const auto place = place_of(*outputs.centres);
-      !place.empty() && place == place_of(*outputs.labels)) {
-    throw_input_error("--output and --labels are both {}; name two files",
-                      printable(*outputs.labels));
+    const auto format = promised_format(name.value_or(""));
+    if (!format || format == ".npy") continue;
+    throw_input_error("cannot write {} as {}; end the name in .npy, .csv, .tsv or .txt",
+                      printable(*name), *format);
   }
 }
 

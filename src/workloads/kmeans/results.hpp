@@ -16,7 +16,7 @@ struct Outputs {
   bool force = false;
 };
 
-/// Throws InputError for names that promise another format, or that are one file.
+/// Throws InputError for names that promise another format.
 void check_output_names(const Outputs& outputs);
 
 /// `matrix` as a .npy file.

@@ -105,10 +105,8 @@ std::size_t letters_in(std::string_view text) {
 }  // namespace
 
 void check_result_name(const ResultFile& file) {
-  for (const char* ending : {".parquet", ".arrow", ".feather", ".xlsx", ".npy", ".json", ".gz"}) {
-    if (!lower_case(file.path.value_or("")).ends_with(ending)) continue;
-    throw_input_error("--output writes text, not {}; name a .csv or .tsv file", ending);
-  }
+  if (const auto format = promised_format(file.path.value_or("")))
+    throw_input_error("--output writes text, not {}; name a .csv or .tsv file", *format);
 }
 
 Json report_answer(Answer& answer, const ResultFile& file, std::uint64_t memory_bytes) {

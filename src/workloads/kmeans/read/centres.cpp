@@ -17,7 +17,7 @@ std::uint64_t most_centres(const WantedCentres& wanted) {
 
 void check_centres_shape(const std::string& input, std::uint64_t rows, std::size_t columns,
                          const WantedCentres& wanted) {
-  const auto& [points, clusters, memory_bytes] = wanted;
+  const auto& [points, clusters, memory_bytes, column_names] = wanted;
   if (columns != points.columns() || rows != clusters.value_or(rows) || rows > most_clusters) {
     throw_input_error(
         "--init: {} has the shape ({}, {}), and must have a row for each cluster and the points' "
@@ -50,11 +50,13 @@ Matrix read_array_centres(const std::string& input, const WantedCentres& wanted,
 
 std::vector<std::size_t> match_columns(const std::string& input,
                                        const std::vector<std::string>& names,
-                                       const Points& points) {
+                                       const WantedCentres& wanted) {
+  const Points& points = wanted.points;
   std::vector<std::size_t> chosen;
   std::optional<std::string> moved;
   std::optional<std::string> absent;
-  const std::vector<std::string>& theirs = points.column_names();
+  const std::vector<std::string>& theirs =
+      wanted.column_names.empty() ? points.column_names() : wanted.column_names;
   for (std::size_t column = 0; column < theirs.size() && theirs != names; ++column) {
     const std::string& name = theirs[column];
     const auto found = name.empty() ? std::nullopt : formats::find_name(name, names);
@@ -89,7 +91,7 @@ Matrix read_text_centres(const std::string& input, const WantedCentres& wanted, 
     source.emplace(input, formats::TableOptions{.is_without_flags = true}, wanted.memory_bytes);
   });
   const std::vector<std::string> names = source->layout().chosen_names();
-  const std::vector<std::size_t> chosen = match_columns(input, names, wanted.points);
+  const std::vector<std::size_t> chosen = match_columns(input, names, wanted);
 
   const std::uint64_t most_rows =
       chosen.size() == wanted.points.columns() ? most_centres(wanted) : 0;

@@ -14,6 +14,8 @@ struct WantedCentres {
   const Points& points;
   std::optional<std::uint64_t> clusters;
   std::uint64_t memory_bytes = 0;
+  /// For points in an array, which has none of its own.
+  std::vector<std::string> column_names;
 };
 
 /// The file is not cached. Where it names all of the points' columns, those are taken. Throws
