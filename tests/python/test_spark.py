@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import networkx
 import numpy as np
@@ -255,6 +256,22 @@ def test_job_flags_reach_the_launcher(spark):
         oarlock.spark.run(frame, ["./absent"])
     with pytest.raises(oarlock.InputError, match="on is up to"):
         oarlock.spark.run(frame, COPY, on="yarn")
+
+
+@on("spark-3")
+def test_a_retry_that_starts_at_once_still_reaches_every_task(spark):
+    from oarlock.spark._hub import Hub
+
+    hub = object.__new__(Hub)
+    hub._members, hub._stopping = {0: Mock(), 1: Mock()}, threading.Lock()
+    start = ["start", "a job", "2"]
+    hub._link = Mock(send=lambda _: hub._obey(hub._link, start))
+    hub._obey(hub._link, start)
+    for task in (1, 0):
+        hub._note_stop(task)
+    hub._relay("*", "halt")
+    for member in hub._members.values():
+        assert [call.args[0] for call in member.send.mock_calls] == ["start", "start", "line"]
 
 
 @on("spark-4")

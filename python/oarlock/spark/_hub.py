@@ -99,9 +99,11 @@ class Hub:
 
     def _note_stop(self, task: int) -> None:
         with self._stopping:
-            if self._running == {task} and self._link:
-                self._link.send("ended")
+            was_last = self._running == {task}
             self._running.discard(task)
+        # Only now, since the coordinator may answer at once by starting the next attempt.
+        if was_last and self._link:
+            self._link.send("ended")
 
     def _tell_all(self, *message: Any) -> None:
         for wire in self._members.values():
