@@ -1,10 +1,10 @@
 // The module oarlock._native: its errors, budgets and temporary folders.
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "base/memory_file.hpp"
+#include "base/parent.hpp"
 #include "base/units.hpp"
 #include "bindings.hpp"
 #include "embed/rows.hpp"
@@ -90,10 +90,7 @@ NB_MODULE(_native, module) {
   module.def("parse_size", [](const std::string& text) { return parse_size(text); });
   module.def("parse_duration", [](const std::string& text) { return parse_duration(text); });
   module.def("format_size", format_size);
-  module.def("die_with_parent", [](pid_t parent) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (kill(parent, 0) != 0) _exit(1);
-  });
+  module.def("die_with_parent", [](pid_t parent) { end_with_parent(parent, SIGKILL); });
   // Some builds of Python lack os.memfd_create.
   nb::class_<MemoryFile>(module, "MemoryFile")
       .def(nb::init<const std::string&>())

@@ -5,15 +5,15 @@ import os
 import re
 import signal
 import site
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from oarlock import _native
 from oarlock._budget import Size, bytes_in
 from oarlock._errors import Error, InputError
+from oarlock._process import Process, supervise
 from oarlock._waiting import read_some
 
 PROGRAM = Path(__file__).parent / "bin" / "oarlock"
@@ -118,24 +118,16 @@ def _show(text: bytes) -> None:
         print(text.decode(errors="replace"), end="", file=sys.stderr, flush=True)
 
 
-def _relay_notes(stream: IO[bytes]) -> bytes:
-    """Holds back, and returns, what would be the cause if the program were to fail."""
+def _relay_notes(process: Process) -> tuple[int, bytes]:
+    """Returns the exit code and, held back, what would be the cause if the program had failed."""
+    assert process.stderr
     held = b""
-    while chunk := read_some(stream.fileno()):
+    while chunk := read_some(process.stderr.fileno()):
         held += chunk
         start = max((found.start() for found in _FAILURE.finditer(held)), default=len(held))
         _show(held[:start])
         held = held[start:]
-    return held
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    """Ctrl-C lets the program end its ranks and its job on a cluster."""
-    process.send_signal(signal.SIGINT)
-    try:
-        process.communicate(timeout=30)
-    finally:
-        process.kill()
+    return process.wait(), held
 
 
 def run(words: Sequence[str]) -> bytes:
@@ -148,23 +140,8 @@ def run(words: Sequence[str]) -> bytes:
     if sys.stderr is not None and sys.stderr.isatty():
         variables["OARLOCK_RELAYED_TERMINAL"] = "1"
     memory = _native.MemoryFile("a command's report")
-    with (
-        open(memory.path, "w+b") as output,
-        subprocess.Popen(
-            [PROGRAM, *words],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.PIPE,
-            env=variables,
-        ) as process,
-    ):
-        assert process.stderr
-        try:
-            last_words = _relay_notes(process.stderr)
-            code = process.wait()
-        except BaseException:
-            _stop(process)
-            raise
+    with open(memory.path, "w+b") as output:
+        code, last_words = supervise([str(PROGRAM), *words], variables, output, _relay_notes)
         if code == 0:
             _show(last_words)
             output.seek(0)

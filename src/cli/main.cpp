@@ -1,9 +1,11 @@
 // The oarlock program: runs one command and turns its failure into a message and an exit code.
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <new>
 
 #include "base/error.hpp"
+#include "base/parent.hpp"
 #include "cli/commands.hpp"
 #include "cli/fabric_flags.hpp"
 #include "launch/submit.hpp"
@@ -12,6 +14,11 @@ int main(int argc, char** argv) {
   using namespace oarlock;
   // A write past `ulimit -f` then fails with an error that names the file.
   std::signal(SIGXFSZ, SIG_IGN);
+  // The Python package names itself, so that its death stops the work. Ranks must not inherit that.
+  if (const char* caller = std::getenv("OARLOCK_CALLER")) {
+    end_with_parent(static_cast<pid_t>(std::strtol(caller, nullptr, 10)), SIGTERM);
+    unsetenv("OARLOCK_CALLER");
+  }
   const auto fail = [](const char* message, int code) {
     if (!launch::report_rank_failure(message)) std::fprintf(stderr, "oarlock: %s\n", message);
     return code;
