@@ -55,7 +55,8 @@ void add_traffic_flags(Command command, FabricFlags& flags) {
       "The hosts of that job's ranks");
   command.text("--hosts", "LIST", scenario.hosts,
                "The hosts to use, such as node[01-16] (default: all)");
-  command.count("--ranks-per-host", scenario.ranks_per_host, 1, 4096, "Ranks on each (default: 1)");
+  command.count("--ranks-per-host", scenario.ranks_per_host, 1, 4096,
+                "Ranks on each (default: as recorded, else 1)");
 }
 
 void add_priority_flag(Command command, FabricFlags& flags) {

@@ -160,6 +160,23 @@ def test_a_shuffled_grid_is_cut_into_blocks_and_its_map_predicts_the_gain(oarloc
         assert seconds < report["given"]["busiest_link_seconds"] / 2
 
 
+@pytest.mark.parametrize(
+    ("recorded", "flags", "expected"),
+    [
+        (["host0", "host0", "host1", "host1"], ["--hosts", "host[1-3]"], [2, 2]),
+        (["host0", "host0", "gone", "gone"], ["--hosts", "host[2-3]"], [2, 2]),
+        (["host0", "host0", "host1", "host1"], ["--ranks-per-host", 1], [1, 1, 1, 1]),
+        (["laptop"] * 4, ["--hosts", "host[0-3]"], [1, 1, 1, 1]),
+        (["laptop"] * 4, ["--hosts", "host[2-3]"], [2, 2]),
+    ],
+)
+def test_a_recording_gives_the_ranks_on_each_named_host(oarlock, recorded, flags, expected):
+    traffic = json.loads(RECORDING.read_text()) | {"ranks": 4, "hosts": recorded}
+    (oarlock.folder / "job.json").write_text(json.dumps(traffic))
+    report = oarlock.json("fabric", "place", TWO_LEAVES, "--traffic", "job.json", *flags)
+    assert list(Counter(report["hosts"]).values()) == expected
+
+
 def test_it_chooses_the_one_leaf_that_holds_the_job(oarlock, shared_data):
     words = [shared_data / "fabrics/azure-tree.conf", "--traffic", "alltoall:1MB,ranks=6"]
     report = oarlock.json("fabric", "place", *words)

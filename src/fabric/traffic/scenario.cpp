@@ -20,6 +20,12 @@ std::size_t most_on_one(std::span<const NodeId> hosts) {
   return most;
 }
 
+/// The most ranks on one of the hosts that the fabric knows; it may have lost some since.
+std::size_t most_recorded_on_one(std::vector<std::string> recorded, const Names& names) {
+  std::erase_if(recorded, [&](const std::string& host) { return names.find_hosts(host).empty(); });
+  return most_on_one(hosts_named(names, recorded));
+}
+
 std::vector<NodeId> usable_hosts(const Fabric& fabric, const ScenarioOptions& options,
                                  const std::optional<Names>& names) {
   std::vector<NodeId> hosts;
@@ -106,12 +112,12 @@ Scenario::Scenario(const Fabric& fabric, const ScenarioOptions& options)
     if (has_map && map.size() != demand.ranks)
       throw_input_error("{} has {} ranks, and the traffic {}", printable(options.maps[number].name),
                         map.size(), demand.ranks);
-    const bool may_keep_hosts = !demand.hosts.empty() && !options.hosts && !options.ranks_per_host;
-    const bool keeps_hosts =
-        may_keep_hosts && std::ranges::any_of(demand.hosts, [&](const std::string& host) {
+    const bool follows_recording = !demand.hosts.empty() && !options.ranks_per_host;
+    const bool was_recorded_here =
+        follows_recording && std::ranges::any_of(demand.hosts, [&](const std::string& host) {
           return !names->find_hosts(host).empty();
         });
-    if (has_map || keeps_hosts) {
+    if (has_map || (was_recorded_here && !options.hosts)) {
       job.hosts = hosts_named(*names, has_map ? map : demand.hosts);
       if (!options.ranks_per_host) each = std::max(each, most_on_one(job.hosts));
       const std::set claimed(job.hosts.begin(), job.hosts.end());
@@ -129,7 +135,13 @@ Scenario::Scenario(const Fabric& fabric, const ScenarioOptions& options)
           "The traffic was recorded on {}, which has no working link, so its ranks take "
           "the other hosts in order, {} on each.",
           fabric.nodes[*barred].name, each));
-    } else if (may_keep_hosts) {
+    } else if (was_recorded_here) {
+      each = std::max(each, most_recorded_on_one(demand.hosts, *names));
+      if (each > 1) {
+        assumptions.push_back(
+            fmt::format("Each host takes {} ranks, as in the recording (--ranks-per-host).", each));
+      }
+    } else if (follows_recording) {
       each = std::max<std::size_t>(each, divide_up(demand.ranks, usable.size()));
       assumptions.push_back(
           fmt::format("The traffic was recorded on other hosts, so its ranks take the fabric's in "
