@@ -64,7 +64,6 @@ void add_watch_flags(Command command, JobFlags& flags) {
   command.option(
       "--name", "NAME", [&job](const std::string& name) { job.name = name; },
       "The job's name in the scheduler's pages");
-  command.flag("--detach", flags.detach, "Print the job's id, and leave it running");
   command.flag("--dry-run", flags.dry_run, "Print the plan and the commands, and run nothing");
   command.flag("--profile", job.profile, "Measure the job, and say where its time went");
   command.text("--record", "FILE", flags.record, "Also write the job's record here");
@@ -117,7 +116,7 @@ void add_process_flags(Command command, JobFlags& flags) {
   command.flag("--json", flags.json, "Print one JSON object");
 }
 
-void add_launch_flags(Command command, JobFlags& flags) {
+void add_flags_for_each_run(Command command, JobFlags& flags) {
   command = command.under(job_group);
   launch::Job& job = flags.launched;
   command.count("-n,--ranks", flags.ranks, 1, most_ranks, "Ranks (default: 1)");
@@ -140,8 +139,14 @@ void add_launch_flags(Command command, JobFlags& flags) {
         job.environment[name] = equals == word.npos ? own : word.substr(equals + 1);
       },
       "A variable for every rank; without a value, this shell's");
-  add_placement_flags(command, flags.placement);
   add_watch_flags(command, flags);
+}
+
+void add_launch_flags(Command command, JobFlags& flags) {
+  add_flags_for_each_run(command, flags);
+  command = command.under(job_group);
+  command.flag("--detach", flags.detach, "Print the job's id, and leave it running");
+  add_placement_flags(command, flags.placement);
 }
 
 void add_input_flags(Command command, launch::Staging& staging) {

@@ -55,6 +55,9 @@ struct JobFlags {
 /// --threads, --memory, --json and --quiet.
 void add_process_flags(Command command, JobFlags& flags);
 
+/// What holds for every run of a sweep too. Traffic is that of one size of job, so no placement.
+void add_flags_for_each_run(Command command, JobFlags& flags);
+
 /// What `run` and the workloads share: all but --json.
 void add_launch_flags(Command command, JobFlags& flags);
 

@@ -60,7 +60,6 @@ void add_sweep_flags(Command command, profile::SweepOptions& sweep) {
 void sweep_and_print(const launch::Job& job, const ScaleFlags& flags) {
   const JobFlags& shared = flags.job;
   const auto system = machine::System::current();
-  if (shared.detach) throw InputError("a sweep cannot be detached; run it under nohup or sbatch");
   if (!flags.sweep.tunes && (shared.ranks || shared.threads)) {
     throw InputError(
         "a sweep sets -n and --threads itself; give --workers, or --layouts such as 1x4,2x2");
@@ -117,10 +116,8 @@ void add_scale_command(Command program) {
   add_sweep_flags(command, flags->sweep);
   command.flag("--json", flags->job.json, "Print one JSON object");
   add_input_flags(command, flags->job.launched.staging);
-  add_launch_flags(command, flags->job);
+  add_flags_for_each_run(command, flags->job);
   command.action([flags, command] {
-    if (flags->job.placement.fabric || flags->job.placement.traffic)
-      throw InputError("traffic is that of one size of job, so a sweep cannot be placed");
     launch::Job job = flags->job.job();
     job.command = command.program();
     sweep_and_print(job, *flags);
