@@ -20,4 +20,10 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 /// The pieces between separators, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+/// In single quotes, so that a POSIX shell takes it as text even where it expects a keyword.
+std::string shell_quoted(const std::string& word);
+
+/// The words as a POSIX shell would need them typed.
+std::string shell_line(const std::vector<std::string>& words);
+
 }  // namespace oarlock

@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "launch/backends/command_slots.hpp"
 #include "launch/backends/slurm.hpp"

@@ -34,15 +34,11 @@ std::unordered_map<NodeId, Channel> first_channels(const Fabric& fabric) {
   return first;
 }
 
-std::string shell_word(const std::string& name) {
-  return "'" + replace_all(name, "'", "'\\''") + "'";
-}
-
 /// A shell function that says whether the fabric has a node of some name.
 std::string name_test(const Fabric& fabric) {
   std::string text = "is_known() {\n  case $1 in\n";
   for (const Node& node : fabric.nodes)
-    text += fmt::format("    {}) ;;\n", shell_word(node.name));
+    text += fmt::format("    {}) ;;\n", shell_quoted(node.name));
   return text + "    *) return 1 ;;\n  esac\n}";
 }
 
@@ -117,7 +113,7 @@ case $name in
       policy_number, fabric.addresses.empty() ? fmt::format("# {}\n", assumed_addresses) : "",
       name_test(fabric));
   for (const auto& [node, by_channel] : rules) {
-    text += fmt::format("  {})\n", shell_word(fabric.nodes[node].name));
+    text += fmt::format("  {})\n", shell_quoted(fabric.nodes[node].name));
     for (const auto& [channel, lines] : by_channel)
       text += fmt::format("    via {}\n{}", address_at(fabric, channel ^ 1U), lines);
     text += "    ;;\n";

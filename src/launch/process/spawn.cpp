@@ -113,25 +113,6 @@ std::string task_program(const machine::System& system) {
   return system.program.parent_path().parent_path() / "bin/oarlock-task";
 }
 
-std::string shell_line(const std::vector<std::string>& words) {
-  constexpr std::string_view plain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
-  std::string line;
-  for (const std::string& word : words) {
-    if (!line.empty()) line += ' ';
-    if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) {
-      line += word;
-      continue;
-    }
-    line += '\'';
-    for (const char letter : word) {
-      line += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-    }
-    line += '\'';
-  }
-  return line;
-}
-
 std::array<File, 2> make_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error("create", "a pipe");

@@ -51,9 +51,6 @@ Finished run_briefly(const Invocation& command);
 /// The program oarlock-task of this installation.
 std::string task_program(const machine::System& system);
 
-/// The words as a POSIX shell would need them typed.
-std::string shell_line(const std::vector<std::string>& words);
-
 /// The reading end comes first.
 std::array<File, 2> make_pipe();
 std::array<File, 2> make_socket_pair();

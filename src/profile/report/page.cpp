@@ -5,8 +5,8 @@
 
 #include "base/charts.hpp"
 #include "base/html.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
-#include "launch/process/spawn.hpp"
 #include "profile/report/traffic.hpp"
 
 namespace oarlock::profile {
@@ -179,7 +179,7 @@ void add_traffic(HtmlPage& page, Traffic traffic) {
 std::string page_text(const Report& report) {
   const launch::Record& record = report.record;
   HtmlPage page("Oarlock: " + record.name);
-  page.code(launch::shell_line(record.command));
+  page.code(shell_line(record.command));
   page.paragraph(
       fmt::format("Job {} on {}: {}.{}", record.id, record.on, record.state,
                   report.scaling && report.job

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "base/text_layout.hpp"
 #include "base/units.hpp"
-#include "launch/process/spawn.hpp"
 
 namespace oarlock::profile {
 std::string verdict_text(const Report& report) {
@@ -38,7 +38,7 @@ std::string summary_text(const Report& report) {
   const launch::Record& record = report.record;
   std::string text = wrapped(fmt::format("Job {} ({})", record.id, record.state));
   constexpr std::size_t most_command_bytes = 3 * terminal_columns;
-  const std::string command = launch::shell_line(record.command);
+  const std::string command = shell_line(record.command);
   text +=
       wrapped(command.size() > most_command_bytes ? command.substr(0, most_command_bytes) + " ..."
                                                   : command,

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "launch/process/spawn.hpp"
+#include "base/text.hpp"
 #include "launch/task/placeholders.hpp"
 #include "launch/task/thread_counts.hpp"
 #include "machine/fields.hpp"
@@ -192,7 +192,7 @@ std::string run_command(const launch::Job& job) {
     add("--env", fmt::format("{}={}", name, value));
   words.emplace_back("--");
   words.insert(words.end(), job.command.begin(), job.command.end());
-  return launch::shell_line(words);
+  return shell_line(words);
 }
 
 }  // namespace oarlock::profile
