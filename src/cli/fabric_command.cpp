@@ -98,6 +98,11 @@ void place_job(FabricFlags& flags, Console& console) {
   const auto placement =
       fabric::place(network, scenario.jobs[0], scenario.seats, flags.prediction.algorithm, console);
   PlacementReport report{{}, placement.given, placement.placed, scenario.assumptions};
+  if (placement.was_given_cut) {
+    report.assumptions.emplace_back(
+        "No path joins some of the given hosts, so those of one connected part, in order, count as "
+        "given.");
+  }
   std::string machines;
   for (const fabric::NodeId host : placement.hosts) {
     const fabric::Node& node = network.nodes[host];

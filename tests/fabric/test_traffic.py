@@ -177,6 +177,22 @@ def test_a_recording_gives_the_ranks_on_each_named_host(oarlock, recorded, flags
     assert list(Counter(report["hosts"]).values()) == expected
 
 
+def test_a_job_goes_into_one_of_several_trees(oarlock, folder):
+    leaves = {"s1": "a[1-2]", "s2": "b[1-2]", "s3": "b[3-4]", "s4": "c[1-3]"}
+    lines = [f"SwitchName={name} Nodes={hosts}" for name, hosts in leaves.items()]
+    (folder / "topology.conf").write_text("\n".join([*lines, "SwitchName=top Switches=s[2-3]"]))
+    words = ["fabric", "place", "topology.conf", "--traffic"]
+    for ranks, hosts in [(2, "a1 a2"), (3, "c1 c2 c3"), (4, "b1 b2 b3 b4")]:
+        report = oarlock.json(*words, f"ring:1MB,ranks={ranks}")
+        assert sorted(report["hosts"]) == hosts.split()
+        assert ("No path joins" in " ".join(report["assumptions"])) == (ranks > 2)
+    assert "no path leads" in oarlock.run(*words, "ring:1MB,ranks=5", code=2).stderr
+    # Pairs that each stay in a tree need no tree that holds them all.
+    pairs = [f"{a}->{b} start 0 size 1000" for a, b in [(0, 1), (2, 5), (3, 4), (6, 8)]]
+    hosts = oarlock.json(*words, matrix(oarlock, 9, pairs))["hosts"]
+    assert all(hosts[a][0] == hosts[b][0] for a, b in [(0, 1), (2, 5), (3, 4), (6, 8)])
+
+
 def test_it_chooses_the_one_leaf_that_holds_the_job(oarlock, shared_data):
     words = [shared_data / "fabrics/azure-tree.conf", "--traffic", "alltoall:1MB,ranks=6"]
     report = oarlock.json("fabric", "place", *words)

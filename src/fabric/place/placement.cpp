@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "base/error.hpp"
 #include "fabric/place/bisection.hpp"
@@ -20,8 +21,8 @@ constexpr double refining_work = 1.2e8;
 
 class Mapper {
  public:
-  Mapper(const Fabric& fabric, const RankGraph& graph, Console& console)
-      : hierarchy_(fabric),
+  Mapper(const Hierarchy& hierarchy, const RankGraph& graph, Console& console)
+      : hierarchy_(hierarchy),
         whole_(graph),
         hosts_(graph.size()),
         progress_(console, "placing", graph.size()) {}
@@ -96,7 +97,7 @@ class Mapper {
       assign(parts[part], clusters[part], levels - 1);
   }
 
-  Hierarchy hierarchy_;
+  const Hierarchy& hierarchy_;
   const RankGraph& whole_;
   std::vector<NodeId> hosts_;
   Progress progress_;
@@ -134,20 +135,53 @@ bool is_lighter(const Strain& one, const Strain& other) {
   return false;
 }
 
+/// `part_of` gives each node's connected part of the fabric.
+bool crosses_parts(std::span<const Step> steps, Seats hosts, std::span<const NodeId> part_of) {
+  return std::ranges::any_of(steps, [&](const Step& step) {
+    return std::ranges::any_of(step.transfers, [&](const Transfer& transfer) {
+      return part_of[hosts[transfer.from]] != part_of[hosts[transfer.to]];
+    });
+  });
+}
+
+/// The first seats of the first part that has `count`; none if no part has.
+std::vector<NodeId> first_in_one_part(Seats seats, std::size_t count,
+                                      std::span<const NodeId> part_of) {
+  std::map<NodeId, std::vector<NodeId>> parts;
+  for (const NodeId seat : seats) {
+    std::vector<NodeId>& part = parts[part_of[seat]];
+    part.push_back(seat);
+    if (part.size() == count) return std::move(part);
+  }
+  return {};
+}
+
 }  // namespace
 
 Placement place(const Fabric& fabric, const SeatedJob& job, std::vector<NodeId> seats,
                 std::optional<Algorithm> algorithm, Console& console) {
   if (seats.size() < job.demand.ranks)
     throw_input_error("the hosts have room for {} of the {} ranks", seats.size(), job.demand.ranks);
-  const std::vector<Step> steps = steps_of(job.demand, algorithm, groups_of(fabric, job.hosts));
+  const Hierarchy hierarchy(fabric);
+  const std::vector<NodeId>& part_of = hierarchy.levels.back().cluster;
+  Placement placement{.hosts = job.hosts};
+  std::vector<Step> steps = steps_of(job.demand, algorithm, groups_of(fabric, job.hosts));
+  if (crosses_parts(steps, job.hosts, part_of)) {
+    if (auto joined = first_in_one_part(seats, job.demand.ranks, part_of); !joined.empty()) {
+      placement = {.hosts = std::move(joined), .was_given_cut = true};
+      steps = steps_of(job.demand, algorithm, groups_of(fabric, placement.hosts));
+    }
+  }
   const RankGraph graph = RankGraph::of(job.demand.ranks, steps);
   Router router(fabric);
-  const Strain given = strain_of(router, steps, job.hosts);
-  std::vector<NodeId> hosts = Mapper(fabric, graph, console).map(std::move(seats));
-  const Strain placed = strain_of(router, steps, hosts);
-  if (is_lighter(placed, given)) return {std::move(hosts), given, placed};
-  return {job.hosts, given, given};
+  placement.given = placement.placed = strain_of(router, steps, placement.hosts);
+  std::vector<NodeId> hosts = Mapper(hierarchy, graph, console).map(std::move(seats));
+  if (crosses_parts(steps, hosts, part_of)) return placement;
+  if (const Strain placed = strain_of(router, steps, hosts); is_lighter(placed, placement.given)) {
+    placement.hosts = std::move(hosts);
+    placement.placed = placed;
+  }
+  return placement;
 }
 
 }  // namespace oarlock::fabric

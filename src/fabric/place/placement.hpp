@@ -30,6 +30,8 @@ struct Placement {
   Strain given;
   /// Never worse.
   Strain placed;
+  /// No path joined the given hosts, so `given` is that of one connected part's, in order.
+  bool was_given_cut = false;
 };
 
 /// `seats` has each host once for every rank that it may take.
