@@ -50,7 +50,7 @@ inline World world_of(MPI_Comm communicator) {
     throw InputError("world_of was given an inter-communicator; merge it with MPI_Intercomm_merge");
   }
   return World(std::make_unique<detail::MpiTransport<detail::LinkedMpi>>(
-      detail::LinkedMpi(), communicator, MPI_THREAD_MULTIPLE, true));
+      detail::LinkedMpi(), communicator, MPI_THREAD_MULTIPLE));
 }
 
 }  // namespace oarlock

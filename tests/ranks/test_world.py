@@ -2,6 +2,8 @@
 
 import pytest
 
+OVER_TCP = {"UCX_TLS": "self,tcp", "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
+
 
 def greetings(ranks):
     return [f"{rank} of {ranks}, {ranks} here" for rank in range(ranks)]
@@ -53,10 +55,16 @@ def test_a_hosts_ranks_keep_one_copy_of_a_shared_array(mpi, ranks):
     assert 30 <= mebibytes < 40
 
 
+def test_ranks_of_one_host_that_talk_by_tcp_end(mpi):
+    # MPICH's hang in MPI_Finalize is a race, so one run would prove little.
+    for _ in range(4 if mpi.flavour == "mpich" else 1):
+        result = mpi.run("share", prefix=[*mpi.launcher, "-n", "4"], env=OVER_TCP)
+        assert int(result.stdout.split()[0]) == 1
+
+
 @pytest.mark.cluster
 def test_ranks_that_cannot_see_each_others_processes_keep_a_copy_each(mpi):
     contained = [*mpi.launcher, "-n", "2", "unshare", "--pid", "--fork", "--mount-proc"]
     # The MPIs' own shared memory does not work there.
-    env = {"UCX_TLS": "self,tcp", "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
-    result = mpi.run("share", prefix=contained, env=env)
+    result = mpi.run("share", prefix=contained, env=OVER_TCP)
     assert int(result.stdout.split()[0]) == 2

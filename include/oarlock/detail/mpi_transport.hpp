@@ -4,7 +4,6 @@
 
 #include <mpi.h>
 
-#include <chrono>
 #include <cstring>
 #include <string>
 #include <thread>
@@ -32,14 +31,16 @@ namespace oarlock::detail {
 template <class Library>
 class MpiTransport final : public Transport {
  public:
-  /// `own_thread_level` is the least that lets a second thread call MPI here.
-  MpiTransport(Library library, MPI_Comm parent, int own_thread_level, bool is_borrowed)
-      : mpi_(library) {
+  /// `own_thread_level` is the least that lets a second thread call MPI here. `settle` runs just
+  /// before MPI_Finalize. Without it, MPI is borrowed from the program, which finalises it.
+  MpiTransport(Library library, MPI_Comm parent, int own_thread_level,
+               void (*settle)(const Place&) = nullptr)
+      : mpi_(library), settle_(settle) {
     check(mpi_.Comm_dup(parent, &ranks_), "duplicate the communicator");
     mpi_.Comm_set_errhandler(ranks_, mpi_.errors_return);
     place_.rank = number(mpi_.Comm_rank, ranks_);
     place_.size = number(mpi_.Comm_size, ranks_);
-    place_.is_borrowed = is_borrowed;
+    place_.is_borrowed = settle == nullptr;
     int level = 0;
     mpi_.Query_thread(&level);
     place_.allows_progress_thread = level >= own_thread_level;
@@ -116,12 +117,7 @@ class MpiTransport final : public Transport {
     mpi_.Comm_delete_attr(mpi_.self, key_);
     mpi_.Comm_free_keyval(&key_);
     if (place_.is_borrowed) return;
-#ifdef MPICH_VERSION
-    // Over TCP, MPICH 4.0 hangs if one rank starts to finalise while another is still in a call.
-    if (place_.size > place_.ranks_on_host) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(250));
-    }
-#endif
+    settle_(place_);
     check(mpi_.Finalize(), "finish");
   }
 
@@ -175,6 +171,7 @@ class MpiTransport final : public Transport {
   }
 
   Library mpi_;
+  void (*settle_)(const Place&);
   MPI_Comm ranks_{};
   Place place_;
   int key_ = MPI_KEYVAL_INVALID;

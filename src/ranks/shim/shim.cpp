@@ -3,6 +3,13 @@
 #include "shim.hpp"
 
 #include <dlfcn.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
 
 #include "oarlock/detail/mpi_transport.hpp"
 
@@ -40,6 +47,31 @@ struct LoadedMpi {
 #endif
 };
 
+[[maybe_unused]] bool has_tcp_connection() {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc/self/fd", error)) {
+    const auto descriptor = static_cast<int>(std::strtol(entry.path().filename().c_str(), {}, 10));
+    tcp_info info{};
+    socklen_t bytes = sizeof(info);
+    if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &bytes) == 0 &&
+        info.tcpi_state == TCP_ESTABLISHED) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Over a network, MPICH 4.0 hangs if one rank starts to finalise while another is still in a call.
+/// The ranks of one host use TCP too where they cannot share memory, as between containers.
+void settle([[maybe_unused]] const detail::Place& place) {
+#ifdef MPICH_VERSION
+  if (place.size > place.ranks_on_host || (place.size > 1 && has_tcp_connection())) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(250));
+  }
+#endif
+}
+
 }  // namespace
 
 std::unique_ptr<detail::Transport> OARLOCK_START(bool is_linked) {
@@ -57,7 +89,7 @@ std::unique_ptr<detail::Transport> OARLOCK_START(bool is_linked) {
     throw Error("MPI failed to start");
   }
   return std::make_unique<detail::MpiTransport<LoadedMpi>>(mpi, mpi.world, level,
-                                                           is_initialised != 0);
+                                                           is_initialised != 0 ? nullptr : settle);
 }
 
 }  // namespace oarlock::ranks
