@@ -14,7 +14,8 @@ oarlock_layer(workloads/table USES store ranks parallel formats LINKS PkgConfig:
 oarlock_layer(launch USES machine base EXCLUDE "/preload/.*\\.cpp$")
 oarlock_layer(profile USES launch EXCLUDE "/pmpi/.*\\.cpp$")
 oarlock_layer(fabric USES parallel formats LINKS scotch::scotch PkgConfig::yaml)
-oarlock_layer(cli USES graph kmeans table launch profile fabric LINKS CLI11::CLI11 EXCLUDE "main\\.cpp$")
+oarlock_layer(driver USES graph kmeans table launch profile fabric)
+oarlock_layer(cli USES driver LINKS CLI11::CLI11 EXCLUDE "main\\.cpp$")
 
 # The public C++ API, for a project that adds this one with add_subdirectory().
 add_library(oarlock_api INTERFACE)
@@ -71,8 +72,8 @@ add_dependencies(oarlock oarlock-task)
 install(TARGETS oarlock-task)
 if(OARLOCK_SANITIZE)
   # These are built for a test that needs them, or when they are named.
-  set_target_properties(oarlock oarlock-task oarlock_cli oarlock_launch oarlock_profile
-                        PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_target_properties(oarlock oarlock-task oarlock_cli oarlock_driver oarlock_launch
+                        oarlock_profile PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
 foreach(script launch/program/relocated.sh launch/backends/discover-gpus.sh

@@ -146,20 +146,6 @@ std::vector<std::string> Command::program() const {
   return words;
 }
 
-std::vector<std::string> Command::options_except(std::string_view heading,
-                                                 const std::vector<std::string>& names) const {
-  std::vector<std::string> words;
-  for (const CLI::Option* given : app_->get_options()) {
-    if (given->count() == 0 || given->get_lnames().empty() || given->get_group() == heading)
-      continue;
-    const std::string name = "--" + given->get_lnames()[0];
-    if (std::ranges::count(names, name) > 0) continue;
-    words.push_back(name);
-    if (given->get_items_expected_max() > 0) words.push_back(given->results().back());
-  }
-  return words;
-}
-
 Outline Command::outline() const {
   Outline outline{app_->get_name()};
   for (CLI::App* command : app_->get_subcommands({})) {

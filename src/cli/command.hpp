@@ -15,12 +15,6 @@ class App;
 
 namespace oarlock::cli {
 
-/// Ends the program with a code that its kind of error does not imply.
-struct ExitWith : Error {
-  ExitWith(int exit_code, const std::string& message) : Error(message), code(exit_code) {}
-  int code;
-};
-
 /// What --help shows of a command, as data.
 struct Outline {
   struct Option {
@@ -88,10 +82,6 @@ class Command {
   /// Lets the flags be followed by a program and its arguments, which program() gives unchanged.
   void takes_program();
   std::vector<std::string> program() const;
-
-  /// The options that were given, as words, but for those under `heading` and those named.
-  std::vector<std::string> options_except(std::string_view heading,
-                                          const std::vector<std::string>& names) const;
 
   Outline outline() const;
 

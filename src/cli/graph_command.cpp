@@ -5,20 +5,13 @@
 
 namespace oarlock::cli {
 
-graph::OpenedInput GraphFlags::open_input(bool silently) const {
-  return with_builder([&](const auto& options, auto& team, Console& console) {
-    Console silence;
-    return graph::open_input(inputs, read, options, team, silently ? silence : console);
-  });
-}
-
-void add_scratch_flag(Command command, GraphFlags& flags) {
+void add_scratch_flag(Command command, graph::BuildOptions& build) {
   command.option(
-      "--scratch", "FOLDER", [&flags](const std::string& path) { flags.build.scratch = path; },
+      "--scratch", "FOLDER", [&build](const std::string& path) { build.scratch = path; },
       "Where to spill while sorting (default: the dataset's disk)");
 }
 
-void add_input_flags(Command command, GraphFlags& flags, bool takes_dataset) {
+void add_input_flags(Command command, driver::GraphInput& flags, bool takes_dataset) {
   command.argument(
       "INPUT", flags.inputs,
       takes_dataset
@@ -30,7 +23,7 @@ void add_input_flags(Command command, GraphFlags& flags, bool takes_dataset) {
   };
   command.choice("--duplicates", {"min", "sum"}, choose,
                  "The weight of a repeated edge (default: min for sssp, sum for pagerank)");
-  add_scratch_flag(command, flags);
+  add_scratch_flag(command, flags.build);
 }
 
 void add_graph_command(Command program) {

@@ -1,23 +1,18 @@
-// Declares the shared flags, and turns them into a share of the host or into a job.
+// Declares the shared flags.
 #include "cli/job_flags.hpp"
 
-#include <algorithm>
-#include <array>
-
-#include "base/output_file.hpp"
 #include "base/units.hpp"
-#include "launch/files/files.hpp"
+#include "cli/fabric_flags.hpp"
 
 namespace oarlock::cli {
 namespace {
 
-constexpr std::uint64_t most_threads = 4096;
 constexpr std::uint64_t most_ranks = 65536;
-/// In the order of DeviceChoice.
-constexpr std::array device_names{"auto", "cpu", "gpu"};
+/// The heading in --help of the flags that say where and how a job runs.
+constexpr const char* job_group = "Job options";
 
-void add_share_flags(Command command, JobFlags& flags) {
-  command.count("--threads", flags.threads, 1, most_threads,
+void add_share_flags(Command command, driver::JobOptions& flags) {
+  command.count("--threads", flags.threads, 1, driver::most_threads,
                 "Threads per rank (default: its share of the usable CPUs; on a cluster, 1)");
   command.size("--memory", flags.memory_bytes,
                "The budget on each host, such as 512M (default: a safe share of what is free)");
@@ -49,7 +44,7 @@ void add_scheduler_flags(Command command, launch::Job& job) {
       "One more word for spark-submit, sbatch or srun, such as -X --account=lab");
 }
 
-void add_watch_flags(Command command, JobFlags& flags) {
+void add_watch_flags(Command command, driver::JobOptions& flags) {
   launch::Job& job = flags.launched;
   const auto duration = [&](const char* name, auto& seconds, const char* help) {
     command.option(
@@ -78,59 +73,12 @@ void add_watch_flags(Command command, JobFlags& flags) {
 
 }  // namespace
 
-machine::Share JobFlags::share(unsigned ranks_on_host) const {
-  return machine::share_of_host(
-      {.ranks_on_host = ranks_on_host, .threads = threads, .memory_bytes = memory_bytes});
-}
-
-machine::Share JobFlags::whole_share() const {
-  machine::Request request{.memory_bytes = memory_bytes};
-  if (threads) request.threads = std::min(*threads * ranks.value_or(1), most_threads);
-  return machine::share_of_host(request);
-}
-
-void JobFlags::check_files(std::vector<std::optional<std::string>> outputs,
-                           std::vector<std::optional<std::string>> inputs, bool force) const {
-  outputs.push_back(record);
-  inputs.insert(inputs.end(), {placement.fabric, placement.traffic});
-  check_apart(outputs, inputs, force);
-}
-
-launch::Job JobFlags::job() const {
-  launch::Job job = launched;
-  job.resources.ranks = static_cast<unsigned>(ranks.value_or(1));
-  job.resources.threads = threads;
-  job.placement = placement.request(job.resources.ranks);
-  job.resources.memory_bytes = memory_bytes;
-  if (gpu.device == store::DeviceChoice::gpu && !job.resources.gpus) job.resources.gpus = 1;
-  return job;
-}
-
-store::GpuWish JobFlags::gpu_wish() const {
-  return {gpu.device, gpu.memory_bytes, launched.resources.gpus};
-}
-
-std::vector<std::string> JobFlags::device_words() const {
-  // A worker's GPUs may be visible although the scheduler has given them to another job.
-  const bool has_none = launched.resources.gpus.value_or(launched.on == "local" ? 1 : 0) == 0;
-  const auto device = gpu.device == store::DeviceChoice::automatic && has_none
-                          ? store::DeviceChoice::cpu
-                          : gpu.device;
-  std::vector<std::string> words{
-      fmt::format("--device={}", device_names[static_cast<std::size_t>(device)])};
-  if (gpu.memory_bytes) words.push_back(fmt::format("--gpu-memory={}", *gpu.memory_bytes));
-  if (device == store::DeviceChoice::automatic && launched.resources.gpus) {
-    words.push_back(fmt::format("--gpus={}", *launched.resources.gpus));
-  }
-  return words;
-}
-
-void add_process_flags(Command command, JobFlags& flags) {
+void add_process_flags(Command command, driver::JobOptions& flags) {
   add_share_flags(command, flags);
   command.flag("--json", flags.json, "Print one JSON object");
 }
 
-void add_flags_for_each_run(Command command, JobFlags& flags) {
+void add_flags_for_each_run(Command command, driver::JobOptions& flags) {
   command = command.under(job_group);
   launch::Job& job = flags.launched;
   command.count("-n,--ranks", flags.ranks, 1, most_ranks, "Ranks (default: 1)");
@@ -156,7 +104,7 @@ void add_flags_for_each_run(Command command, JobFlags& flags) {
   add_watch_flags(command, flags);
 }
 
-void add_launch_flags(Command command, JobFlags& flags) {
+void add_launch_flags(Command command, driver::JobOptions& flags) {
   add_flags_for_each_run(command, flags);
   command = command.under(job_group);
   command.flag("--detach", flags.detach, "Print the job's id, and leave it running");
@@ -186,27 +134,17 @@ void add_input_flags(Command command, launch::Staging& staging) {
   command.flag("--force", staging.force, "Replace an output that exists");
 }
 
-void add_job_flags(Command command, JobFlags& flags) {
+void add_job_flags(Command command, driver::JobOptions& flags) {
   add_launch_flags(command, flags);
   command.flag("--json", flags.json, "Print one JSON object");
   command.choice(
-      "--device", {device_names.begin(), device_names.end()},
+      "--device", {driver::device_names.begin(), driver::device_names.end()},
       [&flags](std::size_t chosen) { flags.gpu.device = static_cast<store::DeviceChoice>(chosen); },
       "Where to compute (default: auto, the CPU unless --gpus or --gpu-memory is given)");
   command.size("--gpu-memory", flags.gpu.memory_bytes,
                "The budget on each GPU (default: nine tenths of what is free)");
   command.text("--report-to", "FILE", flags.report_to, Command::hidden);
   command.flag("--staged", flags.staged, Command::hidden);
-}
-
-void refuse_uris(const std::vector<std::string>& locations) {
-  for (const std::string& location : locations) {
-    if (!launch::is_uri(location)) continue;
-    throw_input_error(
-        "{} is a URI, and this command takes only local paths; give a path on this machine, and "
-        "copy the data to or from it",
-        printable(location));
-  }
 }
 
 }  // namespace oarlock::cli

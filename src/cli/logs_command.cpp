@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "driver/job/exit_with.hpp"
 #include "launch/jobs/watcher.hpp"
 
 namespace oarlock::cli {
@@ -27,7 +28,7 @@ void show(const LogsFlags& flags) {
   const launch::Record record =
       launch::Watcher(folder, loop, system).follow(echo, [&] { return !flags.follow; });
   if (!record.error) return;
-  throw ExitWith(flags.follow ? *record.exit_code : 0, *record.error);
+  throw driver::ExitWith(flags.follow ? *record.exit_code : 0, *record.error);
 }
 
 }  // namespace

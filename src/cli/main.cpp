@@ -7,7 +7,8 @@
 #include "base/error.hpp"
 #include "base/parent.hpp"
 #include "cli/commands.hpp"
-#include "cli/fabric_flags.hpp"
+#include "driver/job/exit_with.hpp"
+#include "driver/job/placement.hpp"
 #include "launch/submit.hpp"
 
 int main(int argc, char** argv) {
@@ -24,7 +25,7 @@ int main(int argc, char** argv) {
     return code;
   };
   try {
-    if (launch::serve_as_placer({argv + 1, argv + argc}, cli::place_ranks)) return 0;
+    if (launch::serve_as_placer({argv + 1, argv + argc}, driver::place_ranks)) return 0;
     cli::run_command_line(argc, argv, OARLOCK_VERSION, [](cli::Command program) {
       cli::add_graph_command(program);
       cli::add_kmeans_command(program);
@@ -42,7 +43,7 @@ int main(int argc, char** argv) {
     });
     if (std::fflush(stdout) != 0) throw_system_error("write", "standard output");
     return 0;
-  } catch (const cli::ExitWith& failure) {
+  } catch (const driver::ExitWith& failure) {
     // Whoever closed the output has all that they want.
     return failure.code == 128 + SIGPIPE && *failure.what() == '\0'
                ? failure.code

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/units.hpp"
+#include "driver/job/rank_words.hpp"
 
 namespace oarlock::cli {
 namespace {
@@ -29,7 +30,7 @@ void add_read_flags(Command command, formats::TableOptions& options, const char*
   command.text("--separator", "CHAR", options.separator,
                "What divides the columns: one character, tab or space");
   command.choice(
-      "--quotes", {"double", "backslash", "none"},
+      "--quotes", {driver::quotes_names.begin(), driver::quotes_names.end()},
       [&options](std::size_t word) { options.quotes = static_cast<formats::Quotes>(word); },
       "How a quote is written inside quotes; none makes it a letter like any other");
   add_yes_or_no(command, "--header", options.header, "Whether the first row names the columns");
@@ -69,7 +70,6 @@ std::string take_dataset(formats::Inputs& words) {
     throw InputError("name the DATASET to write after the inputs, such as out.oar");
   std::string dataset = std::move(words.back());
   words.pop_back();
-  words = formats::expand_patterns(words);
   return dataset;
 }
 

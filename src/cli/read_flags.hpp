@@ -13,7 +13,7 @@ void add_read_flags(Command command, formats::TableOptions& options, const char*
 /// The same, and those that choose a graph's columns.
 void add_read_flags(Command command, graph::ReadOptions& options);
 
-/// Removes and returns the last of the words `INPUT... DATASET`, and expands the others' patterns.
+/// Removes and returns the last of the words `INPUT... DATASET`.
 std::string take_dataset(formats::Inputs& words);
 
 }  // namespace oarlock::cli

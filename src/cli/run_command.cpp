@@ -2,7 +2,8 @@
 #include <memory>
 
 #include "cli/commands.hpp"
-#include "cli/launching.hpp"
+#include "cli/job_flags.hpp"
+#include "cli/results.hpp"
 
 namespace oarlock::cli {
 namespace {
@@ -21,7 +22,7 @@ void add_staging_flags(Command command, launch::Staging& staging) {
 }  // namespace
 
 void add_run_command(Command program) {
-  const auto flags = std::make_shared<JobFlags>();
+  const auto flags = std::make_shared<driver::JobOptions>();
   Command command = program.subcommand(
       "run", "Run any program as ranks: here, under Spark or under Slurm",
       "oarlock run --on yarn -n 8 --input hdfs:///mesh --output-dir hdfs:///run1 -- "
@@ -35,11 +36,13 @@ void add_run_command(Command program) {
     try {
       launch::Job job = flags->job();
       job.command = std::move(words);
-      launch_job(std::move(job), *flags);
-    } catch (const ExitWith&) {
+      const driver::JobResult result = driver::launch_job(std::move(job), *flags);
+      print_job(result, *flags);
+      if (result.record) driver::check_job_exit(*result.record);
+    } catch (const driver::ExitWith&) {
       throw;
     } catch (const std::exception& error) {
-      throw ExitWith(launch::own_failure_code, error.what());
+      throw driver::ExitWith(launch::own_failure_code, error.what());
     }
   });
 }

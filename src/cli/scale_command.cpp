@@ -5,7 +5,8 @@
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/launching.hpp"
+#include "cli/job_flags.hpp"
+#include "driver/job/launching.hpp"
 #include "launch/backends/slurm.hpp"
 #include "profile/report/summary.hpp"
 #include "profile/scale/runner.hpp"
@@ -17,7 +18,7 @@ namespace {
 constexpr std::uint64_t most_workers = 4096;
 
 struct ScaleFlags {
-  JobFlags job;
+  driver::JobOptions job;
   profile::SweepOptions sweep;
 };
 
@@ -58,7 +59,7 @@ void add_sweep_flags(Command command, profile::SweepOptions& sweep) {
 }
 
 void sweep_and_print(const launch::Job& job, const ScaleFlags& flags) {
-  const JobFlags& shared = flags.job;
+  const driver::JobOptions& shared = flags.job;
   const auto system = machine::System::current();
   if (!flags.sweep.tunes && (shared.ranks || shared.threads)) {
     throw InputError(
@@ -78,7 +79,7 @@ void sweep_and_print(const launch::Job& job, const ScaleFlags& flags) {
 
   Console console = Console::standard_error(shared.quiet);
   const launch::Record record = profile::run_sweep(job, flags.sweep, system, console);
-  write_record(record, shared, job.staging.force);
+  driver::write_record(record, shared, job.staging.force);
   if (record.output)
     fmt::print(stderr, "oarlock: the runs' new files are in {}\n", printable(*record.output));
   if (record.exit_code != 0) {
@@ -90,7 +91,7 @@ void sweep_and_print(const launch::Job& job, const ScaleFlags& flags) {
       fmt::print("{}\n", json.set("tuned_command", Json()).dump());
     }
     const bool is_interrupted = record.state == "cancelled";
-    throw ExitWith(is_interrupted ? *record.exit_code : 1, record.error.value_or(""));
+    throw driver::ExitWith(is_interrupted ? *record.exit_code : 1, record.error.value_or(""));
   }
   const profile::Report report(record);
   std::optional<std::string> command;

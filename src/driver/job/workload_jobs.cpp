@@ -1,5 +1,5 @@
 // A local report travels in a memory file of the parent's, which vanishes with it.
-#include "cli/workload_jobs.hpp"
+#include "driver/job/workload_jobs.hpp"
 
 #include <fcntl.h>
 
@@ -9,22 +9,22 @@
 #include "base/memory_file.hpp"
 #include "base/output_file.hpp"
 #include "base/stopwatch.hpp"
-#include "cli/same_command.hpp"
+#include "driver/job/same_command.hpp"
 #include "formats/input/files.hpp"
 #include "formats/write/typed_file.hpp"
 #include "launch/backends/spark.hpp"
 #include "machine/mpi.hpp"
 #include "store/array_file.hpp"
 
-namespace oarlock::cli {
+namespace oarlock::driver {
 namespace {
 
 constexpr std::string_view damage_mark = "damaged";
 
 /// The word is a location, or a flag with one after its `=`.
-void name_own_descriptor(std::string& word, const JobFlags& flags) {
+void name_own_descriptor(std::string& word, const JobOptions& options) {
   const std::size_t at = word.starts_with("--") ? word.find('=') + 1 : 0;
-  word = word.substr(0, at) + path_for_ranks(word.substr(at), flags);
+  word = word.substr(0, at) + path_for_ranks(word.substr(at), options);
 }
 
 std::vector<std::optional<std::string>> locations_in(const WorkloadCall::Files& files) {
@@ -34,24 +34,15 @@ std::vector<std::optional<std::string>> locations_in(const WorkloadCall::Files& 
 
 /// The launcher refuses a job whose host lacks the GPUs that it asks for. Local ranks that can do
 /// without are therefore left to look for their own.
-JobFlags without_optional_gpus(JobFlags flags) {
-  if (flags.gpu.device == store::DeviceChoice::automatic && flags.launched.on == "local" &&
+JobOptions without_optional_gpus(JobOptions options) {
+  if (options.gpu.device == store::DeviceChoice::automatic && options.launched.on == "local" &&
       !launch::is_in_application(machine::System::current())) {
-    flags.launched.resources.gpus.reset();
+    options.launched.resources.gpus.reset();
   }
-  return flags;
+  return options;
 }
 
 }  // namespace
-
-std::vector<std::string> words_for_ranks(std::vector<std::string> words, const JobFlags& flags,
-                                         const Command& command,
-                                         std::vector<std::string> left_out) {
-  left_out.insert(left_out.end(), {"--device", "--gpu-memory"});
-  std::ranges::copy(command.options_except(job_group, left_out), std::back_inserter(words));
-  std::ranges::copy(flags.device_words(), std::back_inserter(words));
-  return words;
-}
 
 WorkloadCall::Files positional_inputs(const std::vector<std::string>& inputs) {
   WorkloadCall::Files files;
@@ -61,21 +52,22 @@ WorkloadCall::Files positional_inputs(const std::vector<std::string>& inputs) {
   return files;
 }
 
-Json run_on_ranks(const JobFlags& flags, std::vector<std::string> arguments) {
+Json run_on_ranks(const JobOptions& options, std::vector<std::string> arguments) {
   const MemoryFile report("the ranks' report");
-  launch::Job job = own_job(without_optional_gpus(flags));
-  const machine::Share share = flags.share(job.resources.ranks);
+  launch::Job job = own_job(without_optional_gpus(options));
+  const machine::Share share = options.share(job.resources.ranks);
   std::vector<std::string> shared{
       fmt::format("--threads={}", share.threads),
       fmt::format("--memory={}", share.memory_bytes * job.resources.ranks),
       "--report-to=" + report.path};
-  if (flags.quiet) shared.emplace_back("--quiet");
+  if (options.quiet) shared.emplace_back("--quiet");
   arguments.insert(arguments.end() - 1, shared.begin(), shared.end());
   for (std::string& word : arguments)
-    name_own_descriptor(word, flags);
+    name_own_descriptor(word, options);
   add_literal(job, arguments);
   try {
-    launch_workload(std::move(job), flags, {.leaves_record = false, .passes_input = false});
+    const Launching launching{.leaves_record = false, .passes_input = false};
+    check_workload_exit(launch_job(std::move(job), options, launching).record.value());
   } catch (const InputError& error) {
     if (read_text(report.path) == damage_mark) throw store::DamagedData(error.what());
     throw;
@@ -83,9 +75,9 @@ Json run_on_ranks(const JobFlags& flags, std::vector<std::string> arguments) {
   return Json::parse(read_text(report.path));
 }
 
-void serve_as_rank(const JobFlags& flags, const std::function<Json()>& work) {
+void serve_as_rank(const JobOptions& options, const std::function<Json()>& work) {
   const auto hand_back = [&](std::string_view text) {
-    File::open(*flags.report_to, O_WRONLY).write(bytes_of(text));
+    File::open(*options.report_to, O_WRONLY).write(bytes_of(text));
   };
   try {
     if (const Json report = work(); !report.is_null()) hand_back(report.dump());
@@ -95,16 +87,19 @@ void serve_as_rank(const JobFlags& flags, const std::function<Json()>& work) {
   }
 }
 
-void run_workload(const JobFlags& flags, const WorkloadCall& call, const Workload& workload) {
+WorkloadResult run_workload(const JobOptions& options, const WorkloadCall& call,
+                            const Workload& workload) {
   const Stopwatch wall;
-  flags.check_files(locations_in(call.outputs), locations_in(call.inputs), call.force);
-  if (must_be_submitted(flags, call)) return submit_workload(without_optional_gpus(flags), call);
+  options.check_files(locations_in(call.outputs), locations_in(call.inputs), call.force);
+  if (must_be_submitted(options, call)) {
+    return {.job = submit_workload(without_optional_gpus(options), call)};
+  }
   World world;
   check_same_command(call, world);
   const bool joins = world.size() > 1;
-  const bool launches = !joins && flags.ranks.value_or(1) > 1;
-  if (launches && !flags.launched.mpi_choice) machine::choose_mpi(machine::System::current());
-  if (!joins && flags.gpu.device == store::DeviceChoice::gpu) store::require_a_gpu();
+  const bool launches = !joins && options.ranks.value_or(1) > 1;
+  if (launches && !options.launched.mpi_choice) machine::choose_mpi(machine::System::current());
+  if (!joins && options.gpu.device == store::DeviceChoice::gpu) store::require_a_gpu();
   bool fills_standard_output = false;
   for (const auto& [flag, location] : call.outputs) {
     if (world.rank() == 0) {
@@ -115,12 +110,12 @@ void run_workload(const JobFlags& flags, const WorkloadCall& call, const Workloa
   }
 
   if (workload.plan) {
-    workload.plan(launches ? static_cast<unsigned>(*flags.ranks) : world.ranks_on_host());
+    workload.plan(launches ? static_cast<unsigned>(*options.ranks) : world.ranks_on_host());
   }
   // Of a host's ranks that open a staged input, one imports it and the others wait.
   OpenedSource source;
-  if (world.rank() == 0 || flags.staged) source = workload.open(world.rank() != 0);
-  if (!flags.staged) world.broadcast(source.path);
+  if (world.rank() == 0 || options.staged) source = workload.open(world.rank() != 0);
+  if (!options.staged) world.broadcast(source.path);
   const double import_seconds = wall.seconds();
   Json report;
   try {
@@ -131,16 +126,11 @@ void run_workload(const JobFlags& flags, const WorkloadCall& call, const Workloa
         "{} (this cached import has been dropped, so rerunning the command does that)",
         error.what());
   }
-  if (report.is_null()) return;
+  if (report.is_null()) return {};
 
   report.set("load_seconds", report.at("load_seconds").as_double() + import_seconds);
   report.set("imported", source.imported).set("wall_seconds", wall.seconds());
-  const std::string text = flags.json ? report.dump() + '\n' : workload.describe(report);
-  if (!fills_standard_output) {
-    fmt::print("{}", text);
-  } else if (!flags.quiet || flags.json) {
-    fmt::print(stderr, "{}", text);
-  }
+  return {std::move(report), fills_standard_output};
 }
 
-}  // namespace oarlock::cli
+}  // namespace oarlock::driver

@@ -1,4 +1,4 @@
-// Runs a workload's command: here, on local ranks, or again as a job.
+// Runs a workload: here, on local ranks, or again as a job.
 #pragma once
 
 #include <optional>
@@ -6,14 +6,10 @@
 #include <vector>
 
 #include "base/json.hpp"
-#include "cli/own_job.hpp"
+#include "driver/job/own_job.hpp"
 #include "oarlock/world.hpp"
 
-namespace oarlock::cli {
-
-/// `words`, and then the command's own flags as they were given, but for those `left_out`.
-std::vector<std::string> words_for_ranks(std::vector<std::string> words, const JobFlags& flags,
-                                         const Command& command, std::vector<std::string> left_out);
+namespace oarlock::driver {
 
 /// A call's positional inputs, with their patterns expanded.
 WorkloadCall::Files positional_inputs(const std::vector<std::string>& inputs);
@@ -21,10 +17,10 @@ WorkloadCall::Files positional_inputs(const std::vector<std::string>& inputs);
 /// Starts this program on local ranks with `arguments`, which end in a positional one, and with
 /// each rank's share. Returns what serve_as_rank() handed back. Damaged data in a rank is thrown
 /// here as DamagedData.
-Json run_on_ranks(const JobFlags& flags, std::vector<std::string> arguments);
+Json run_on_ranks(const JobOptions& options, std::vector<std::string> arguments);
 
 /// In a rank of run_on_ranks(): runs `work`, and hands back its result unless that is null.
-void serve_as_rank(const JobFlags& flags, const std::function<Json()>& work);
+void serve_as_rank(const JobOptions& options, const std::function<Json()>& work);
 
 struct OpenedSource {
   /// What any process of this host can open.
@@ -43,11 +39,20 @@ struct Workload {
   std::function<Json(const std::string& path, World& world)> here;
   /// Calls run_on_ranks().
   std::function<Json(const std::string& path)> on_ranks;
-  std::function<std::string(const Json& report)> describe;
 };
 
-/// Runs it where the flags say, and prints its report. If that is a job for a scheduler, the job
-/// runs this whole command, its import included.
-void run_workload(const JobFlags& flags, const WorkloadCall& call, const Workload& workload);
+struct WorkloadResult {
+  /// What `--json` prints. It is null but on rank 0, and for a workload that was submitted.
+  Json report;
+  /// Whether one of the outputs went to standard output.
+  bool fills_standard_output = false;
+  /// As submit_workload() returns it; empty if the workload ran here or on local ranks.
+  JobResult job;
+};
 
-}  // namespace oarlock::cli
+/// Runs it where the options say. If that is a job for a scheduler, the job runs the whole `call`,
+/// its import included.
+WorkloadResult run_workload(const JobOptions& options, const WorkloadCall& call,
+                            const Workload& workload);
+
+}  // namespace oarlock::driver

@@ -1,5 +1,5 @@
 // The job runs the workload's whole command on each rank, with its files staged where need be.
-#include "cli/own_job.hpp"
+#include "driver/job/own_job.hpp"
 
 #include <algorithm>
 #include <csignal>
@@ -10,7 +10,7 @@
 #include "launch/files/outputs.hpp"
 #include "launch/task/placeholders.hpp"
 
-namespace oarlock::cli {
+namespace oarlock::driver {
 namespace {
 
 /// The scheme and host of a URI, and nothing for a path.
@@ -46,8 +46,8 @@ void stage_outputs(launch::Job& job, WorkloadCall::Files outputs) {
 
 }  // namespace
 
-launch::Job own_job(const JobFlags& flags) {
-  launch::Job job = flags.job();
+launch::Job own_job(const JobOptions& options) {
+  launch::Job job = options.job();
   job.is_own_program = true;
   job.command = {machine::System::current().program};
   return job;
@@ -59,9 +59,9 @@ void add_literal(launch::Job& job, const std::vector<std::string>& words) {
   }
 }
 
-void launch_workload(launch::Job job, const JobFlags& flags, Launching launching) {
+void check_workload_exit(const launch::Record& record) {
   try {
-    launch_job(std::move(job), flags, launching);
+    check_job_exit(record);
   } catch (const ExitWith& failure) {
     if (failure.code == 128 + SIGINT || failure.code == 128 + SIGPIPE) throw;
     if (failure.code == 2) throw InputError(failure.what());
@@ -69,27 +69,27 @@ void launch_workload(launch::Job job, const JobFlags& flags, Launching launching
   }
 }
 
-bool must_be_submitted(const JobFlags& flags, const WorkloadCall& call) {
-  const launch::Job& job = flags.launched;
+bool must_be_submitted(const JobOptions& options, const WorkloadCall& call) {
+  const launch::Job& job = options.launched;
   const auto has_uri = [](const WorkloadCall::Files& files) {
     return std::ranges::any_of(files, [](const auto& file) { return launch::is_uri(file.second); });
   };
-  return job.on != "local" || job.in_cluster_mode || flags.detach || flags.dry_run ||
-         flags.record || job.profile || job.retries > 0 || job.resources.timeout_seconds ||
+  return job.on != "local" || job.in_cluster_mode || options.detach || options.dry_run ||
+         options.record || job.profile || job.retries > 0 || job.resources.timeout_seconds ||
          !job.environment.empty() || !job.resources.scheduler_options.empty() ||
          launch::is_in_application(machine::System::current()) || has_uri(call.inputs) ||
          has_uri(call.outputs);
 }
 
-void submit_workload(const JobFlags& flags, WorkloadCall call) {
+JobResult submit_workload(const JobOptions& options, WorkloadCall call) {
   bool reads_input = false;
   for (auto& [flag, location] : call.inputs) {
-    location = is_standard_input(location) ? "-" : path_for_ranks(location, flags);
+    location = is_standard_input(location) ? "-" : path_for_ranks(location, options);
     reads_input |= location == "-";
   }
   for (auto& [flag, location] : call.outputs)
-    location = path_for_ranks(location, flags);
-  launch::Job job = own_job(flags);
+    location = path_for_ranks(location, options);
+  launch::Job job = own_job(options);
   if (job.name.empty()) job.name = call.name;
   const bool on_spark =
       !job.shares_paths() || launch::is_in_application(machine::System::current());
@@ -126,7 +126,7 @@ void submit_workload(const JobFlags& flags, WorkloadCall call) {
     static_assert(launch::default_gibibytes_per_rank == 1);
     job.command.emplace_back("--memory={host_ranks}G");
   }
-  if (flags.quiet) add_literal(job, {"--quiet"});
+  if (options.quiet) add_literal(job, {"--quiet"});
   if (stages_inputs) add_literal(job, {"--staged"});
   for (const auto& [flag, location] : call.outputs) {
     if (location != job.staging.output && location != job.staging.second_output) {
@@ -144,7 +144,9 @@ void submit_workload(const JobFlags& flags, WorkloadCall call) {
     job.command.push_back(stages_inputs ? "{" + launch::input_placeholder(index) + "}"
                                         : launch::escape_placeholders(location, job));
   }
-  launch_workload(std::move(job), flags, {.passes_input = reads_input});
+  JobResult result = launch_job(std::move(job), options, {.passes_input = reads_input});
+  if (result.record && !options.detach) check_workload_exit(*result.record);
+  return result;
 }
 
-}  // namespace oarlock::cli
+}  // namespace oarlock::driver

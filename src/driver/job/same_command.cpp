@@ -1,12 +1,12 @@
 // Ranks share one piece of work, in which only rank 0's files count.
-#include "cli/same_command.hpp"
+#include "driver/job/same_command.hpp"
 
 #include <filesystem>
 
 #include "base/text.hpp"
 #include "launch/task/environment.hpp"
 
-namespace oarlock::cli {
+namespace oarlock::driver {
 
 void check_same_command(const WorkloadCall& call, World& world) {
   // A job of our own gives each host its own paths to the same files.
@@ -33,4 +33,4 @@ void check_same_command(const WorkloadCall& call, World& world) {
       printable(first), other, printable(its));
 }
 
-}  // namespace oarlock::cli
+}  // namespace oarlock::driver

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/launching.hpp"
+#include "driver/job/launching.hpp"
 
-namespace oarlock::cli {
+namespace oarlock::driver {
 
 /// A workload's command line, with its files set apart.
 struct WorkloadCall {
@@ -23,18 +23,19 @@ struct WorkloadCall {
 };
 
 /// Its command is this program, still without arguments.
-launch::Job own_job(const JobFlags& flags);
+launch::Job own_job(const JobOptions& options);
 
 /// Adds arguments in which braces mean nothing.
 void add_literal(launch::Job& job, const std::vector<std::string>& words);
 
-/// As launch_job(), but a workload's exit code says only whose fault it was.
-void launch_workload(launch::Job job, const JobFlags& flags, Launching launching);
+/// As check_job_exit(), but a workload's exit code says only whose fault it was.
+void check_workload_exit(const launch::Record& record);
 
-/// Whether the flags or the files need more than ranks on this host.
-bool must_be_submitted(const JobFlags& flags, const WorkloadCall& call);
+/// Whether the options or the files need more than ranks on this host.
+bool must_be_submitted(const JobOptions& options, const WorkloadCall& call);
 
-/// Its rank 0 prints the report.
-void submit_workload(const JobFlags& flags, WorkloadCall call);
+/// Its rank 0 prints the report. A failure is thrown, unless the job is detached: the caller then
+/// needs the id in any case, and checks the record itself.
+JobResult submit_workload(const JobOptions& options, WorkloadCall call);
 
-}  // namespace oarlock::cli
+}  // namespace oarlock::driver

@@ -1,0 +1,150 @@
+// Opens or builds a graph's dataset, and analyses it here or on ranks.
+#include "driver/graph.hpp"
+
+#include "base/stopwatch.hpp"
+#include "formats/input/files.hpp"
+#include "formats/write/output_format.hpp"
+
+namespace oarlock::driver {
+namespace {
+
+/// The command, without its files and what concerns the import.
+RankWords analysis_words(const graph::Analysis& analysis) {
+  RankWords line{{"graph", std::string(name_of(analysis.algorithm))}};
+  line.option("--source", analysis.source);
+  line.option("--iterations", analysis.iterations);
+  line.flag("--weighted", analysis.weighted);
+  line.flag("--force", analysis.force);
+  line.flag("--array", analysis.as_array);
+  return line;
+}
+
+Json analyse_here(const AnalysisRequest& request, const std::filesystem::path& dataset,
+                  World& world) {
+  Console console = Console::standard_error(request.job.quiet || world.rank() != 0);
+  graph::Analysis analysis = request.analysis;
+  analysis.hosts_have_copies = request.job.staged;
+  analysis.gpu = request.job.gpu_wish();
+  return graph::run_analysis(graph::Graph(dataset), analysis,
+                             request.job.share(world.ranks_on_host()), world, console);
+}
+
+Json analyse_on_ranks(const AnalysisRequest& request, const std::filesystem::path& dataset) {
+  const graph::Analysis& analysis = request.analysis;
+  const auto ranks = static_cast<unsigned>(*request.job.ranks);
+  graph::check_analysis(graph::Graph(dataset), analysis, request.job.share(ranks).memory_bytes,
+                        ranks);
+
+  RankWords line = analysis_words(analysis);
+  line.option("--output", analysis.output);
+  line.add_device(request.job);
+  line.words.push_back(std::filesystem::absolute(dataset));
+  return run_on_ranks(request.job, std::move(line.words));
+}
+
+void note_idle_options(const AnalysisRequest& request) {
+  const graph::Analysis& analysis = request.analysis;
+  Console console = Console::standard_error(request.job.quiet);
+  const std::string_view name = name_of(analysis.algorithm);
+  if (analysis.source && !has_source(analysis)) {
+    console.note(fmt::format("--source has no effect on {}", name));
+  }
+  if (analysis.iterations && analysis.algorithm != graph::Algorithm::pagerank) {
+    console.note(fmt::format("--iterations has no effect on {}", name));
+  }
+}
+
+WorkloadCall call_of(const AnalysisRequest& request) {
+  RankWords line = analysis_words(request.analysis);
+  line.add_job(request.job);
+  request.add_words(line);
+  line.add_device(request.job);
+  WorkloadCall call{.name = fmt::format("graph-{}", name_of(request.analysis.algorithm)),
+                    .words = std::move(line.words),
+                    .inputs = positional_inputs(request.inputs),
+                    .force = request.analysis.force};
+  if (request.analysis.output) call.outputs.emplace_back("--output", *request.analysis.output);
+  if (request.read.vertices) call.inputs.emplace_back("--vertices", *request.read.vertices);
+  return call;
+}
+
+Json describe_dataset(const std::filesystem::path& path, const Stopwatch& wall) {
+  const graph::Graph graph(path);
+  Json least_memory;
+  for (const graph::Algorithm algorithm : graph::all_algorithms) {
+    least_memory.set(name_of(algorithm),
+                     least_memory_bytes(graph.shape(), {.algorithm = algorithm}));
+  }
+  Json report = graph.info().to_json();
+  report.set("dataset", path.string()).set("bytes", graph.dataset().bytes_on_disk());
+  report.set("least_memory_bytes", least_memory).set("wall_seconds", wall.seconds());
+  return report;
+}
+
+}  // namespace
+
+Json import_graph(const GraphInput& input, const std::string& dataset) {
+  const Stopwatch wall;
+  refuse_uris(input.inputs);
+  refuse_uris({dataset, input.read.vertices.value_or("")});
+  const formats::Inputs files = formats::expand_patterns(input.inputs);
+  input.with_builder([&](const auto& options, auto& team, auto& console) {
+    graph::import_graph(files, input.read, dataset, options, team, console);
+  });
+  return describe_dataset(dataset, wall);
+}
+
+Json generate_graph(const GenerateRequest& request) {
+  const Stopwatch wall;
+  refuse_uris({request.dataset});
+  const GraphInput building{.job = request.job, .build = request.build};
+  building.with_builder([&](const auto& options, auto& team, auto& console) {
+    graph::generate_graph(request.recipe, request.generate, request.dataset, options, team,
+                          console);
+  });
+  return describe_dataset(request.dataset, wall);
+}
+
+Json describe_graph(const GraphInput& input) {
+  const Stopwatch wall;
+  refuse_uris(input.inputs);
+  refuse_uris({input.read.vertices.value_or("")});
+  return describe_dataset(input.open().path(), wall);
+}
+
+WorkloadResult analyse_graph(const AnalysisRequest& request) {
+  if (request.job.report_to) {
+    serve_as_rank(request.job, [&] {
+      World world;
+      return analyse_here(request, request.inputs[0], world);
+    });
+    return {};
+  }
+  if (request.analysis.output && !request.analysis.as_array) {
+    formats::check_output_name(*request.analysis.output, "; oarlock.Graph gives arrays in Python");
+  }
+  GraphInput importing = request;
+  const auto plan = [&](unsigned ranks) {
+    // The default budget is a part of what is free, so it is measured before the import takes any.
+    const std::uint64_t memory_bytes = request.job.share(ranks).memory_bytes;
+    importing.build.check_shape = [&request, memory_bytes, ranks](const graph::GraphShape& shape) {
+      graph::check_budget(shape, request.analysis, memory_bytes, ranks);
+    };
+  };
+  std::optional<graph::OpenedInput> input;
+  const auto open = [&](bool silently) {
+    if (!silently) note_idle_options(request);
+    input = importing.open(silently);
+    return OpenedSource{input->path(), input->imported()};
+  };
+  return run_workload(
+      request.job, call_of(request),
+      {.plan = plan,
+       .open = open,
+       .discard = [&] { return input && input->discard(); },
+       .here = [&](const std::string& path,
+                   World& world) { return analyse_here(request, path, world); },
+       .on_ranks = [&](const std::string& path) { return analyse_on_ranks(request, path); }});
+}
+
+}  // namespace oarlock::driver

@@ -1,0 +1,36 @@
+// Imports, generates, describes and analyses graphs.
+#pragma once
+
+#include <string>
+
+#include "driver/graph_input.hpp"
+#include "driver/job/workload_jobs.hpp"
+#include "graph/analysis.hpp"
+
+namespace oarlock::driver {
+
+struct GenerateRequest {
+  /// `kronecker:SCALE` or `grid:SIDE`.
+  std::string recipe;
+  std::string dataset;
+  graph::GenerateOptions generate;
+  graph::BuildOptions build;
+  JobOptions job;
+};
+
+struct AnalysisRequest : GraphInput {
+  /// Its `gpu` and `hosts_have_copies` are ignored: they follow from `job`.
+  graph::Analysis analysis;
+};
+
+/// An input that is not a dataset is imported into the cache folder first.
+Json describe_graph(const GraphInput& input);
+
+/// These return the new dataset's description.
+Json import_graph(const GraphInput& input, const std::string& dataset);
+Json generate_graph(const GenerateRequest& request);
+
+/// The report has the keys that docs/graph.md lists.
+WorkloadResult analyse_graph(const AnalysisRequest& request);
+
+}  // namespace oarlock::driver
