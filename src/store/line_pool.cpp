@@ -37,6 +37,7 @@ SlotIndex count_probation_slots(SlotIndex slots, std::size_t line_bytes) {
 struct alignas(64) LinePool::Lane {
   std::mutex mutex;
   std::optional<BlockReader> reader;
+  LineTable::Cursor cursor;
   std::vector<const LineRequest*> claimed;
   std::vector<iovec> parts;
 
@@ -54,9 +55,13 @@ LinePool::LinePool(const PoolOptions& options)
       slots_(count_slots(options)),
       probation_slots_(count_probation_slots(slots_, options.line_bytes)),
       arena_(Pages::for_direct_reads(slots_ * options.line_bytes)),
-      table_(slots_, probation_slots_),
+      table_(slots_, probation_slots_, options.lanes),
       dirty_(options.writable ? slots_ / 2 : 0, options.line_bytes),
-      lanes_(std::bit_ceil(std::clamp(options.lanes, 1U, 1024U))) {}
+      lanes_(std::bit_ceil(std::clamp(options.lanes, 1U, 1024U))) {
+  for (unsigned lane = 0; lane < lanes_.size(); ++lane) {
+    lanes_[lane].cursor.shard = lane;
+  }
+}
 
 LinePool::~LinePool() = default;
 
@@ -101,9 +106,9 @@ void LinePool::start(std::span<LineRequest* const> requests, Retention retention
     lane.claimed.reserve(requests.size());
     std::size_t placed = 0;
     {
-      const std::scoped_lock table_lock(table_.mutex());
+      LineTable::Batch batch(table_, lane.cursor);
       for (; placed < requests.size(); ++placed) {
-        if (claim(*requests[placed], retention, lane_index))
+        if (claim(batch, *requests[placed], retention, lane_index))
           lane.claimed.push_back(requests[placed]);
         if (requests[placed]->slot == no_slot) break;
       }
@@ -116,12 +121,11 @@ void LinePool::start(std::span<LineRequest* const> requests, Retention retention
 }
 
 /// Returns whether the caller must read the line.
-bool LinePool::claim(LineRequest& request, Retention retention, std::uint16_t lane_index) {
-  request.slot = table_.find_and_pin(request.key());
-  if (request.slot == no_slot) {
-    request.slot = table_.insert(request.key(), retention, lane_index);
-    return request.slot != no_slot;
-  }
+bool LinePool::claim(LineTable::Batch& batch, LineRequest& request, Retention retention,
+                     std::uint16_t lane_index) {
+  const auto [slot, is_new] = batch.claim(request.key(), retention, lane_index);
+  request.slot = slot;
+  if (is_new || slot == no_slot) return is_new;
   if (!table_.state(request.slot).try_reload()) return false;
   table_.slot(request.slot).lane.store(lane_index, relaxed);
   return true;
@@ -236,7 +240,7 @@ bool LinePool::try_write(const LineRequest& request, std::size_t within,
         bytes);
   } else {
     // The lock keeps anyone from loading the old bytes while the new ones are on their way.
-    const std::scoped_lock lock(table_.mutex());
+    const auto lock = table_.lock_key(request.key());
     if (const SlotIndex slot = table_.find_and_pin(request.key()); slot != no_slot) {
       unpin(slot);
       return false;

@@ -128,7 +128,8 @@ class LinePool {
 
   std::uint16_t lane_of_this_thread() const;
   std::uint64_t offset_of(const LineRequest& request) const;
-  bool claim(LineRequest& request, Retention retention, std::uint16_t lane_index);
+  bool claim(LineTable::Batch& batch, LineRequest& request, Retention retention,
+             std::uint16_t lane_index);
   void read_claimed(Lane& lane);
   void finish_lines(std::span<const iovec> parts, ReadStatus status);
   void drain_lanes();

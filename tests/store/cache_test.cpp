@@ -186,6 +186,37 @@ INSTANTIATE_TEST_SUITE_P(Queues, CacheStress,
                                          Stress{"pread", 5, 0}, Stress{"faulty", 2, 5},
                                          Stress{"faulty", 9, 0}, Stress{"faulty", 40, 5}));
 
+TEST_F(CacheTest, ManyThreadsThatMissInAllShardsLoseNothing) {
+  constexpr unsigned threads = 32;
+  constexpr std::uint64_t slots = 1100;
+  const auto cache = cache_of(slots, open_read_queue, true);
+  const CachedFile file(cache, file_of(3 * slots, true));
+  const auto other_file = file_of(40);
+  const std::uint64_t words = file.file().header().elements;
+  std::vector<std::uint64_t> model(words);
+  std::ranges::generate(model, [index = 0]() mutable { return value_at(index++); });
+  test::on_threads(threads, [&](unsigned thread) {
+    std::mt19937_64 random(thread);
+    for (int step = 0; step < 40; ++step) {
+      std::vector<std::uint64_t> own(1 + random() % 40);
+      std::ranges::generate(own, [&] { return random() % (words / threads) * threads + thread; });
+      ASSERT_TRUE(std::ranges::equal(gather_words(file, own), own, {}, {},
+                                     [&](std::uint64_t index) { return model[index]; }));
+      model[own[0]] = random();
+      write_bytes(file, own[0] * 8, std::as_bytes(std::span(&model[own[0]], 1)));
+      ASSERT_EQ(word_at(file, own[0]), model[own[0]]);
+      if (step % 16 == 0) {
+        ASSERT_EQ(scan_words(CachedFile(cache, other_file), 0, 39 * line_words), 0);
+      }
+    }
+  });
+  file.pool().write_back(nullptr);
+  std::vector<std::uint64_t> stored(words);
+  file.file().file().read_at(4096, std::as_writable_bytes(std::span(stored)));
+  EXPECT_TRUE(stored == model);
+  EXPECT_GT(file.pool().counters().misses, 10 * slots);
+}
+
 TEST_F(CacheTest, ReadsALineOnceHoweverManyThreadsWantIt) {
   const CachedFile file(cache_of(256), file_of(200));
   std::barrier together(8);

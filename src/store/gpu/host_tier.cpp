@@ -24,13 +24,12 @@ bool HostTier::read(LineKey key, std::span<std::byte> into) {
 
 void HostTier::keep(LineKey key, std::span<const std::byte> line) {
   if (!table_) return;
-  std::unique_lock lock(table_->mutex());
-  const SlotIndex found = table_->find_and_pin(key);
-  const SlotIndex slot = found != no_slot ? found : table_->insert(key, {}, 0);
-  lock.unlock();
+  // The table has one shard, so no cursor need be kept.
+  LineTable::Cursor cursor;
+  const auto [slot, is_new] = LineTable::Batch(*table_, cursor).claim(key, {}, 0);
   if (slot == no_slot) return;
   std::memcpy(data_of(slot), line.data(), line_bytes_);
-  if (found == no_slot) table_->state(slot).finish_load(true);
+  if (is_new) table_->state(slot).finish_load(true);
   table_->state(slot).unpin();
 }
 
