@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace oarlock::machine {
 
@@ -15,5 +16,8 @@ std::string_view value_of(std::string_view lines, std::string_view key);
 
 /// How many CPUs a list such as "0-3,8" names.
 unsigned count_cpu_list(std::string_view list);
+
+/// The CPUs or NUMA nodes that such a list names, in its order.
+std::vector<unsigned> expand_list(std::string_view list);
 
 }  // namespace oarlock::machine
