@@ -15,9 +15,11 @@ int main(int argc, char** argv) try {
   using namespace oarlock;
   if (argc != 7)
     throw InputError("usage: mmap_graph ALGORITHM DATASET ADVICE SOURCE ITERATIONS BUDGET_BYTES");
-  const auto* algorithm = std::ranges::find(graph::all_algorithms, argv[1],
-                                            [](graph::Algorithm of) { return name_of(of); });
-  if (algorithm == graph::all_algorithms.end()) throw InputError("unknown algorithm");
+  graph::Analysis analysis{&find_algorithm(argv[1])};
+  for (const AlgorithmOption& option : analysis.algorithm->options) {
+    if (option.name == "source") analysis.arguments[option.name] = argv[4];
+    if (option.name == "iterations") analysis.arguments[option.name] = argv[5];
+  }
   const int advice = std::map<std::string_view, int>{
       {"normal", MADV_NORMAL},
       {"random", MADV_RANDOM},
@@ -37,8 +39,7 @@ int main(int argc, char** argv) try {
   World world;
   Console console;
   const Json report = graph::run_analysis(
-      graph::Graph(argv[2]),
-      {.algorithm = *algorithm, .source = argv[4], .iterations = std::stoull(argv[5])},
+      graph::GraphDataset(argv[2]), analysis,
       machine::share_of_host({.memory_bytes = std::stoull(argv[6])}), world, console, {.map = map});
   fmt::print("{}\n", report.dump());
 } catch (const std::exception& error) {

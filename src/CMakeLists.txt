@@ -7,7 +7,8 @@ oarlock_layer(machine USES base LINKS PkgConfig::hwloc ${CMAKE_DL_LIBS})
 oarlock_layer(parallel USES machine base LINKS TBB::tbb)
 oarlock_layer(ranks USES machine base LINKS ${CMAKE_DL_LIBS} EXCLUDE "/shim/")
 oarlock_layer(store USES machine formats base LINKS PkgConfig::uring PkgConfig::isal ${CMAKE_DL_LIBS})
-oarlock_layer(workloads/graph USES store ranks parallel formats LINKS PkgConfig::highway)
+oarlock_layer(workloads/graph USES store ranks parallel formats LINKS PkgConfig::highway
+              EXCLUDE "/algorithms/")
 oarlock_layer(workloads/kmeans USES store ranks parallel formats LINKS PkgConfig::highway)
 oarlock_layer(workloads/embed USES graph store)
 oarlock_layer(workloads/table USES store ranks parallel formats LINKS PkgConfig::highway)
@@ -22,12 +23,18 @@ add_library(oarlock_api INTERFACE)
 target_compile_features(oarlock_api INTERFACE cxx_std_20)
 target_link_libraries(oarlock_api INTERFACE oarlock_store oarlock_ranks oarlock_parallel)
 add_library(oarlock::oarlock ALIAS oarlock_api)
+add_library(oarlock_graph_api INTERFACE)
+target_link_libraries(oarlock_graph_api INTERFACE oarlock_graph oarlock_api)
+add_library(oarlock::graph ALIAS oarlock_graph_api)
 
 include(../cmake/MpiShims.cmake)
 
-# Honours `#pragma omp simd` without the OpenMP runtime. Nothing reads the floating-point flags.
-set_source_files_properties(workloads/graph/kernels/pagerank.cpp
-                            PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-fno-trapping-math")
+# The graph algorithms see the public headers alone, as a user's would.
+file(GLOB algorithm_sources CONFIGURE_DEPENDS workloads/graph/algorithms/*.cpp)
+add_library(oarlock_algorithms OBJECT ${algorithm_sources})
+target_include_directories(oarlock_algorithms PRIVATE "${PROJECT_SOURCE_DIR}/include")
+target_sources(oarlock_graph PRIVATE $<TARGET_OBJECTS:oarlock_algorithms>)
+
 # The Python that builds a wheel is not the one that will run it.
 if(NOT SKBUILD)
   set(build_python "${Python_EXECUTABLE}")

@@ -162,8 +162,7 @@ void measure_store(const Device& device, const std::string& path, double fio_rat
 /// The vertex of highest degree among the first, which lies in the largest component.
 std::uint32_t busy_vertex(graph::Job& job) {
   const std::uint64_t count = std::min<std::uint64_t>(job.graph.info().vertices, 1000);
-  const graph::LoadedSlice slice(job, *job.graph.array(graph::Direction::out, "offsets"), 0,
-                                 count + 1);
+  const graph::LoadedSlice slice(job, *job.graph.array(Direction::out, "offsets"), 0, count + 1);
   const auto* offsets = reinterpret_cast<const std::uint64_t*>(slice.data());
   std::uint32_t best = 0;
   for (std::uint32_t vertex = 0; vertex < count; ++vertex) {
@@ -174,7 +173,7 @@ std::uint32_t busy_vertex(graph::Job& job) {
 
 /// Every side has a quarter of the edges' size on the GPU, and may hold them all on the host.
 void measure_graph(const Device& device, const std::string& path) {
-  const graph::Graph input(path);
+  const graph::GraphDataset input(path);
   World world;
   Team team{{.threads = machine::share_of_host({}).threads}};
   Console console;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/units.hpp"
-#include "graph/engine/slice.hpp"
+#include "graph/engine/arcs/slice.hpp"
 #include "kernels.hpp"
 #include "store/gpu/device_memory.hpp"
 
@@ -18,10 +18,10 @@ class GraphOnHost {
         vertices_(job.graph.info().vertices),
         arcs_(job.graph.arcs()),
         tile_arcs_(tile_arcs > 0 ? tile_arcs : arcs_),
-        targets_(job, *job.graph.array(graph::Direction::out, "targets"), 0, arcs_),
+        targets_(job, *job.graph.array(Direction::out, "targets"), 0, arcs_),
         offsets_(device_, vertices_ + 1),
         tiles_(device_, 2 * tile_arcs) {
-    const graph::LoadedSlice offsets(job, *job.graph.array(graph::Direction::out, "offsets"), 0,
+    const graph::LoadedSlice offsets(job, *job.graph.array(Direction::out, "offsets"), 0,
                                      vertices_ + 1);
     offsets_.write(0, {reinterpret_cast<const std::uint64_t*>(offsets.data()), vertices_ + 1});
     store::check_gpu(device_.map(pages(), round_up(4 * arcs_, 4096), seen_at_),
@@ -45,9 +45,6 @@ class GraphOnHost {
     }
     Buffer<std::uint32_t> result(vertices_);
     levels.read(0, result.span());
-    for (std::uint32_t& level : result) {
-      ++level;
-    }
     return result;
   }
 

@@ -55,8 +55,8 @@ class OpenGraph {
             .memory_bytes =
                 std::min(memory_bytes, graph_.dataset().bytes_on_disk() / 8 * 9 + mebibyte),
             .lanes = 2 * std::thread::hardware_concurrency()})),
-        forward_(graph_, graph::Direction::out, cache_),
-        backward_(graph_, graph::Direction::in, cache_) {}
+        forward_(graph_, Direction::out, cache_),
+        backward_(graph_, Direction::in, cache_) {}
 
   std::string info() const {
     return graph_.info().to_json().set("generation", graph_.dataset().generation()).dump();
@@ -85,7 +85,7 @@ class OpenGraph {
   }
 
  private:
-  graph::Graph graph_;
+  graph::GraphDataset graph_;
   std::shared_ptr<store::LineCache> cache_;
   embed::Sampler forward_;
   embed::Sampler backward_;

@@ -71,6 +71,11 @@ void Command::flag(const std::string& names, bool& value, const std::string& hel
   app_->add_flag(names, value, help)->group(heading_for(help));
 }
 
+void Command::flag(const std::string& names, const std::function<void()>& given,
+                   const std::string& help) {
+  app_->add_flag_callback(names, given, help)->group(heading_for(help));
+}
+
 void Command::negative_flag(const std::string& names, bool& value, const std::string& help) {
   app_->add_flag_callback(names, [&value] { value = false; }, help)->group(heading_for(help));
 }

@@ -56,6 +56,7 @@ class Command {
   /// One or more words.
   void argument(const std::string& name, std::vector<std::string>& values, const std::string& help);
   void flag(const std::string& names, bool& value, const std::string& help);
+  void flag(const std::string& names, const std::function<void()>& given, const std::string& help);
   /// One that clears `value`.
   void negative_flag(const std::string& names, bool& value, const std::string& help);
 

@@ -1,4 +1,5 @@
-// `oarlock graph bfs|cc|pagerank|sssp`.
+// A command of `oarlock graph` for each algorithm of the registry.
+#include <algorithm>
 #include <memory>
 
 #include "base/units.hpp"
@@ -9,7 +10,19 @@
 namespace oarlock::cli {
 namespace {
 
-using graph::Algorithm;
+/// The algorithm's own, which stand between those of every algorithm.
+std::string describe_figures(const Json& report) {
+  const Json::Object& all = report.as_object();
+  std::string text;
+  for (auto at = std::ranges::find(all, "load_seconds", &Json::Object::value_type::first) + 1;
+       at->first != "top" && at->first != "bytes_read"; ++at) {
+    const auto& [key, value] = *at;
+    text += fmt::format("{:<11} {}\n", key,
+                        value.dump().starts_with('"') ? printable(value.as_string())
+                                                      : format_count(value.as_unsigned()));
+  }
+  return text;
+}
 
 std::string describe(const Json& report) {
   const auto count = [&](std::string_view key) {
@@ -21,16 +34,12 @@ std::string describe(const Json& report) {
   std::string text;
   if (const Json* top = report.find("top")) {
     for (const Json& vertex : top->as_list()) {
-      text += fmt::format("{:<#12.6g} {}\n", vertex.at("pagerank").as_double(),
+      text += fmt::format("{:<#12.6g} {}\n", vertex.as_object().back().second.as_double(),
                           printable(vertex.at("id").as_string()));
     }
-    text += fmt::format("\niterations  {}\n", count("iterations"));
-  } else if (const Json* source = report.find("source")) {
-    text += fmt::format("source      {}\nreached     {}\n", printable(source->as_string()),
-                        count("reached"));
-  } else {
-    text += fmt::format("components  {}\nlargest     {}\n", count("components"), count("largest"));
+    text += '\n';
   }
+  text += describe_figures(report);
   if (const std::string& device = report.at("device").as_string(); device != "cpu") {
     text += fmt::format("gpu         {}\n", device);
   }
@@ -41,24 +50,42 @@ std::string describe(const Json& report) {
                     time("wall_seconds"), format_size(report.at("bytes_read").as_unsigned()));
 }
 
-void add_algorithm(Command graph, Algorithm algorithm, const std::string& summary,
-                   const std::string& example) {
+void add_option(Command command, const AlgorithmOption& option, Arguments& arguments) {
+  const std::string flag = "--" + option.name;
+  const auto keep = [&option, &arguments](const std::string& text) {
+    arguments[option.name] = text;
+  };
+  if (option.kind == AlgorithmOption::Kind::flag) {
+    command.flag(flag, [keep] { keep(""); }, option.help);
+  } else if (option.kind == AlgorithmOption::Kind::vertex) {
+    command.option(flag, "ID", keep, option.help);
+  } else {
+    const auto keep_count = [keep, &option](const std::string& text) {
+      keep(std::to_string(Command::parse_count(text, 0, option.most)));
+    };
+    command.option(flag, "N", keep_count, option.help);
+  }
+}
+
+void add_algorithm(Command graph, const Algorithm& algorithm) {
   const auto flags = std::make_shared<driver::AnalysisRequest>();
   graph::Analysis& analysis = flags->analysis;
-  analysis.algorithm = algorithm;
-  const std::string name(name_of(algorithm));
+  analysis.algorithm = &algorithm;
   Command command =
-      graph.subcommand(name, summary, fmt::format("oarlock graph {} {}", name, example));
-
-  const bool is_pagerank = algorithm == Algorithm::pagerank;
-  command.text(
-      "--source", "ID", analysis.source,
-      has_source(analysis) ? "The vertex to start from (default: the lowest id)" : Command::hidden);
-  command.count("--iterations", analysis.iterations, 0, 1'000'000,
-                is_pagerank ? "Iterate N times (default: until no rank changes by 1e-6 of itself)"
-                            : Command::hidden);
-  if (is_pagerank)
-    command.flag("--weighted", analysis.weighted, "Share rank by the edges' weights");
+      graph.subcommand(algorithm.name, algorithm.summary,
+                       fmt::format("oarlock graph {} {}", algorithm.name, algorithm.example));
+  for (const AlgorithmOption& option : algorithm.options) {
+    add_option(command, option, analysis.arguments);
+  }
+  // A script may give every algorithm the same flags.
+  const auto notes = std::make_shared<std::vector<std::string>>();
+  for (const char* name : {"source", "iterations"}) {
+    if (std::ranges::count(algorithm.options, name, &AlgorithmOption::name) > 0) continue;
+    const auto note = [notes, name, &algorithm](const std::string&) {
+      notes->push_back(fmt::format("--{} has no effect on {}", name, algorithm.name));
+    };
+    command.option(fmt::format("--{}", name), "X", note, Command::hidden);
+  }
   command.text("-o,--output", "FILE", analysis.output,
                "Write each vertex's id and value: .csv, .parquet, .arrow, or else with tabs; - is "
                "standard output");
@@ -67,20 +94,20 @@ void add_algorithm(Command graph, Algorithm algorithm, const std::string& summar
   command.flag("--array", analysis.as_array, Command::hidden);
   add_job_flags(command, flags->job);
   add_input_flags(command, *flags);
-  command.action([flags] { print_workload(driver::analyse_graph(*flags), flags->job, describe); });
+  command.action([flags, notes] {
+    for (const std::string& note : *notes) {
+      Console::standard_error(flags->job.quiet).note(note);
+    }
+    print_workload(driver::analyse_graph(*flags), flags->job, describe);
+  });
 }
 
 }  // namespace
 
 void add_graph_algorithm_commands(Command graph) {
-  add_algorithm(graph, Algorithm::bfs, "Count the edges from a source to every vertex",
-                "links.tsv --source 42 --output depths.tsv");
-  add_algorithm(graph, Algorithm::cc, "Find the weakly connected components",
-                "web.oar -n 4 --output components.tsv");
-  add_algorithm(graph, Algorithm::pagerank, "Rank the vertices by PageRank",
-                "links.tsv.gz --memory 1G --output ranks.tsv");
-  add_algorithm(graph, Algorithm::sssp, "Find the shortest weighted distances from a source",
-                "roads.gr --source 1 --output distances.tsv");
+  for (const Algorithm& algorithm : algorithms()) {
+    add_algorithm(graph, algorithm);
+  }
 }
 
 }  // namespace oarlock::cli

@@ -10,10 +10,13 @@ namespace {
 
 /// The command, without its files and what concerns the import.
 RankWords analysis_words(const graph::Analysis& analysis) {
-  RankWords line{{"graph", std::string(name_of(analysis.algorithm))}};
-  line.option("--source", analysis.source);
-  line.option("--iterations", analysis.iterations);
-  line.flag("--weighted", analysis.weighted);
+  RankWords line{{"graph", analysis.algorithm->name}};
+  for (const AlgorithmOption& option : analysis.algorithm->options) {
+    const auto given = analysis.arguments.find(option.name);
+    if (given == analysis.arguments.end()) continue;
+    line.words.push_back("--" + option.name);
+    if (option.kind != AlgorithmOption::Kind::flag) line.words.push_back(given->second);
+  }
   line.flag("--force", analysis.force);
   line.flag("--array", analysis.as_array);
   return line;
@@ -25,15 +28,15 @@ Json analyse_here(const AnalysisRequest& request, const std::filesystem::path& d
   graph::Analysis analysis = request.analysis;
   analysis.hosts_have_copies = request.job.staged;
   analysis.gpu = request.job.gpu_wish();
-  return graph::run_analysis(graph::Graph(dataset), analysis,
+  return graph::run_analysis(graph::GraphDataset(dataset), analysis,
                              request.job.share(world.ranks_on_host()), world, console);
 }
 
 Json analyse_on_ranks(const AnalysisRequest& request, const std::filesystem::path& dataset) {
   const graph::Analysis& analysis = request.analysis;
   const auto ranks = static_cast<unsigned>(*request.job.ranks);
-  graph::check_analysis(graph::Graph(dataset), analysis, request.job.share(ranks).memory_bytes,
-                        ranks);
+  graph::check_analysis(graph::GraphDataset(dataset), analysis,
+                        request.job.share(ranks).memory_bytes, ranks);
 
   RankWords line = analysis_words(analysis);
   line.option("--output", analysis.output);
@@ -42,24 +45,12 @@ Json analyse_on_ranks(const AnalysisRequest& request, const std::filesystem::pat
   return run_on_ranks(request.job, std::move(line.words));
 }
 
-void note_idle_options(const AnalysisRequest& request) {
-  const graph::Analysis& analysis = request.analysis;
-  Console console = Console::standard_error(request.job.quiet);
-  const std::string_view name = name_of(analysis.algorithm);
-  if (analysis.source && !has_source(analysis)) {
-    console.note(fmt::format("--source has no effect on {}", name));
-  }
-  if (analysis.iterations && analysis.algorithm != graph::Algorithm::pagerank) {
-    console.note(fmt::format("--iterations has no effect on {}", name));
-  }
-}
-
 WorkloadCall call_of(const AnalysisRequest& request) {
   RankWords line = analysis_words(request.analysis);
   line.add_job(request.job);
   request.add_words(line);
   line.add_device(request.job);
-  WorkloadCall call{.name = fmt::format("graph-{}", name_of(request.analysis.algorithm)),
+  WorkloadCall call{.name = fmt::format("graph-{}", request.analysis.algorithm->name),
                     .words = std::move(line.words),
                     .inputs = positional_inputs(request.inputs),
                     .force = request.analysis.force};
@@ -69,11 +60,11 @@ WorkloadCall call_of(const AnalysisRequest& request) {
 }
 
 Json describe_dataset(const std::filesystem::path& path, const Stopwatch& wall) {
-  const graph::Graph graph(path);
+  const graph::GraphDataset graph(path);
   Json least_memory;
-  for (const graph::Algorithm algorithm : graph::all_algorithms) {
-    least_memory.set(name_of(algorithm),
-                     least_memory_bytes(graph.shape(), {.algorithm = algorithm}));
+  for (const Algorithm& algorithm : algorithms()) {
+    least_memory.set(algorithm.name,
+                     least_memory_bytes(graph.shape(), graph::Analysis{&algorithm}));
   }
   Json report = graph.info().to_json();
   report.set("dataset", path.string()).set("bytes", graph.dataset().bytes_on_disk());
@@ -133,7 +124,6 @@ WorkloadResult analyse_graph(const AnalysisRequest& request) {
   };
   std::optional<graph::OpenedInput> input;
   const auto open = [&](bool silently) {
-    if (!silently) note_idle_options(request);
     input = importing.open(silently);
     return OpenedSource{input->path(), input->imported()};
   };

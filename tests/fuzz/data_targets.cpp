@@ -6,8 +6,8 @@
 #include "base/memory_file.hpp"
 #include "formats/npy.hpp"
 #include "fuzz/targets.hpp"
-#include "graph/graph.hpp"
 #include "graph/read/read_graph.hpp"
+#include "graph/storage/graph_dataset.hpp"
 #include "kmeans/read/table_points.hpp"
 #include "store/manifest.hpp"
 #include "support/files.hpp"
@@ -249,7 +249,7 @@ std::vector<FuzzTarget> data_targets() {
        {npy_of("{'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }\n"),
         npy_of("{'descr': '>i8', 'fortran_order': True, 'shape': (6,), }\n")}},
       {"graph_manifest",
-       [](std::string_view bytes) { open_manifest<graph::Graph>(bytes, "graph-v1.oar"); },
+       [](std::string_view bytes) { open_manifest<graph::GraphDataset>(bytes, "graph-v1.oar"); },
        {read_text(fixture("graph-v1.oar/manifest.json"))}},
       {"table_manifest",
        [](std::string_view bytes) { open_manifest<table::Table>(bytes, "table-v1.oar"); },

@@ -42,8 +42,8 @@ class GpuGraphTest : public AnalysisTest {
     }
   }
 
-  std::string device_of(const Graph& graph, const Setting& setting) {
-    return run(graph, {Algorithm::cc}, setting).report.at("device").as_string();
+  std::string device_of(const GraphDataset& graph, const Setting& setting) {
+    return run(graph, {cc}, setting).report.at("device").as_string();
   }
 };
 
@@ -66,57 +66,57 @@ TEST_F(GpuGraphTest, AHubGivesTheCpusAnswers) {
   for (std::size_t leaf = 0; leaf < star.vertices; ++leaf) {
     star.edges.push_back({77, leaf, 0.5 + static_cast<double>(leaf % 7)});
   }
-  const Graph graph = stored(star);
-  for (const Algorithm algorithm : {Algorithm::bfs, Algorithm::cc, Algorithm::sssp}) {
+  const GraphDataset graph = stored(star);
+  for (const Algorithm* algorithm : {bfs, cc, sssp}) {
     EXPECT_TRUE(run(graph, {algorithm}, on_gpu()).values == run(graph, {algorithm}).values);
   }
-  const Analysis pagerank{.algorithm = Algorithm::pagerank, .iterations = 3};
-  expect_near(run(graph, pagerank, on_gpu()).values, run(graph, pagerank).values);
+  const Analysis ranks{pagerank, {{"iterations", "3"}}};
+  expect_near(run(graph, ranks, on_gpu()).values, run(graph, ranks).values);
 }
 
 TEST_F(GpuGraphTest, PageRankWithoutALimitEndsWhereTheCpuDoes) {
-  const Graph graph =
+  const GraphDataset graph =
       stored({.vertices = 5, .edges = {{0, 1, 1}, {1, 2, 1}, {2, 0, 1}, {3, 0, 1}, {2, 4, 1}}});
-  expect_near(run(graph, {Algorithm::pagerank}, on_gpu()).values,
-              run(graph, {Algorithm::pagerank}).values);
+  expect_near(run(graph, {pagerank}, on_gpu()).values, run(graph, {pagerank}).values);
 }
 
 TEST_F(GpuGraphTest, ASmallSearchReadsFewEdges) {
   PlainGraph plain = path_of(20'000);
   plain.edges.erase(plain.edges.begin() + 3);
-  const Graph graph = stored(plain);
-  const Json report = run(graph, {Algorithm::bfs}, on_gpu()).report;
+  const GraphDataset graph = stored(plain);
+  const Json report = run(graph, {bfs}, on_gpu()).report;
   EXPECT_EQ(report.at("reached").as_unsigned(), 4U);
   EXPECT_LE(report.at("bytes_read").as_unsigned(), 8 * plain.vertices + 4 * 4096);
 }
 
 TEST_F(GpuGraphTest, DamageAndWeightsBeyondDoubleAreErrors) {
-  const Graph graph = stored({.vertices = 3, .edges = {{0, 1, 1e308}, {1, 2, 1e308}}});
-  EXPECT_THAT(test::error_of<InputError>([&] { run(graph, {Algorithm::sssp}, on_gpu()); }),
+  const GraphDataset graph = stored({.vertices = 3, .edges = {{0, 1, 1e308}, {1, 2, 1e308}}});
+  EXPECT_THAT(test::error_of<InputError>([&] { run(graph, {sssp}, on_gpu()); }),
               HasSubstr("scale"));
-  const Analysis weighted{.algorithm = Algorithm::pagerank, .weighted = true};
+  const Analysis weighted{pagerank, {{"weighted", ""}}};
   EXPECT_THAT(test::error_of<InputError>([&] { run(graph, weighted, on_gpu()); }),
               HasSubstr("scale"));
 
   File::open(graph.array(Direction::out, "targets")->file().name(), O_WRONLY)
       .write_at(4096, bytes_of("x"));
-  EXPECT_THAT(test::error_of<store::DamagedData>([&] { run(graph, {Algorithm::cc}, on_gpu()); }),
+  EXPECT_THAT(test::error_of<store::DamagedData>([&] { run(graph, {cc}, on_gpu()); }),
               HasSubstr("fails its checksum"));
   EXPECT_FALSE(std::filesystem::exists(folder / "values.tsv"));
 }
 
 TEST_F(GpuGraphTest, AGpuThatFailsInMidRunLeavesAllRanksWithTheCpusAnswer) {
-  const Graph graph =
+  const GraphDataset graph =
       stored({.vertices = 200, .edges = {{0, 70, 1}, {70, 199, 2}, {199, 3, 1}, {130, 131, 4}}});
-  for (const Algorithm algorithm : all_algorithms) {
-    SCOPED_TRACE(name_of(algorithm));
-    const Analysis analysis{.algorithm = algorithm, .iterations = 2};
+  for (const Algorithm* algorithm : {bfs, cc, pagerank, sssp}) {
+    SCOPED_TRACE(algorithm->name);
+    Analysis analysis{algorithm};
+    if (algorithm == pagerank) analysis.arguments["iterations"] = "2";
     const std::vector<double> expected = run(graph, analysis).values;
     Setting setting = on_gpu(3, mebibyte);
     setting.gpu.device = DeviceChoice::automatic;
-    test::expect_fallbacks(static_cast<unsigned>(algorithm) % 3, test::seeds_of(5), [&] {
+    test::expect_fallbacks(static_cast<unsigned>(algorithm - bfs) % 3, test::seeds_of(5), [&] {
       const Answer answer = run(graph, analysis, setting);
-      if (algorithm == Algorithm::pagerank) {
+      if (algorithm == pagerank) {
         expect_near(answer.values, expected);
       } else {
         EXPECT_EQ(answer.values, expected);
@@ -127,8 +127,8 @@ TEST_F(GpuGraphTest, AGpuThatFailsInMidRunLeavesAllRanksWithTheCpusAnswer) {
 }
 
 TEST_F(GpuGraphTest, WithoutAUsableGpuAutoTakesTheCpuAndGpuGivesTheReason) {
-  const Graph graph = stored(path_of(100));
-  const auto expect_refusal = [&](const Graph& input, Setting setting, const char* reason) {
+  const GraphDataset graph = stored(path_of(100));
+  const auto expect_refusal = [&](const GraphDataset& input, Setting setting, const char* reason) {
     EXPECT_THAT(test::error_of<InputError>([&] { device_of(input, setting); }), HasSubstr(reason));
     setting.gpu.device = DeviceChoice::automatic;
     EXPECT_EQ(device_of(input, setting), "cpu");
@@ -140,6 +140,11 @@ TEST_F(GpuGraphTest, WithoutAUsableGpuAutoTakesTheCpuAndGpuGivesTheReason) {
   expect_refusal(graph, on_gpu(4, mebibyte), "rank 3: another rank has its GPU");
   expect_refusal(graph, on_gpu(1, 1000), "--gpu-memory is less; pass 1M or more");
   expect_refusal(stored(path_of(100), true), on_gpu(1, mebibyte), "under 2^32 vertices");
+  Algorithm other = *cc;
+  other.name = "other";
+  EXPECT_THAT(test::error_of<InputError>([&] { run(graph, {&other}, on_gpu()); }),
+              HasSubstr("other has no GPU kernel"));
+  EXPECT_EQ(run(graph, {&other}, setting).report.at("device").as_string(), "cpu");
   setting = on_gpu(2, mebibyte);
   setting.storage.load_gpus = gpus<0>;
   expect_refusal(graph, setting, "no GPU is visible");

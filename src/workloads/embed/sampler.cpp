@@ -42,7 +42,7 @@ void draw_distinct(std::int64_t first, std::uint64_t count, std::uint64_t wanted
 
 }  // namespace
 
-Sampler::Sampler(const graph::Graph& graph, graph::Direction direction,
+Sampler::Sampler(const graph::GraphDataset& graph, Direction direction,
                  const std::shared_ptr<store::LineCache>& cache)
     : offsets_(cache, graph.array(direction, "offsets")),
       targets_(cache, graph.array(direction, "targets")) {}

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "embed/rows.hpp"
-#include "graph/graph.hpp"
+#include "graph/storage/graph_dataset.hpp"
 
 namespace oarlock::embed {
 
@@ -24,7 +24,7 @@ struct Neighbourhood {
 /// It reads only the offsets and the arcs that it draws. Thread-safe.
 class Sampler {
  public:
-  Sampler(const graph::Graph& graph, graph::Direction direction,
+  Sampler(const graph::GraphDataset& graph, Direction direction,
           const std::shared_ptr<store::LineCache>& cache);
 
   /// In hop h, each vertex that is new draws `fanouts[h]` of its arcs, evenly and without repeats,

@@ -76,8 +76,8 @@ TEST(Sampler, DrawsNeighboursOnAGridWhateverTheThreadAndTheWidthOfVertices) {
   for (const bool wide : {false, true}) {
     graph::generate_graph("grid:100", {}, folder / "grid.oar",
                           {.memory_bytes = 16 * mebibyte, .wide_vertices = wide}, team, console);
-    const graph::Graph grid(folder / "grid.oar");
-    const Sampler sampler(grid, graph::Direction::in, cache_of(16 * kibibyte, 4096));
+    const graph::GraphDataset grid(folder / "grid.oar");
+    const Sampler sampler(grid, Direction::in, cache_of(16 * kibibyte, 4096));
     const auto draw = [&] {
       return sampler.sample(Integers{0, 5050, 9999}, Integers{3, -1, 2, 2}, 7, never_stop);
     };

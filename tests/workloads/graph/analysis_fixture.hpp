@@ -19,6 +19,11 @@ namespace oarlock::graph {
 
 using test::PlainGraph;
 
+inline const Algorithm* const bfs = &find_algorithm("bfs");
+inline const Algorithm* const cc = &find_algorithm("cc");
+inline const Algorithm* const pagerank = &find_algorithm("pagerank");
+inline const Algorithm* const sssp = &find_algorithm("sssp");
+
 struct Setting {
   unsigned ranks = 1;
   unsigned threads = 2;
@@ -59,7 +64,7 @@ inline PlainGraph random_graph(std::mt19937_64& random, std::size_t most_vertice
 
 class AnalysisTest : public testing::Test {
  protected:
-  Graph stored(const PlainGraph& plain, bool wide = false) {
+  GraphDataset stored(const PlainGraph& plain, bool wide = false) {
     Team team({.threads = 1});
     build_graph(folder / "graph.oar", {.memory_bytes = 64 * mebibyte, .wide_vertices = wide}, team,
                 console, [&](EdgeSink& sink) {
@@ -72,10 +77,10 @@ class AnalysisTest : public testing::Test {
                     sink.add_edges(0, {.integers = ends}, {&weight, 1});
                   }
                 });
-    return Graph(folder / "graph.oar");
+    return GraphDataset(folder / "graph.oar");
   }
 
-  Answer run(const Graph& graph, Analysis analysis, const Setting& setting = {}) {
+  Answer run(const GraphDataset& graph, Analysis analysis, const Setting& setting = {}) {
     analysis.gpu = setting.gpu;
     analysis.output = folder / "values.tsv";
     const machine::Share share{setting.threads,
@@ -98,18 +103,18 @@ class AnalysisTest : public testing::Test {
     }
   }
 
-  void expect_reference_answers(const PlainGraph& plain, const Graph& graph, std::size_t source,
-                                const Setting& setting) {
-    for (const Algorithm search : {Algorithm::bfs, Algorithm::sssp}) {
-      const auto expected = test::distances(plain, source, search == Algorithm::sssp);
-      const Answer found = run(graph, {search, std::to_string(source)}, setting);
-      ASSERT_EQ(found.values, expected) << name_of(search);
+  void expect_reference_answers(const PlainGraph& plain, const GraphDataset& graph,
+                                std::size_t source, const Setting& setting) {
+    for (const Algorithm* search : {bfs, sssp}) {
+      const auto expected = test::distances(plain, source, search == sssp);
+      const Answer found = run(graph, {search, {{"source", std::to_string(source)}}}, setting);
+      ASSERT_EQ(found.values, expected) << search->name;
       EXPECT_EQ(found.report.at("reached").as_unsigned(),
                 plain.vertices - std::ranges::count(expected, INFINITY));
     }
 
     const auto labels = test::lowest_in_component(plain);
-    const Answer components = run(graph, {Algorithm::cc}, setting);
+    const Answer components = run(graph, {cc}, setting);
     ASSERT_EQ(components.values, labels);
     std::map<double, std::uint64_t> sizes;
     std::uint64_t largest = 0;
@@ -120,9 +125,9 @@ class AnalysisTest : public testing::Test {
     EXPECT_EQ(components.report.at("largest").as_unsigned(), largest);
 
     for (const bool weighted : {false, true}) {
-      const Analysis pagerank{
-          .algorithm = Algorithm::pagerank, .iterations = source % 5, .weighted = weighted};
-      expect_near(run(graph, pagerank, setting).values, test::ranks(plain, source % 5, weighted));
+      Analysis ranks{pagerank, {{"iterations", std::to_string(source % 5)}}};
+      if (weighted) ranks.arguments["weighted"] = "";
+      expect_near(run(graph, ranks, setting).values, test::ranks(plain, source % 5, weighted));
     }
   }
 

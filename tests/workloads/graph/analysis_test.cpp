@@ -29,7 +29,7 @@ TEST_F(AnalysisTest, PageRankWithoutALimitReachesTheFixedPointAtEveryVertex) {
   for (int edge = 0; edge < 20'000; ++edge) {
     plain.edges.push_back({3 + random() % 2997, 3 + random() % 2997, 1});
   }
-  const Answer answer = run(stored(plain), {Algorithm::pagerank});
+  const Answer answer = run(stored(plain), {pagerank});
   const auto expected = test::ranks(plain, 200, false);
   expect_near(answer.values, expected);
   EXPECT_LT(answer.report.at("iterations").as_unsigned(), 120);
@@ -44,15 +44,15 @@ TEST_F(AnalysisTest, ASmallSearchReadsFewEdgesAndRanksShareALargeOne) {
       plain.edges.push_back({from, to, 1});
     }
   }
-  const Graph graph = stored(plain);
+  const GraphDataset graph = stored(plain);
   const std::uint64_t edge_bytes = graph.arcs() * 4;
   const auto bytes_read = [&](const Analysis& analysis, const Setting& setting) {
     return run(graph, analysis, setting).report.at("bytes_read").as_unsigned();
   };
-  EXPECT_LT(bytes_read({Algorithm::bfs}, {}), edge_bytes / 100);
-  EXPECT_LT(bytes_read({Algorithm::sssp}, {.spare_bytes = 0}), edge_bytes / 100);
+  EXPECT_LT(bytes_read({bfs}, {}), edge_bytes / 100);
+  EXPECT_LT(bytes_read({sssp}, {.spare_bytes = 0}), edge_bytes / 100);
 
-  const Analysis sweeps{.algorithm = Algorithm::pagerank, .iterations = 10};
+  const Analysis sweeps{pagerank, {{"iterations", "10"}}};
   EXPECT_LT(bytes_read(sweeps, {.ranks = 4}), edge_bytes * 102 / 100);
   const std::uint64_t half_cached = bytes_read(sweeps, {.spare_bytes = edge_bytes / 2});
   EXPECT_GT(half_cached, 4 * edge_bytes);
@@ -74,9 +74,9 @@ TEST_F(AnalysisTest, ASearchFromStorageReadsItsThinOuterLevelsOnce) {
   plain.edges.push_back({63, plain.vertices++, 1});
   plain.edges.push_back({plain.vertices - 1, plain.vertices, 1});
   ++plain.vertices;
-  const Graph graph = stored(plain);
+  const GraphDataset graph = stored(plain);
   for (const unsigned ranks : {1, 3}) {
-    const Answer answer = run(graph, {Algorithm::bfs}, {.ranks = ranks, .spare_bytes = 0});
+    const Answer answer = run(graph, {bfs}, {.ranks = ranks, .spare_bytes = 0});
     EXPECT_EQ(answer.values, test::distances(plain, 0, false));
     EXPECT_LT(answer.report.at("bytes_read").as_unsigned(), 2 * graph.arcs() * 4);
   }
@@ -97,19 +97,37 @@ TEST_F(AnalysisTest, SearchesOfMeshesFromStorageMatchTheReferences) {
         mesh.edges.push_back({vertex, next, seed == 1 ? draw / 10 : draw});
       }
     }
-    const Graph graph = stored(mesh, seed == 2);
+    const GraphDataset graph = stored(mesh, seed == 2);
     const std::size_t source = mesh.edges[random() % 100].from;
     Setting setting{.ranks = 1 + seed % 2, .threads = 4 - seed};
     if (seed == 0) setting.storage.open_queue = test::faulty_queues(faults);
-    for (const Algorithm search : {Algorithm::bfs, Algorithm::sssp}) {
-      const bool weighs = search == Algorithm::sssp;
+    for (const Algorithm* search : {bfs, sssp}) {
+      const bool weighs = search == sssp;
       const std::uint64_t edge_bytes =
           graph.arcs() *
           (graph.vertex_bytes() + (weighs ? graph.weight_bytes(Weights::lengths) : 0));
       setting.spare_bytes = edge_bytes / 2 / setting.ranks;
-      const Answer found = run(graph, {search, std::to_string(source)}, setting);
+      const Answer found = run(graph, {search, {{"source", std::to_string(source)}}}, setting);
       ASSERT_EQ(found.values, test::distances(mesh, source, weighs));
     }
+  }
+}
+
+TEST_F(AnalysisTest, LengthsOfEveryMagnitudeGiveDijkstrasDistances) {
+  constexpr std::size_t side = 200;
+  std::mt19937_64 random(3);
+  std::uniform_real_distribution<double> exponent(-9, 9);
+  PlainGraph grid{.vertices = side * side, .directed = false};
+  for (std::size_t vertex = 0; vertex < grid.vertices; ++vertex) {
+    for (const std::size_t next : {vertex + 1, vertex + side}) {
+      if (next < grid.vertices && (next % side > 0 || next == vertex + side))
+        grid.edges.push_back({vertex, next, std::pow(10, exponent(random))});
+    }
+  }
+  const GraphDataset graph = stored(grid);
+  const std::vector<double> expected = test::distances(grid, 0, true);
+  for (const unsigned ranks : {1, 2}) {
+    EXPECT_TRUE(run(graph, {sssp}, {.ranks = ranks, .threads = 3 - ranks}).values == expected);
   }
 }
 
@@ -128,9 +146,9 @@ TEST_F(AnalysisTest, ComponentsReadOnlyTheArcsThatTheLeadsLeaveOpen) {
   plain.edges.push_back({vertices + 6, vertices + 7, 1});
   plain.vertices += 8;
   plain.directed = false;
-  const Graph graph = stored(plain);
+  const GraphDataset graph = stored(plain);
   for (const unsigned ranks : {1, 3}) {
-    const Json report = run(graph, {Algorithm::cc}, {.ranks = ranks, .spare_bytes = 0}).report;
+    const Json report = run(graph, {cc}, {.ranks = ranks, .spare_bytes = 0}).report;
     EXPECT_EQ(report.at("components").as_unsigned(), 2U);
     EXPECT_EQ(report.at("largest").as_unsigned(), vertices);
     EXPECT_LT(report.at("bytes_read").as_unsigned(), 17 * vertices);
@@ -144,10 +162,10 @@ TEST_F(AnalysisTest, ASourceIsFoundAmongTextIdsThatSpellIntegers) {
     sink.begin({.text_ids = true});
     sink.add_edges(0, {.texts = ends}, {});
   });
-  const Graph graph(folder / "g.oar");
+  const GraphDataset graph(folder / "g.oar");
   for (const auto& [source, reached] : {std::pair("2", 4U), {"9", 3}, {"10", 2}, {"100", 1}}) {
     const Json report = test::on_thread_ranks(1, [&](World& world) {
-      return run_analysis(graph, {Algorithm::bfs, source}, {1, gibibyte}, world, console);
+      return run_analysis(graph, {bfs, {{"source", source}}}, {1, gibibyte}, world, console);
     });
     EXPECT_EQ(report.at("source").as_string(), source);
     EXPECT_EQ(report.at("reached").as_unsigned(), reached);
@@ -155,12 +173,12 @@ TEST_F(AnalysisTest, ASourceIsFoundAmongTextIdsThatSpellIntegers) {
 }
 
 TEST_F(AnalysisTest, AReadErrorEndsTheJobAndWritesNothing) {
-  const Graph graph = stored(path_of(100'000));
+  const GraphDataset graph = stored(path_of(100'000));
   faults.errors = 100;
-  for (const Algorithm algorithm : all_algorithms) {
+  for (const Algorithm* algorithm : {bfs, cc, pagerank, sssp}) {
     for (const std::uint64_t spare : {std::uint64_t{0}, gibibyte}) {
       // The queues that load the offsets work, so the error meets the edges.
-      const bool samples = algorithm == Algorithm::cc;
+      const bool samples = algorithm == cc;
       test::Faults healthy;
       std::atomic<int> opened = samples ? 1 : 0;
       const auto open_queue = [&](store::QueueSize size) {
@@ -175,20 +193,18 @@ TEST_F(AnalysisTest, AReadErrorEndsTheJobAndWritesNothing) {
 }
 
 TEST_F(AnalysisTest, WeightsBeyondTheRangeOfDoubleAreAnError) {
-  const Graph graph = stored({.vertices = 3, .edges = {{0, 1, 1e308}, {1, 2, 1e308}}});
-  EXPECT_THAT(test::error_of<InputError>([&] { run(graph, {Algorithm::sssp}); }),
-              HasSubstr("scale"));
-  EXPECT_THAT(test::error_of<InputError>(
-                  [&] { run(graph, {.algorithm = Algorithm::pagerank, .weighted = true}); }),
+  const GraphDataset graph = stored({.vertices = 3, .edges = {{0, 1, 1e308}, {1, 2, 1e308}}});
+  EXPECT_THAT(test::error_of<InputError>([&] { run(graph, {sssp}); }), HasSubstr("scale"));
+  EXPECT_THAT(test::error_of<InputError>([&] { run(graph, {pagerank, {{"weighted", ""}}}); }),
               HasSubstr("scale"));
 }
 
 TEST_F(AnalysisTest, ASumOfRepeatsThatOverflowsStopsOnlyWeightedPageRank) {
-  const Graph graph = stored({.vertices = 2, .edges = {{0, 1, 1e308}, {0, 1, 1e308}, {0, 1, 2}}});
-  EXPECT_THAT(run(graph, {Algorithm::sssp}).values, testing::ElementsAre(0, 2));
-  EXPECT_THAT(run(graph, {Algorithm::cc}).values, testing::ElementsAre(0, 0));
-  EXPECT_THAT(test::error_of<InputError>(
-                  [&] { run(graph, {.algorithm = Algorithm::pagerank, .weighted = true}); }),
+  const GraphDataset graph =
+      stored({.vertices = 2, .edges = {{0, 1, 1e308}, {0, 1, 1e308}, {0, 1, 2}}});
+  EXPECT_THAT(run(graph, {sssp}).values, testing::ElementsAre(0, 2));
+  EXPECT_THAT(run(graph, {cc}).values, testing::ElementsAre(0, 0));
+  EXPECT_THAT(test::error_of<InputError>([&] { run(graph, {pagerank, {{"weighted", ""}}}); }),
               HasSubstr("add up to inf"));
 }
 

@@ -1,11 +1,11 @@
-// What a graph kernel runs with.
+// What the engine and the GPU's kernels run with.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 
 #include "base/console.hpp"
-#include "graph/graph.hpp"
+#include "graph/storage/graph_dataset.hpp"
 #include "oarlock/parallel.hpp"
 #include "oarlock/world.hpp"
 #include "store/gpu/choose_gpu.hpp"
@@ -27,11 +27,11 @@ struct Storage {
 
 /// Every rank holds the state of all vertices, and reads the edges of its own part of them.
 struct Job {
-  const Graph& graph;
+  const GraphDataset& graph;
   World& world;
   Team& team;
   Console& console;
-  /// What the kernel's own arrays leave for offsets and edges.
+  /// What the algorithm's own arrays leave for offsets and edges.
   std::uint64_t edge_memory_bytes = 0;
   Storage storage;
   store::Gpu gpu;

@@ -67,7 +67,7 @@ Buffer<std::uint32_t> components_on_gpu(Job& job) {
 }
 
 /// The window of another rank's labels takes the place of the offsets.
-std::uint64_t gpu_component_bytes(const Graph& graph) {
+std::uint64_t gpu_component_bytes(const GraphDataset& graph) {
   return (graph.info().vertices + 1) * 12;
 }
 

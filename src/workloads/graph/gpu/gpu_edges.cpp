@@ -2,7 +2,7 @@
 // tier.
 #include "graph/gpu/gpu_edges.hpp"
 
-#include "graph/engine/slice.hpp"
+#include "graph/engine/arcs/slice.hpp"
 
 namespace oarlock::graph {
 

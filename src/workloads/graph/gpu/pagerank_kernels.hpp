@@ -3,7 +3,7 @@
 #pragma once
 
 #include "graph/gpu/arc_list.hpp"
-#include "graph/kernels/pagerank_constants.hpp"
+#include "oarlock/graph/pagerank_constants.hpp"
 
 namespace oarlock::graph {
 

@@ -2,6 +2,7 @@
 #include "graph/gpu/gpu_edges.hpp"
 #include "graph/gpu/gpu_kernels.hpp"
 #include "graph/gpu/pagerank_kernels.hpp"
+#include "oarlock/graph/pagerank.hpp"
 #include "store/gpu/fallback.hpp"
 
 namespace oarlock::graph {
@@ -22,7 +23,7 @@ class GpuPowerIteration {
         out_weights_(device_, own_.size()),
         totals_(device_, 2) {}
 
-  PageRanks<double> run(std::optional<std::uint64_t> iterations) && {
+  GpuRanks run(std::optional<std::uint64_t> iterations) && {
     if (vertices_ == 0) return {};
     const bool is_directed = job_.graph.info().directed;
     if (is_directed) {
@@ -108,29 +109,17 @@ class GpuPowerIteration {
   store::DeviceBuffer<std::uint64_t> totals_;
 };
 
-PageRanks<double> iterate_on_gpu(Job& job, bool weighted, std::optional<std::uint64_t> iterations) {
+}  // namespace
+
+GpuRanks page_ranks_on_gpu(Job& job, bool weighted, std::optional<std::uint64_t> iterations) {
   const Partition part = balance_arcs(job, Direction::in);
   store::GpuGuard guard(job.gpu, store::GpuPeers(job.world));
-  PageRanks<double> result;
+  GpuRanks result;
   guard.run([&] { result = GpuPowerIteration(job, part, guard, weighted).run(iterations); });
   return result;
 }
 
-}  // namespace
-
-PageRanks<float> page_ranks_on_gpu(Job& job, std::optional<std::uint64_t> iterations) {
-  const PageRanks<double> exact = iterate_on_gpu(job, false, iterations);
-  PageRanks<float> rounded{Buffer<float>(exact.ranks.size()), exact.iterations};
-  std::ranges::transform(exact.ranks, rounded.ranks.begin(),
-                         [](double rank) { return static_cast<float>(rank); });
-  return rounded;
-}
-
-PageRanks<double> weighted_page_ranks_on_gpu(Job& job, std::optional<std::uint64_t> iterations) {
-  return iterate_on_gpu(job, true, iterations);
-}
-
-std::uint64_t gpu_pagerank_bytes(const Graph& graph) {
+std::uint64_t gpu_pagerank_bytes(const GraphDataset& graph) {
   return (graph.info().vertices + 1) * 32;
 }
 

@@ -7,7 +7,6 @@
 #include "graph/gpu/gpu_edges.hpp"
 #include "graph/gpu/gpu_kernels.hpp"
 #include "graph/gpu/search_kernels.hpp"
-#include "graph/kernels/shortest_paths.hpp"
 #include "ranks/exchange.hpp"
 #include "store/gpu/fallback.hpp"
 
@@ -173,26 +172,18 @@ Buffer<T> search_on_gpu(Job& job, std::uint32_t source) {
 }  // namespace
 
 Buffer<std::uint32_t> levels_on_gpu(Job& job, std::uint32_t source) {
-  auto levels = search_on_gpu<std::uint32_t, std::uint32_t>(job, source);
-  for (std::uint32_t& level : levels) {
-    ++level;
-  }
-  return levels;
+  return search_on_gpu<std::uint32_t, std::uint32_t>(job, source);
 }
 
 Buffer<double> distances_on_gpu(Job& job, std::uint32_t source) {
   auto distances = search_on_gpu<std::uint64_t, double>(job, source);
   for (double& distance : distances) {
-    if (std::isnan(distance)) {
-      distance = HUGE_VAL;
-    } else {
-      check_distance(distance);
-    }
+    if (std::isnan(distance)) distance = HUGE_VAL;
   }
   return distances;
 }
 
-std::uint64_t gpu_search_bytes(const Graph& graph, bool weighted) {
+std::uint64_t gpu_search_bytes(const GraphDataset& graph, bool weighted) {
   const std::uint64_t vertices = graph.info().vertices;
   return (vertices + 2) * (weighted ? 24 : 16) + std::min(vertices, most_listed_vertices) * 12;
 }

@@ -5,9 +5,9 @@
 
 #include <bit>
 
-#include "graph/graph_info.hpp"
 #include "graph/import/key_sorter.hpp"
 #include "graph/import/weight_writer.hpp"
+#include "graph/storage/graph_info.hpp"
 
 namespace oarlock::graph {
 namespace {

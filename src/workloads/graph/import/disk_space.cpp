@@ -9,7 +9,7 @@
 
 #include "base/file.hpp"
 #include "base/units.hpp"
-#include "graph/graph_info.hpp"
+#include "graph/storage/graph_info.hpp"
 #include "store/dataset_writer.hpp"
 #include "store/import_cache.hpp"
 

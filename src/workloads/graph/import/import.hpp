@@ -11,8 +11,8 @@
 #include "base/console.hpp"
 #include "base/function_ref.hpp"
 #include "base/units.hpp"
-#include "graph/graph_info.hpp"
 #include "graph/read/read_graph.hpp"
+#include "graph/storage/graph_info.hpp"
 #include "oarlock/team.hpp"
 
 namespace oarlock::graph {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "graph/graph_info.hpp"
+#include "graph/storage/graph_info.hpp"
 #include "store/dataset_writer.hpp"
 
 namespace oarlock::graph {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/graph_info.hpp"
+#include "graph/storage/graph_info.hpp"
 #include "store/array_file.hpp"
 #include "store/dataset.hpp"
 

@@ -1,0 +1,186 @@
+// Pulls values along the arcs that arrive at each vertex, which takes no atomic operations.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "oarlock/detail/graph/push.hpp"
+
+namespace oarlock::detail {
+
+/// From the members of `frontier`. `from` has all ranks' values, and may be `into`.
+template <class T, class Combine, class Cross>
+void pull(const Frontier& frontier, const T* from, T* into, const Combine& combine,
+          const Edges<Cross>& edges, VertexSubset& changed) {
+  graph::Engine& engine = frontier.engine();
+  const Bits senders = frontier.subset() != nullptr ? frontier.subset()->shared_bits() : Bits();
+  const Bits marks = changed.fill_bitmap();
+  arc_types(engine, edges.weights).template dispatch<weighs<Cross>>([&]<class V, class W>() {
+    const auto visit = [&](unsigned, const ArcBlock& block) {
+      block.for_each_vertex<V, W>([&, block, from, senders](std::uint64_t vertex) {
+        const V* const ends = static_cast<const V*>(block.targets);
+        T total = into[vertex];
+        const std::size_t last = block.end_of(vertex);
+        for (std::size_t arc = block.begin_of(vertex); arc < last; ++arc) {
+          if (senders.words != nullptr && !senders.test(ends[arc])) continue;
+          total =
+              combine(total, cross_arc<W>(edges.cross, load_relaxed(from[ends[arc]]), block, arc));
+        }
+        if (bits_of(total) == bits_of(into[vertex])) return;
+        store_relaxed(into[vertex], total);
+        marks.words[vertex / 64] |= Bits::bit_of(vertex);
+      });
+    };
+    visit_arrivals(engine, {edges.direction, edges.weights}, edges.avoided, std::cref(visit));
+  });
+}
+
+/// Stores in `totals` what arrives at each vertex of `run` whose arcs end in the block, and returns
+/// how many do. `carry` is the total so far of a vertex whose arcs cross blocks.
+template <class Total, class T, class Term, class Combine>
+std::size_t combine_run(const ArcBlock& block, Range run, const Term& term, const Combine& combine,
+                        Total& carry, T* totals) {
+  for (const std::uint64_t vertex : run) {
+    Total total = std::exchange(carry, combine.template identity<Total>());
+    const std::size_t last = block.end_of(vertex);
+    for (std::size_t arc = block.begin_of(vertex); arc < last; ++arc) {
+      total = combine(total, static_cast<Total>(term(arc)));
+    }
+    if (block.goes_on(vertex)) {
+      carry = total;
+      return vertex - run.first;
+    }
+    totals[vertex - run.first] = static_cast<T>(total);
+  }
+  return run.size();
+}
+
+/// The same for a sum of real numbers, or nothing if it would not be accurate.
+///
+/// Most lists are short, and a loop per vertex would mispredict its end each time and drain the
+/// loads in flight. So a tile of arcs is summed straight through, and each vertex takes a
+/// difference of running totals. That loses the digits by which the total exceeds the difference.
+template <class V, class T, class Term>
+std::optional<std::size_t> sum_run(const ArcBlock& block, Range run, const Term& term,
+                                   const T* from, double& carry, T* sums) {
+  constexpr std::size_t tile = 512;
+  constexpr std::size_t ahead = 128;
+  constexpr double most_excess = 0x1p20;
+  const V* const sources = static_cast<const V*>(block.targets);
+  std::array<double, tile + 1> totals;
+  totals[0] = 0;
+  const std::uint64_t* const starts = &block.offsets[run.first];
+  const std::size_t vertices = run.size();
+  const std::size_t last_arc = block.end_of(run.last - 1);
+  std::size_t first = block.begin_of(run.first);
+  std::size_t done = 0;
+  double before = -carry;
+  do {
+    const std::size_t length = std::min(tile, last_arc - first);
+    double total = 0;
+    std::size_t at = 0;
+    // In pairs, which halves the chain of additions that wait for each other.
+    const auto add_pair = [&] {
+      const double one = term(first + at);
+      totals[at + 1] = total + one;
+      totals[at + 2] = total += one + term(first + at + 1);
+    };
+    // In a mesh, sources lie near their vertex and in the processor's cache, so fetching is waste.
+    if (last_arc - first >= tile + ahead &&
+        sources[first] - (run.first + done) + 0x8000 > 0x10000) {
+#pragma GCC unroll 4
+      for (; at < tile; at += 2) {
+        __builtin_prefetch(&from[sources[first + at + ahead]]);
+        __builtin_prefetch(&from[sources[first + at + ahead + 1]]);
+        add_pair();
+      }
+    }
+#pragma GCC unroll 4
+    for (; at + 1 < length; at += 2) {
+      add_pair();
+    }
+    if (at < length) totals[length] = total += term(first + at);
+    if (!std::isfinite(total)) return std::nullopt;
+
+    const std::uint64_t tile_start = block.first_arc + first;
+    for (; done < vertices && starts[done + 1] - tile_start <= length; ++done) {
+      const double after = totals[starts[done + 1] - tile_start];
+      const double sum = after - before;
+      // Without a branch for the lists that are empty, which would be hard to predict.
+      const bool is_swamped = std::abs(sum) * most_excess < std::abs(after);
+      if (is_swamped & (starts[done] != starts[done + 1])) return std::nullopt;
+      sums[done] = static_cast<T>(sum);
+      before = after;
+    }
+    before -= total;
+    first += length;
+  } while (first < last_arc);
+  carry = -before;
+  return done;
+}
+
+/// A run's vertices are applied while their totals are still in the processor's cache.
+template <class T, class Combine, class Cross, class Apply>
+std::uint64_t gather_and_apply(graph::Engine& engine, const T* from, const Combine& combine,
+                               const Edges<Cross>& edges, const Apply& apply) {
+  constexpr bool sums_reals =
+      std::is_same_v<Combine, Sum> && std::is_floating_point_v<T> && sizeof(T) <= sizeof(double);
+  using Total = std::conditional_t<sums_reals, double, T>;
+  using Applied = std::invoke_result_t<const Apply&, Vertex, T>;
+  static_assert(std::is_void_v<Applied> || std::is_same_v<Applied, bool>,
+                "apply returns nothing or a bool");
+  struct alignas(64) Worker {
+    Total carry;
+    std::unique_ptr<T[]> totals;
+    std::uint64_t count = 0;
+    bool has_lost_digits = false;
+  };
+  std::vector<Worker> workers(team_of(engine).size());
+  for (Worker& worker : workers) {
+    worker.carry = combine.template identity<Total>();
+    worker.totals = std::make_unique_for_overwrite<T[]>(most_run_vertices);
+  }
+
+  const auto apply_run = [&](std::uint64_t first, std::size_t count, T* totals) {
+    for (std::size_t at = 0; edges.avoided != nullptr && at < count; ++at) {
+      if (edges.avoided->contains(Vertex(first + at))) totals[at] = combine.template identity<T>();
+    }
+    const Apply own = apply;
+    std::uint32_t true_ones = 0;
+    for (std::size_t at = 0; at < count; ++at) {
+      if constexpr (std::is_void_v<Applied>) {
+        own(Vertex(first + at), totals[at]);
+      } else {
+        true_ones += own(Vertex(first + at), totals[at]) ? 1 : 0;
+      }
+    }
+    return true_ones;
+  };
+  arc_types(engine, edges.weights).template dispatch<weighs<Cross>>([&]<class V, class W>() {
+    const auto visit = [&](unsigned number, const ArcBlock& block, Range run) {
+      Worker& worker = workers[number];
+      T* const totals = worker.totals.get();
+      const auto term = [block, from, cross = edges.cross](std::size_t arc) {
+        return cross_arc<W>(cross, from[static_cast<const V*>(block.targets)[arc]], block, arc);
+      };
+      std::optional<std::size_t> ended;
+      if constexpr (sums_reals) {
+        if (!worker.has_lost_digits)
+          ended = sum_run<V>(block, run, term, from, worker.carry, totals);
+        worker.has_lost_digits = !ended;
+      }
+      if (!ended) ended = combine_run(block, run, term, combine, worker.carry, totals);
+      worker.count += apply_run(run.first, *ended, totals);
+    };
+    visit_runs(engine, {edges.direction, edges.weights}, std::cref(visit));
+  });
+  if constexpr (std::is_void_v<Applied>) return 0;
+  std::uint64_t count = 0;
+  for (const Worker& worker : workers) {
+    count += worker.count;
+  }
+  return world_of(engine).all_reduce(count);
+}
+
+}  // namespace oarlock::detail

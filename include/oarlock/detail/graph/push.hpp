@@ -1,0 +1,108 @@
+// Pushes values along a frontier's arcs, and combines them at the targets with atomic operations.
+//
+// A value for another rank's vertex is combined in that vertex's mirror, so that each rank sends an
+// owner at most one for it in a step.
+#pragma once
+
+#include <atomic>
+#include <cstring>
+
+#include "oarlock/graph/vertex_array.hpp"
+
+namespace oarlock::detail {
+
+template <class Cross>
+inline constexpr bool weighs = !std::is_same_v<Cross, Unweighted>;
+
+/// What arrives of `value` over the block's arc.
+template <class W, class T, class Cross>
+T cross_arc(const Cross& cross, const T& value, const ArcBlock& block, std::size_t arc) {
+  if constexpr (weighs<Cross>) {
+    return static_cast<T>(cross(value, block.weight<W>(arc)));
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+std::uint64_t bits_of(const T& value) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof(T));
+  return bits;
+}
+
+/// Whether combining `value` would change `held`.
+template <class T, class Combine>
+bool changes(const Combine& combine, const T& held, const T& value) {
+  if constexpr (std::is_same_v<Combine, Min>) {
+    return value < held;
+  } else {
+    return bits_of<T>(combine(held, value)) != bits_of(held);
+  }
+}
+
+template <class T, class Combine>
+void fill_mirrors(const VertexArray<T>& array, const Combine& combine) {
+  const T identity = combine.template identity<T>();
+  if (std::exchange(array.mirrors().filled_with, bits_of(identity)) == bits_of(identity)) return;
+  const Range own = own_of(array.engine());
+  std::fill(array.data(), array.data() + own.first, identity);
+  std::fill(array.data() + own.last, array.data() + vertices_of(array.engine()), identity);
+}
+
+template <class T, class Combine, class Cross>
+void push(const Frontier& frontier, const T* from, VertexArray<T>& array, const Combine& combine,
+          const Edges<Cross>& edges, const PushTargets& targets) {
+  graph::Engine& engine = frontier.engine();
+  const bool is_alone = world_of(engine).size() == 1;
+  if (!is_alone) fill_mirrors(array, combine);
+  T* const into = array.data();
+  const T identity = combine.template identity<T>();
+  const Range own = own_of(engine);
+  const Bits avoided = edges.avoided != nullptr ? edges.avoided->bits() : Bits();
+
+  // Out of line, so that the loop over arcs keeps its registers.
+  const auto deliver = [&](unsigned worker, std::uint64_t vertex,
+                           T value) __attribute__((noinline)) {
+    if (avoided.words != nullptr && avoided.test(vertex)) return;
+    const std::atomic_ref place(into[vertex]);
+    for (T held = place.load(std::memory_order_relaxed); changes(combine, held, value);) {
+      if (!place.compare_exchange_weak(held, combine(held, value), std::memory_order_relaxed))
+        continue;
+      if (targets.reached != nullptr && bits_of(held) == bits_of(identity))
+        ++targets.reached[worker].vertices;
+      if (targets.marks.claim(vertex))
+        (own.contains(vertex) ? targets.own : targets.foreign).append(worker, vertex);
+      return;
+    }
+  };
+  arc_types(engine, edges.weights).template dispatch<weighs<Cross>>([&]<class V, class W>() {
+    const auto visit = [&](unsigned worker, const ArcBlock& block) {
+      block.for_each_vertex<V, W>([&, block, worker, from, into](std::uint64_t vertex) {
+        const T sent = load_relaxed(from[vertex]);
+        const V* const ends = static_cast<const V*>(block.targets);
+        const std::size_t last = block.end_of(vertex);
+        for (std::size_t arc = block.begin_of(vertex); arc < last; ++arc) {
+          const T value = cross_arc<W>(edges.cross, sent, block, arc);
+          if (changes(combine, load_relaxed(into[ends[arc]]), value)) [[unlikely]]
+            deliver(worker, ends[arc], value);
+        }
+      });
+    };
+    visit_departures(frontier, {edges.direction, edges.weights}, std::cref(visit));
+  });
+  if (is_alone) return;
+
+  const auto take = [&](std::uint64_t vertex) {
+    return bits_of(targets.reached != nullptr ? into[vertex]
+                                              : std::exchange(into[vertex], identity));
+  };
+  const auto give = [&](unsigned worker, std::uint64_t vertex, std::uint64_t bits) {
+    T value = identity;
+    std::memcpy(static_cast<void*>(&value), &bits, sizeof(T));
+    deliver(worker, vertex, value);
+  };
+  send_to_owners(engine, targets, std::cref(take), std::cref(give));
+}
+
+}  // namespace oarlock::detail

@@ -1,0 +1,54 @@
+// Union-find over the vertices.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "oarlock/detail/graph/engine.hpp"
+#include "oarlock/graph/graph.hpp"
+
+namespace oarlock {
+
+/// Each vertex starts in a set of its own. Edges join sets whatever their direction. It takes 4
+/// bytes a vertex, or 8 beyond 2^32 vertices, and must not outlive its graph. All but lowest() are
+/// collective.
+class DisjointSets {
+ public:
+  struct Sizes {
+    std::uint64_t sets = 0;
+    /// The vertices of the largest.
+    std::uint64_t largest = 0;
+  };
+
+  explicit DisjointSets(Graph& graph);
+  /// Not for users.
+  DisjointSets(graph::Engine& engine, std::shared_ptr<void> parents);
+  DisjointSets(DisjointSets&&) noexcept = default;
+  DisjointSets& operator=(DisjointSets&&) noexcept = default;
+
+  /// Joins each vertex with its first two neighbours, which reads none of the other edges.
+  void join_first_edges();
+
+  /// Joins each of `vertices` with all its neighbours.
+  void join_edges(const Frontier& vertices);
+
+  /// The vertices outside one set, which a sample suggests is the largest.
+  [[nodiscard]] Frontier outside_largest();
+
+  Sizes sizes() const;
+
+  /// The member with the lowest id, in the set of a vertex that a callback is given.
+  Vertex lowest(Vertex vertex) const;
+
+  /// Not for users.
+  detail::VertexValues values() const;
+
+ private:
+  graph::Engine* engine_;
+  std::shared_ptr<void> parents_;
+  bool has_first_edges_ = false;
+  /// An estimate of the vertices outside the largest set that are not alone.
+  std::uint64_t joined_outside_;
+};
+
+}  // namespace oarlock

@@ -1,0 +1,58 @@
+// Work along edges. All of these are collective. `cross` and `combine` must have no side effects,
+// since the engine may call them for an edge more than once, and on any rank.
+#pragma once
+
+#include "oarlock/detail/graph/pull.hpp"
+#include "oarlock/detail/graph/push.hpp"
+#include "oarlock/graph/buckets.hpp"
+#include "oarlock/graph/vertex_array.hpp"
+
+namespace oarlock {
+
+/// One step of a search. Returns the neighbours of `frontier` that are not in `visited`, and adds
+/// them to it.
+[[nodiscard]] Frontier edge_map(const Frontier& frontier, VertexSet& visited,
+                                Direction direction = Direction::out);
+
+/// For each edge from a vertex u of `frontier` to a vertex v, combines `from[u]` into `into[v]`.
+/// Returns the vertices whose value changed. `T` has 1, 2, 4 or 8 bytes.
+///
+/// With Min or Max the two arrays may be one. A vertex then sends its old value or its new one.
+template <class T, class Combine, class Cross = Unweighted>
+Frontier edge_map(const Frontier& frontier, const VertexArray<T>& from, VertexArray<T>& into,
+                  const Combine& combine, const Edges<Cross>& edges = {}) {
+  static_assert(std::atomic_ref<T>::is_always_lock_free && sizeof(T) <= 8,
+                "edge_map combines values of 1, 2, 4 or 8 bytes; gather takes any");
+  graph::Engine& engine = frontier.engine();
+  detail::SubsetHandle changed = detail::new_subset(engine);
+  const detail::SubsetHandle foreign = detail::new_subset(engine);
+  if (detail::should_pull(frontier, {edges.direction, edges.weights})) {
+    detail::pull(frontier, from.values().data(), into.data(), combine, edges, *changed);
+  } else {
+    detail::push(frontier, from.data(), into, combine, edges,
+                 {.marks = changed->mark_members(), .own = *changed, .foreign = *foreign});
+  }
+  return detail::to_frontier(engine, std::move(changed));
+}
+
+/// For each edge from a vertex u of `frontier` to a vertex v, lowers the key of v to that of u as
+/// the edge changes it, if that is less, and then puts v into the buckets.
+template <class Cross>
+void edge_map(const Frontier& frontier, Buckets& buckets, const Edges<Cross>& edges) {
+  const detail::SubsetHandle foreign = detail::new_subset(frontier.engine());
+  detail::push(frontier, buckets.keys().data(), buckets.keys(), Min(), edges,
+               detail::targets_of(buckets.state(), {edges.direction, edges.weights}, *foreign));
+}
+
+/// Sends every vertex's value along all edges, and calls `apply(Vertex, T total)` once for each
+/// vertex with what it has received, or the identity. `apply` must not change `from`. If it returns
+/// a truth value, the result is how often that was true.
+///
+/// A floating-point Sum is formed in double precision, and is right to about nine digits.
+template <class T, class Combine, class Cross, class Apply>
+std::uint64_t gather(const VertexArray<T>& from, const Combine& combine, const Edges<Cross>& edges,
+                     const Apply& apply) {
+  return detail::gather_and_apply(from.engine(), from.values().data(), combine, edges, apply);
+}
+
+}  // namespace oarlock

@@ -1,0 +1,65 @@
+// An open graph, with the memory, threads and ranks that work on it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "oarlock/graph/frontier.hpp"
+#include "oarlock/world.hpp"
+
+namespace oarlock {
+
+struct GraphOptions {
+  /// This rank's budget for vertex arrays, frontiers and edges together, and for an import. 0 is
+  /// its share: what `oarlock run --memory` gave it, or else a safe part of what is free.
+  std::uint64_t memory_bytes = 0;
+  /// 0 is this rank's share.
+  unsigned threads = 0;
+  /// Each row of a source file is an edge in both directions.
+  bool undirected = false;
+  /// No notes and no progress on standard error.
+  bool quiet = false;
+};
+
+/// One thread of each rank may use it at a time, but callbacks may call its const functions.
+class Graph {
+ public:
+  /// Collective. `path` is a dataset, or a source file as `oarlock graph` takes it, which is
+  /// imported into the cache folder. Throws InputError for a bad file. `world` outlives the graph.
+  Graph(World& world, const std::string& path, const GraphOptions& options = {});
+  /// Not for users.
+  explicit Graph(graph::Engine& engine);
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+
+  std::uint64_t vertices() const { return all_.size(); }
+  /// An undirected edge counts once, and so does a repeated one.
+  std::uint64_t edges() const;
+  bool is_directed() const;
+  bool is_weighted() const;
+
+  const Frontier& all() const { return all_; }
+
+  /// Throws InputError if no vertex has this id, spelt as in the input.
+  Vertex find(std::string_view id) const;
+  /// The vertex with the lowest id. Throws InputError if the graph is empty.
+  Vertex first() const;
+  std::string id_of(Vertex vertex) const;
+
+  /// Names the progress bar, which counts the calls of edge_map() and gather() from now on. `steps`
+  /// is 0 if their number is unknown.
+  void start_progress(const std::string& label, std::uint64_t steps = 0);
+
+  /// Not for users.
+  graph::Engine& engine() const { return all_.engine(); }
+
+ private:
+  explicit Graph(std::shared_ptr<graph::Engine> engine);
+
+  std::shared_ptr<graph::Engine> own_engine_;
+  Frontier all_;
+};
+
+}  // namespace oarlock

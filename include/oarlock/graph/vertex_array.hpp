@@ -1,0 +1,93 @@
+// A value for each vertex.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include "oarlock/detail/graph/engine.hpp"
+#include "oarlock/graph/graph.hpp"
+#include "oarlock/parallel.hpp"
+
+namespace oarlock {
+
+/// Charged to the graph's budget, so that the edges get what the arrays leave. It must not outlive
+/// its graph.
+template <class T>
+class VertexArray {
+  static_assert(std::is_trivially_copyable_v<T>, "values travel between ranks as bytes");
+
+ public:
+  /// Every value is zero. Throws InputError if the budget has no room, and says how much it needs.
+  explicit VertexArray(Graph& graph)
+      : VertexArray(graph.engine(),
+                    detail::allocate(graph.engine(), graph.vertices() * sizeof(T))) {}
+
+  VertexArray(Graph& graph, const T& initial) : VertexArray(graph) {
+    const auto fill = [&](Chunk chunk) {
+      std::fill_n(data() + chunk.first, chunk.size(), initial);
+    };
+    parallel_for(detail::team_of(*engine_), detail::own_of(*engine_), fill,
+                 {.grain = 64, .name = "fill vertex array"});
+  }
+
+  /// Not for users.
+  VertexArray(graph::Engine& engine, std::shared_ptr<void> memory)
+      : engine_(&engine), memory_(std::move(memory)) {}
+
+  VertexArray(VertexArray&&) noexcept = default;
+  VertexArray& operator=(VertexArray&&) noexcept = default;
+
+  /// For a vertex that a callback is given. Other ranks hold the values of their own vertices.
+  T& operator[](Vertex vertex) { return data()[static_cast<std::uint64_t>(vertex)]; }
+  const T& operator[](Vertex vertex) const { return data()[static_cast<std::uint64_t>(vertex)]; }
+
+  /// Collective: the value of any vertex, which is the same on every rank.
+  T fetch(Vertex vertex) const {
+    const auto number = static_cast<std::uint64_t>(vertex);
+    T value = data()[number];
+    detail::world_of(*engine_).broadcast(value, detail::owner_of(*engine_, number));
+    return value;
+  }
+
+  /// Collective. Writes each vertex's id and value in the order of the ids, as `--output` does: the
+  /// name chooses the format, and `column` heads the values. A Vertex is written as its id. The
+  /// file appears whole or not at all, and replaces only one that Oarlock wrote.
+  void write(const std::string& path, const std::string& column) const
+    requires(std::constructible_from<detail::VertexValues, std::span<const T>>)
+  {
+    detail::write_values(*engine_, values(), path, column);
+  }
+
+  /// Not for users.
+  T* data() const { return static_cast<T*>(memory_.get()); }
+  graph::Engine& engine() const { return *engine_; }
+  detail::Mirrors& mirrors() const { return mirrors_; }
+  /// Collective: brings in the values of the other ranks' vertices.
+  std::span<const T> values() const {
+    mirrors_ = {};
+    return {data(), detail::share_values(*engine_, data(), sizeof(T))};
+  }
+
+ private:
+  graph::Engine* engine_;
+  std::shared_ptr<void> memory_;
+  mutable detail::Mirrors mirrors_;
+};
+
+/// Collective: the number of each vertex's edges in `direction`, or the sum of their weights. A
+/// loop counts once.
+template <class T>
+VertexArray<T> degrees(Graph& graph, Direction direction, Weights weights = Weights::ignored) {
+  VertexArray<T> result(graph);
+  detail::visit_degrees(
+      graph.engine(), direction, weights, [&](std::uint64_t first, std::span<const double> some) {
+        std::ranges::transform(some, result.data() + first,
+                               [](double degree) { return static_cast<T>(degree); });
+      });
+  return result;
+}
+
+}  // namespace oarlock

@@ -1,0 +1,46 @@
+// Sizes the cache of edges and its lines.
+#include "graph/engine/arcs/edge_memory.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace oarlock::graph {
+
+std::uint64_t EdgeMemory::spare_bytes() const {
+  return job_.edge_memory_bytes - std::min(job_.edge_memory_bytes, offset_bytes_);
+}
+
+std::uint64_t EdgeMemory::cache_bytes() const {
+  if (holds_all_edges())
+    return std::clamp((spare_bytes() - edge_bytes_) / 4, least_cache_bytes, 16 * mebibyte);
+  return std::max(spare_bytes(), least_cache_bytes);
+}
+
+std::size_t EdgeMemory::choose_line_bytes() const {
+  // A line costs about as much to manage and to command as 4 KiB cost to transfer. Long lines
+  // spread that cost; short ones waste less when few of their vertices are wanted.
+  const std::uint64_t list_bytes = job_.graph.arcs() * job_.graph.vertex_bytes() /
+                                   std::max<std::uint64_t>(job_.graph.info().vertices, 1);
+  const std::uint64_t wanted =
+      pattern_ == Pattern::every_arc ? 128 * kibibyte : std::min(list_bytes * 256, 16 * kibibyte);
+  const std::uint64_t affordable = cache_bytes() / (std::uint64_t{128} * job_.team.size());
+  return std::bit_floor(std::max(std::min(wanted, affordable), 4 * kibibyte));
+}
+
+const std::shared_ptr<store::LineCache>& EdgeMemory::cache() {
+  if (!cache_) {
+    made_cache_bytes_ = cache_bytes();
+    cache_ = std::make_shared<store::LineCache>(
+        store::PoolOptions{.memory_bytes = made_cache_bytes_,
+                           .line_bytes = choose_line_bytes(),
+                           .lanes = job_.team.size(),
+                           .open_queue = job_.storage.open_queue});
+  }
+  return cache_;
+}
+
+std::uint64_t EdgeMemory::cache_bytes_read() const {
+  return cache_ ? cache_->pool().counters().bytes_read : 0;
+}
+
+}  // namespace oarlock::graph

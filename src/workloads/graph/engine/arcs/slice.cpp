@@ -1,0 +1,48 @@
+// Loads part of an array in parallel.
+#include "graph/engine/arcs/slice.hpp"
+
+#include "base/stopwatch.hpp"
+#include "base/units.hpp"
+#include "store/block_reader.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+std::uint64_t aligned_start(const store::ArrayFile& file, std::uint64_t first) {
+  return file.offset_of(first) / store::direct_alignment * store::direct_alignment;
+}
+
+}  // namespace
+
+LoadedSlice::LoadedSlice(Job& job, const store::ArrayFile& file, std::uint64_t first,
+                         std::uint64_t last) {
+  if (first == last) return;
+  const Stopwatch stopwatch;
+  if (job.storage.map) {
+    data_ = job.storage.map(file) + first * file.header().element_bytes;
+  } else {
+    const std::uint64_t start = aligned_start(file, first);
+    pages_ = Pages::for_direct_reads(bytes_for(file, first, last));
+    data_ = pages_.data() + (file.offset_of(first) - start);
+
+    Progress progress(job.console, "loading", pages_.size());
+    const std::uint64_t share = round_up(divide_up(pages_.size(), job.team.size()), 2 * mebibyte);
+    const auto load = [&](Chunk chunk) {
+      store::read_blocks(file, start + chunk.first, {pages_.data() + chunk.first, chunk.size()},
+                         job.storage.open_queue);
+      progress.advance(chunk.size());
+    };
+    parallel_for(
+        job.team, pages_.size(), load,
+        {.schedule = Schedule::dynamic, .grain = std::min(share, 128 * mebibyte), .name = "load"});
+    job.bytes_read += std::min(pages_.size(), file.end_offset() - start);
+  }
+  job.load_seconds += stopwatch.seconds();
+}
+
+std::uint64_t LoadedSlice::bytes_for(const store::ArrayFile& file, std::uint64_t first,
+                                     std::uint64_t last) {
+  return round_up(file.offset_of(last), store::direct_alignment) - aligned_start(file, first);
+}
+
+}  // namespace oarlock::graph

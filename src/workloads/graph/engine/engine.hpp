@@ -1,0 +1,117 @@
+// What stands behind a Graph: this rank's vertices, its budget, and the edges that are open.
+#pragma once
+
+#include <array>
+#include <list>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "graph/engine/arcs/adjacency.hpp"
+#include "graph/storage/vertex_ids.hpp"
+#include "machine/share.hpp"
+#include "oarlock/graph/algorithm.hpp"
+
+namespace oarlock::graph {
+
+using detail::Route;
+using detail::SubsetHandle;
+using detail::VertexSubset;
+
+inline Direction opposite(Direction direction) {
+  return direction == Direction::out ? Direction::in : Direction::out;
+}
+
+/// Of the vertex arrays and the sets.
+std::uint64_t state_bytes(const GraphShape& graph, const Footprint& footprint);
+
+/// The budget with which one process can run it: its state, the offsets and the smallest cache.
+std::uint64_t least_memory_bytes(const GraphShape& graph, const Footprint& footprint);
+
+/// The threads that a share can afford, and the memory that they leave.
+machine::Share afford_workers(const machine::Share& share, std::uint64_t least_bytes);
+
+/// Collective. Throws Error unless all ranks have opened the same dataset, or if
+/// `hosts_have_copies`, imports of the same graph.
+void check_same_graph(const GraphDataset& graph, bool hosts_have_copies, World& world);
+
+/// Vertex state comes first. The edges get what it leaves, and are closed when it grows into their
+/// memory. So a primitive allocates before it opens any.
+class Engine {
+ public:
+  /// Collective. The job's memory for edges is the whole budget, of which `footprint` is set aside.
+  Engine(Job job, const Footprint& footprint);
+  ~Engine();
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  Job& job() { return job_; }
+  const Partition& part() const { return part_; }
+  Range own() const { return part_.own(); }
+  std::uint64_t vertices() const { return part_.total(); }
+  std::size_t vertex_bytes() const { return vertex_bytes_; }
+  detail::ArcTypes arc_types(Weights weights) const;
+
+  /// Zeroed, and charged to the budget while it lives.
+  std::shared_ptr<void> allocate(std::uint64_t bytes);
+  /// Charges memory that the job has taken itself.
+  template <class T>
+  std::shared_ptr<void> adopt(Buffer<T> buffer) {
+    const auto kept = std::make_shared<Buffer<T>>(std::move(buffer));
+    return charge(kept, kept->data(), kept->size() * sizeof(T));
+  }
+
+  SubsetHandle new_subset();
+  void recycle(VertexSubset* subset) noexcept;
+
+  /// This rank's arcs that leave in `route.direction`. They stay valid until the next allocation or
+  /// opening. With `both`, the opposite ones are opened too, and stay valid together.
+  Adjacency& arcs(Route route, Pattern pattern, bool both = false);
+  /// Of the open edges.
+  const EdgeMemory& edge_memory() const { return *edge_memory_; }
+  void close_arcs();
+
+  /// Collective on its first call for a direction, in which `side` is open.
+  std::uint64_t largest_degree(Direction direction, const Adjacency& side);
+
+  /// For a few look-ups.
+  const VertexIds& ids() const { return ids_; }
+
+  void start_progress(const std::string& label, std::uint64_t steps);
+  void count_step() { progress_->advance(); }
+
+ private:
+  struct Side {
+    Side(EdgeMemory& memory, Route way, Range own)
+        : route(way), arcs(memory, way.direction, way.weights, own) {}
+
+    Route route;
+    Adjacency arcs;
+  };
+
+  std::shared_ptr<void> charge(std::shared_ptr<void> owner, void* data, std::uint64_t bytes);
+  void set_aside(std::uint64_t bytes);
+  [[noreturn]] void refuse_budget(std::uint64_t needed) const;
+  Route as_stored(Route route) const;
+  Adjacency* find_open(Route route);
+  std::uint64_t offset_bytes() const { return (own().size() + 1) * sizeof(std::uint64_t); }
+  std::uint64_t bytes_to_load(Route route) const;
+
+  Job job_;
+  Partition part_;
+  std::size_t vertex_bytes_;
+  /// For each kind of Weights.
+  std::array<std::size_t, 3> weight_bytes_;
+  std::uint64_t budget_bytes_;
+  /// Shared with the memory, so that releasing it late does no harm.
+  std::shared_ptr<std::uint64_t> charged_bytes_ = std::make_shared<std::uint64_t>(0);
+  std::vector<std::unique_ptr<VertexSubset>> spare_subsets_;
+  std::size_t made_subsets_ = 0;
+  std::optional<EdgeMemory> edge_memory_;
+  std::list<Side> sides_;
+  std::array<std::optional<std::uint64_t>, 2> largest_degrees_;
+  VertexIds ids_{job_.graph, 0, 1};
+  std::optional<Progress> progress_;
+};
+
+}  // namespace oarlock::graph

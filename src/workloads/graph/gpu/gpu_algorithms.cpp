@@ -1,0 +1,63 @@
+// Gives the GPU's answers the form of the CPU's.
+#include <algorithm>
+
+#include "graph/engine/engine.hpp"
+#include "graph/gpu/gpu_kernels.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+template <class T>
+VertexArray<T> adopt_values(Graph& graph, Buffer<T> values) {
+  return {graph.engine(), graph.engine().adopt(std::move(values))};
+}
+
+std::uint32_t source_of(const Graph& graph, const Arguments& arguments) {
+  return static_cast<std::uint32_t>(arguments.vertex("source", graph));
+}
+
+AlgorithmResult bfs_on_gpu(Graph& graph, const Arguments& arguments) {
+  Job& job = graph.engine().job();
+  return {Depths{adopt_values(graph, levels_on_gpu(job, source_of(graph, arguments)))}};
+}
+
+AlgorithmResult sssp_on_gpu(Graph& graph, const Arguments& arguments) {
+  if (!graph.is_weighted()) return bfs_on_gpu(graph, arguments);
+  return {adopt_values(graph, distances_on_gpu(graph.engine().job(), source_of(graph, arguments)))};
+}
+
+AlgorithmResult cc_on_gpu(Graph& graph, const Arguments&) {
+  Engine& engine = graph.engine();
+  return {DisjointSets(engine, engine.adopt(components_on_gpu(engine.job())))};
+}
+
+AlgorithmResult pagerank_on_gpu(Graph& graph, const Arguments& arguments) {
+  const bool weighted = arguments.contains("weighted");
+  GpuRanks exact =
+      page_ranks_on_gpu(graph.engine().job(), weighted, arguments.number("iterations"));
+  if (weighted)
+    return {adopt_values(graph, std::move(exact.ranks)), {{"iterations", exact.iterations}}};
+  VertexArray<float> rounded(graph);
+  std::ranges::transform(exact.ranks, rounded.data(),
+                         [](double rank) { return static_cast<float>(rank); });
+  return {std::move(rounded), {{"iterations", exact.iterations}}};
+}
+
+constexpr std::array gpu_algorithms{
+    GpuAlgorithm{"bfs", [](const GraphDataset& graph) { return gpu_search_bytes(graph, false); },
+                 bfs_on_gpu},
+    GpuAlgorithm{"cc", gpu_component_bytes, cc_on_gpu},
+    GpuAlgorithm{"pagerank", gpu_pagerank_bytes, pagerank_on_gpu},
+    GpuAlgorithm{
+        "sssp",
+        [](const GraphDataset& graph) { return gpu_search_bytes(graph, graph.info().weighted); },
+        sssp_on_gpu}};
+
+}  // namespace
+
+const GpuAlgorithm* find_gpu_algorithm(std::string_view name) {
+  const auto* found = std::ranges::find(gpu_algorithms, name, &GpuAlgorithm::name);
+  return found != gpu_algorithms.end() ? found : nullptr;
+}
+
+}  // namespace oarlock::graph

@@ -1,0 +1,62 @@
+// Checks that a dataset's arrays make up the graph that its manifest describes.
+#include "graph/storage/graph_dataset.hpp"
+
+namespace oarlock::graph {
+
+GraphDataset::GraphDataset(const std::filesystem::path& folder)
+    : dataset_(folder, dataset_kind, dataset_version) {
+  try {
+    info_ = GraphInfo::from_json(dataset_.attributes());
+  } catch (const InputError& error) {
+    dataset_.throw_damaged(error.what());
+  }
+  const auto expect = [&](const store::ArrayFile& file, std::string_view type,
+                          std::uint64_t elements) {
+    if (file.header().type != type || file.header().elements != elements) {
+      dataset_.throw_damaged(fmt::format("{} does not fit the graph", file.file().name()));
+    }
+  };
+  const bool narrow = vertex_bytes() == 4 && info_.vertices <= most_narrow_vertices;
+  for (const Direction direction : {Direction::out, Direction::in}) {
+    expect(*array(direction, "offsets"), "u8", info_.vertices + 1);
+    expect(*array(direction, "targets"), narrow ? "u4" : "u8", arcs());
+    if (!info_.weighted) continue;
+    for (const Weights use : {Weights::lengths, Weights::strengths}) {
+      expect(*weights(direction, use), weight_bytes(use) == 4 ? "f4" : "f8", arcs());
+    }
+  }
+  expect(*array(Direction::out, "leads"), narrow ? "u4" : "u8", leads_per_vertex * info_.vertices);
+  if (info_.ids == IdKind::integer) expect(*dataset_.array("ids"), "i8", info_.vertices);
+  if (info_.ids == IdKind::text) expect(*dataset_.array("id_offsets"), "u8", info_.vertices + 1);
+}
+
+GraphShape GraphDataset::shape() const {
+  return {info_.vertices, vertex_bytes(), info_.directed, info_.weighted};
+}
+
+std::uint64_t GraphDataset::arcs() const {
+  return info_.directed ? info_.edges : 2 * info_.edges - info_.self_loops;
+}
+
+std::size_t GraphDataset::vertex_bytes() const {
+  return array(Direction::out, "targets")->header().element_bytes;
+}
+
+std::size_t GraphDataset::weight_bytes(Weights use) const {
+  const auto file = weights(Direction::out, use);
+  return file ? file->header().element_bytes : 0;
+}
+
+std::shared_ptr<const store::ArrayFile> GraphDataset::array(Direction direction,
+                                                            const std::string& part) const {
+  return dataset_.array((direction == Direction::in && info_.directed ? "in_" : "out_") + part);
+}
+
+std::shared_ptr<const store::ArrayFile> GraphDataset::weights(Direction direction,
+                                                              Weights use) const {
+  if (use == Weights::ignored || !info_.weighted) return nullptr;
+  const bool sums = use == Weights::strengths && dataset_.has_array("out_sums");
+  return array(direction, sums ? "sums" : "weights");
+}
+
+}  // namespace oarlock::graph

@@ -1,0 +1,44 @@
+// An open graph dataset.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "graph/storage/graph_info.hpp"
+#include "oarlock/graph/edges.hpp"
+#include "store/array_file.hpp"
+#include "store/dataset.hpp"
+
+namespace oarlock::graph {
+
+class GraphDataset {
+ public:
+  /// Throws InputError unless the arrays have the types and lengths that the manifest implies.
+  explicit GraphDataset(const std::filesystem::path& folder);
+
+  const store::Dataset& dataset() const { return dataset_; }
+  const GraphInfo& info() const { return info_; }
+
+  GraphShape shape() const;
+
+  /// In each direction.
+  std::uint64_t arcs() const;
+  std::size_t vertex_bytes() const;
+  /// 0 if they are ignored, or the graph has none.
+  std::size_t weight_bytes(Weights use) const;
+
+  /// `part` is "offsets", "targets" or, outwards, "leads". An undirected graph has one
+  /// set for both ways.
+  std::shared_ptr<const store::ArrayFile> array(Direction direction, const std::string& part) const;
+
+  /// Null if they are ignored, or the graph has none. A strength may be infinite.
+  std::shared_ptr<const store::ArrayFile> weights(Direction direction, Weights use) const;
+
+ private:
+  store::Dataset dataset_;
+  GraphInfo info_;
+};
+
+}  // namespace oarlock::graph
