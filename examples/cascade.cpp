@@ -16,7 +16,7 @@ int main(int argc, char** argv) try {
 
   oarlock::World world;
   oarlock::Graph graph(world, argv[1]);
-  const auto needs = oarlock::degrees<std::uint32_t>(graph, Direction::out);
+  const oarlock::Degrees needs(graph, Direction::out);
   const oarlock::VertexArray<std::uint32_t> ones(graph, 1);
   oarlock::VertexArray<std::uint32_t> losses(graph);
   oarlock::VertexArray<std::int32_t> rounds(graph, -1);
@@ -30,8 +30,9 @@ int main(int argc, char** argv) try {
     // Each failure counts against the vertices that point at it, unless they have failed too.
     const auto edges = along(Direction::in).avoiding(failed);
     const oarlock::Frontier hit = edge_map(frontier, ones, losses, oarlock::Sum(), edges);
-    frontier =
-        vertex_filter(hit, [&](Vertex vertex) { return losses[vertex] >= share * needs[vertex]; });
+    frontier = vertex_filter(hit, [&](Vertex vertex) {
+      return losses[vertex] >= share * static_cast<double>(needs[vertex]);
+    });
   }
 
   const auto total = vertex_reduce(graph.all(), [&](Vertex vertex) { return rounds[vertex] >= 0; });

@@ -45,7 +45,8 @@ set_source_files_properties(formats/python/channel.cpp PROPERTIES COMPILE_DEFINI
 # sources, they spare its users from linking libarchive and ICU.
 set_source_files_properties(formats/npy.cpp store/user_input.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Highway includes these again for each instruction set.
-set_source_files_properties(workloads/kmeans/nearest.cpp workloads/kmeans/sums.cpp
+set_source_files_properties(workloads/graph/storage/page_decoder.cpp
+                            workloads/kmeans/nearest.cpp workloads/kmeans/sums.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(OARLOCK_SANITIZE STREQUAL "thread")

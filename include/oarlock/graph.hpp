@@ -11,6 +11,7 @@
 
 #include "oarlock/graph/algorithm.hpp"
 #include "oarlock/graph/buckets.hpp"
+#include "oarlock/graph/degrees.hpp"
 #include "oarlock/graph/disjoint_sets.hpp"
 #include "oarlock/graph/edge_map.hpp"
 #include "oarlock/graph/frontier.hpp"

@@ -46,6 +46,7 @@ struct Footprint {
   unsigned value_bytes = 0;
   /// edge_map() holds two of its own.
   unsigned frontiers = 0;
+  unsigned degrees = 0;
   unsigned vertex_sets = 0;
   unsigned buckets = 0;
   unsigned disjoint_sets = 0;

@@ -10,8 +10,8 @@
 namespace oarlock {
 
 /// Each vertex starts in a set of its own. Edges join sets whatever their direction. It takes 4
-/// bytes a vertex, or 8 beyond 2^32 vertices, and must not outlive its graph. All but lowest() are
-/// collective.
+/// bytes a vertex, and as many more to be written, and must not outlive its graph. All but root()
+/// are collective.
 class DisjointSets {
  public:
   struct Sizes {
@@ -26,7 +26,8 @@ class DisjointSets {
   DisjointSets(DisjointSets&&) noexcept = default;
   DisjointSets& operator=(DisjointSets&&) noexcept = default;
 
-  /// Joins each vertex with its first two neighbours, which reads none of the other edges.
+  /// Joins each vertex with at least its first two neighbours. In a dense graph that reads none of
+  /// the other edges.
   void join_first_edges();
 
   /// Joins each of `vertices` with all its neighbours.
@@ -37,8 +38,13 @@ class DisjointSets {
 
   Sizes sizes() const;
 
-  /// The member with the lowest id, in the set of a vertex that a callback is given.
-  Vertex lowest(Vertex vertex) const;
+  /// One member that stands for the set of a vertex that a callback is given.
+  Vertex root(Vertex vertex) const;
+
+  /// As VertexArray::write(), with the lowest id in each vertex's set.
+  void write(const std::string& path, const std::string& column) const {
+    detail::write_values(*engine_, values(), path, column);
+  }
 
   /// Not for users.
   detail::VertexValues values() const;

@@ -77,17 +77,8 @@ class VertexArray {
   mutable detail::Mirrors mirrors_;
 };
 
-/// Collective: the number of each vertex's edges in `direction`, or the sum of their weights. A
-/// loop counts once.
-template <class T>
-VertexArray<T> degrees(Graph& graph, Direction direction, Weights weights = Weights::ignored) {
-  VertexArray<T> result(graph);
-  detail::visit_degrees(
-      graph.engine(), direction, weights, [&](std::uint64_t first, std::span<const double> some) {
-        std::ranges::transform(some, result.data() + first,
-                               [](double degree) { return static_cast<T>(degree); });
-      });
-  return result;
-}
+/// Collective: each vertex's place in the order of the ids, from 0. It serves to break ties, and as
+/// a label that is the same however the import has numbered the vertices.
+VertexArray<std::uint64_t> id_order(Graph& graph);
 
 }  // namespace oarlock

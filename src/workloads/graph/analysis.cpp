@@ -41,16 +41,24 @@ Json::List top_vertices(const VertexValues& all, const VertexIds& ids,
   Json::List list;
   const auto find = [&]<class Values>(const Values& values) {
     if constexpr (requires { double{values[0]}; }) {
-      std::vector<std::uint64_t> top;
+      // Negated values and places, ascending. Only a vertex that may be among them needs its place.
+      std::vector<std::pair<double, std::uint64_t>> top;
+      std::vector<std::uint64_t> places;
+      Range known;
       for (std::uint64_t vertex = 0; vertex < values.size(); ++vertex) {
-        if (top.size() == shown && values[vertex] <= values[top.back()]) continue;
-        const auto lower = [&](std::uint64_t other) { return values[other] < values[vertex]; };
-        top.insert(std::ranges::find_if(top, lower), vertex);
+        if (top.size() == shown && -values[vertex] > top.back().first) continue;
+        if (!known.contains(vertex)) {
+          known = {vertex, std::min(vertex + 1024, values.size())};
+          places.resize(known.size());
+          ids.places_from(vertex, places);
+        }
+        const std::pair<double, std::uint64_t> entry(-values[vertex], places[vertex - known.first]);
+        if (top.size() == shown && !(entry < top.back())) continue;
+        top.insert(std::ranges::upper_bound(top, entry), entry);
         if (top.size() > shown) top.pop_back();
       }
-      for (const std::uint64_t vertex : top) {
-        list.emplace_back(
-            Json::Object{{"id", ids.id_of(vertex)}, {value_name, double{values[vertex]}}});
+      for (const auto& [negated, place] : top) {
+        list.emplace_back(Json::Object{{"id", ids.id_of(place)}, {value_name, -negated}});
       }
     }
   };
@@ -61,7 +69,7 @@ Json::List top_vertices(const VertexValues& all, const VertexIds& ids,
 void write_output(Engine& engine, const Analysis& analysis, const VertexValues& values) {
   OutputFile output(*analysis.output, analysis.force);
   if (analysis.as_array) {
-    write_array(values, output);
+    write_array(engine, values, output);
   } else {
     write_values(engine, values, output, {*analysis.output, analysis.algorithm->value_name});
   }

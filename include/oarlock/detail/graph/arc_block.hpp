@@ -18,8 +18,8 @@ struct Slice {
   const T& operator[](std::uint64_t index) const { return data[index - first]; }
 };
 
-/// The run is a line of the cache, or all of a rank's arcs when they are in memory. A vertex whose
-/// arcs cross lines appears in several blocks, in order and on one worker. One that has no arcs
+/// The run is a decoded page, or all of a rank's arcs when they are plain. A vertex whose
+/// arcs cross pages appears in several blocks, in order and on one worker. One that has no arcs
 /// appears once.
 struct ArcBlock {
   std::span<const std::uint64_t> vertices;
@@ -81,7 +81,7 @@ struct ArcBlock {
 /// Gets the worker's number and a block that is valid during the call.
 using VisitBlock = std::function<void(unsigned, const ArcBlock&)>;
 
-/// The sizes of a stored target and of its weight, which is 0 without one.
+/// The sizes of a decoded target and of its weight, which is 0 without one.
 struct ArcTypes {
   std::size_t target_bytes = 0;
   std::size_t weight_bytes = 0;

@@ -43,24 +43,24 @@ struct DepthValues {
   std::span<const std::uint32_t> values;
 };
 
-/// Vertices, written as their ids.
+/// The root of each vertex's set, written as the lowest id in that set.
 template <class V>
-struct VertexNumbers {
+struct SetRoots {
   std::span<const V> values;
 };
 
-using VertexValues =
-    std::variant<DepthValues, VertexNumbers<std::uint32_t>, VertexNumbers<std::uint64_t>,
-                 std::span<const Vertex>, std::span<const std::int32_t>,
-                 std::span<const std::uint32_t>, std::span<const std::int64_t>,
-                 std::span<const float>, std::span<const double>>;
+using VertexValues = std::variant<DepthValues, SetRoots<std::uint32_t>, SetRoots<std::uint64_t>,
+                                  std::span<const Vertex>, std::span<const std::int32_t>,
+                                  std::span<const std::uint32_t>, std::span<const std::int64_t>,
+                                  std::span<const float>, std::span<const double>>;
 
 void write_values(graph::Engine& engine, const VertexValues& values, const std::string& path,
                   const std::string& column);
 
-/// `visit` gets a vertex, and the degrees of a run of this rank's vertices from that one on.
+/// Gets the worker, a vertex, and the degrees of a run of this rank's vertices from that one on.
+using VisitDegrees = std::function<void(unsigned, std::uint64_t, std::span<const double>)>;
 void visit_degrees(graph::Engine& engine, Direction direction, Weights weights,
-                   const std::function<void(std::uint64_t, std::span<const double>)>& visit);
+                   const VisitDegrees& visit);
 
 SubsetHandle new_subset(graph::Engine& engine);
 /// Collective.

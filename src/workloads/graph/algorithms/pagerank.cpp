@@ -23,19 +23,21 @@ void check_out_weight(double total) {
 namespace graph {
 namespace {
 
-template <class Real, class Cross>
-AlgorithmResult iterate_ranks(Graph& graph, const Edges<Cross>& edges,
+/// `weight_of` gives a vertex's total of out-weights.
+template <class Real, class Cross, class WeightOf>
+AlgorithmResult iterate_ranks(Graph& graph, const Edges<Cross>& edges, WeightOf weight_of,
                               std::optional<std::uint64_t> iterations) {
   const auto vertices = static_cast<double>(graph.vertices());
-  VertexArray<Real> divisors = degrees<Real>(graph, Direction::out, edges.weights);
-  const Frontier dangling = vertex_filter(graph.all(), [&](Vertex v) { return divisors[v] == 0; });
-  vertex_map(dangling, [&](Vertex v) { divisors[v] = 1; });
-  if (edges.weights != Weights::ignored)
-    vertex_map(graph.all(), [&](Vertex v) { check_out_weight(divisors[v]); });
+  const auto divisor_of = [weight_of](Vertex v) {
+    const Real weight = weight_of(v);
+    return weight + static_cast<Real>(weight == 0 ? 1 : 0);
+  };
+  const Frontier dangling =
+      vertex_filter(graph.all(), [weight_of](Vertex v) { return weight_of(v) == 0; });
   VertexArray<Real> shares(graph);
   VertexArray<Real> next(graph);
-  vertex_map(graph.all(), [&, rank = static_cast<Real>(1 / vertices)](Vertex v) {
-    shares[v] = rank / divisors[v];
+  vertex_map(graph.all(), [&, divisor_of, rank = static_cast<Real>(1 / vertices)](Vertex v) {
+    shares[v] = rank / divisor_of(v);
   });
 
   graph.start_progress("pagerank, iteration", iterations.value_or(0));
@@ -45,32 +47,40 @@ AlgorithmResult iterate_ranks(Graph& graph, const Edges<Cross>& edges,
     const double spread = static_cast<double>(vertex_reduce(dangling, units)) * rank_unit;
     const auto base =
         static_cast<Real>((1 - pagerank_damping + pagerank_damping * spread) / vertices);
-    const std::uint64_t unsettled = gather(shares, Sum(), edges, [&, base](Vertex v, Real sum) {
-      const Real share = (base + static_cast<Real>(pagerank_damping) * sum) / divisors[v];
-      next[v] = share;
-      return std::abs(share - shares[v]) > static_cast<Real>(pagerank_tolerance) * share;
-    });
+    const std::uint64_t unsettled =
+        gather(shares, Sum(), edges, [&, base, divisor_of](Vertex v, Real sum) {
+          const Real share = (base + static_cast<Real>(pagerank_damping) * sum) / divisor_of(v);
+          next[v] = share;
+          return std::abs(share - shares[v]) > static_cast<Real>(pagerank_tolerance) * share;
+        });
     std::swap(shares, next);
     ++done;
     if (!iterations && unsettled == 0) break;
   }
-  vertex_map(graph.all(), [&](Vertex v) { shares[v] *= divisors[v]; });
+  vertex_map(graph.all(), [&, divisor_of](Vertex v) { shares[v] *= divisor_of(v); });
   return {std::move(shares), {{"iterations", done}}};
 }
 
 /// Weights may be of any size, so their shares need the range of double.
 AlgorithmResult rank_vertices(Graph& graph, const Arguments& arguments) {
   const auto iterations = arguments.number("iterations");
-  if (!arguments.contains("weighted"))
-    return iterate_ranks<float>(graph, along(Direction::out), iterations);
-  return iterate_ranks<double>(graph, along(Direction::out, Weights::strengths, std::multiplies()),
-                               iterations);
+  if (!arguments.contains("weighted")) {
+    const Degrees degrees(graph, Direction::out);
+    const auto degree_of = [view = degrees.view()](Vertex v) { return view.of<float>(v); };
+    return iterate_ranks<float>(graph, along(Direction::out), degree_of, iterations);
+  }
+  const auto weights = weighted_degrees<double>(graph, Direction::out, Weights::strengths);
+  vertex_map(graph.all(), [&](Vertex v) { check_out_weight(weights[v]); });
+  return iterate_ranks<double>(
+      graph, along(Direction::out, Weights::strengths, std::multiplies()),
+      [&](Vertex v) { return weights[v]; }, iterations);
 }
 
 Footprint pagerank_footprint(const Arguments& arguments, bool) {
   const bool weighted = arguments.contains("weighted");
-  return {.value_bytes = weighted ? 24U : 12U,
+  return {.value_bytes = weighted ? 24U : 8U,
           .frontiers = 1,
+          .degrees = weighted ? 0U : 1U,
           .reads = Footprint::Reads::in_edges,
           .weights = weighted ? Weights::strengths : Weights::ignored};
 }

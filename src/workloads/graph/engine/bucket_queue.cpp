@@ -106,7 +106,7 @@ void BucketQueue::draw_sample(const Adjacency& side) {
   const std::uint64_t size = near_->size();
   const std::size_t stride = size / std::clamp<std::size_t>(size / 64, 32, 4096) + 1;
   const auto draw = [&](std::uint64_t vertex) {
-    sample_.emplace_back(keys_[vertex], side.degree(vertex));
+    sample_.emplace_back(keys_[vertex], side.estimate_degree(vertex));
   };
   sample_.clear();
   const detail::Members members = near_->members(engine_.own());
@@ -132,7 +132,8 @@ double BucketQueue::choose_bound() {
   const Adjacency& side = engine_.arcs(route_, Pattern::chosen_vertices);
   const double wanted = wanted_arcs(side);
   const auto size = static_cast<double>(near_->size());
-  if (size * static_cast<double>(side.largest_degree() + 1) <= wanted) return near_limit();
+  if (size * static_cast<double>(engine_.job().graph.info().largest_degree + 1) <= wanted)
+    return near_limit();
 
   draw_sample(side);
   if (size > 2 * wanted) add_level(sample_[sample_.size() / level_ratio].first);

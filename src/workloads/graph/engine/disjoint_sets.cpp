@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "graph/engine/arcs/leads.hpp"
+#include "graph/engine/arcs/stream_array.hpp"
 #include "graph/engine/engine.hpp"
 
 namespace oarlock::graph {
@@ -82,11 +82,13 @@ class Parents {
   }
 
   void join_first_edges() {
-    engine_.close_arcs();
-    visit_leads(job_, [&](std::uint64_t first, std::span<const std::byte> bytes) {
-      join_leads(static_cast<V>(first),
-                 {reinterpret_cast<const V*>(bytes.data()), bytes.size() / sizeof(V)});
-    });
+    if (const auto leads = job_.graph.leads()) {
+      join_stored_leads(*leads);
+    } else {
+      engine_.arcs({Direction::out, Weights::ignored}, Pattern::every_arc)
+          .visit_runs(
+              [&](unsigned, const ArcBlock& block, Range run) { join_first_arcs(block, run); });
+    }
     settle();
   }
 
@@ -124,6 +126,40 @@ class Parents {
     detail::for_each_member(job_.team, {labels_.size()}, [body](unsigned, std::uint64_t vertex) {
       body(static_cast<V>(vertex));
     });
+  }
+
+  /// Each rank takes an even part. It is loaded if the whole graph could be.
+  void join_stored_leads(const store::ArrayFile& file) {
+    engine_.close_arcs();
+    constexpr std::size_t row_bytes = leads_per_vertex * sizeof(V);
+    const Range own = Partition(job_.world, file.header().elements / leads_per_vertex,
+                                store::direct_alignment / row_bytes)
+                          .own();
+    const auto join = [&](unsigned, std::uint64_t position, std::span<const std::byte> bytes) {
+      join_leads(static_cast<V>(position / row_bytes),
+                 {reinterpret_cast<const V*>(bytes.data()), bytes.size() / sizeof(V)});
+    };
+    if (!job_.storage.map &&
+        job_.graph.arcs() * sizeof(V) / job_.world.size() > job_.edge_memory_bytes) {
+      return stream_array(job_, file, {own.first * row_bytes, own.last * row_bytes},
+                          job_.edge_memory_bytes, join);
+    }
+    const LoadedSlice leads(job_, file, own.first * leads_per_vertex, own.last * leads_per_vertex);
+    const auto join_rows = [&](Chunk rows) {
+      join(0, rows.first * row_bytes,
+           {leads.data() + (rows.first - own.first) * row_bytes, rows.size() * row_bytes});
+    };
+    parallel_for(job_.team, own, join_rows, {.grain = 1024, .name = "join leads"});
+  }
+
+  void join_first_arcs(const ArcBlock block, Range run) const {
+    const UnionFind<V> forest = forest_;
+    for (const std::uint64_t vertex : run) {
+      const std::span<const V> targets = block.targets_of<V>(vertex);
+      for (const V target : targets.first(std::min(targets.size(), leads_per_vertex))) {
+        forest.join(static_cast<V>(vertex), target);
+      }
+    }
   }
 
   void join_leads(V vertex, std::span<const V> leads) const {
@@ -324,7 +360,7 @@ DisjointSets::Sizes DisjointSets::sizes() const {
   return sizes;
 }
 
-Vertex DisjointSets::lowest(Vertex vertex) const {
+Vertex DisjointSets::root(Vertex vertex) const {
   const auto at = static_cast<std::uint64_t>(vertex);
   if (engine_->vertex_bytes() == sizeof(Vertex))
     return Vertex(static_cast<const std::uint64_t*>(parents_.get())[at]);
@@ -334,9 +370,9 @@ Vertex DisjointSets::lowest(Vertex vertex) const {
 detail::VertexValues DisjointSets::values() const {
   const std::uint64_t vertices = engine_->vertices();
   if (engine_->vertex_bytes() == sizeof(Vertex))
-    return detail::VertexNumbers<std::uint64_t>{
+    return detail::SetRoots<std::uint64_t>{
         {static_cast<const std::uint64_t*>(parents_.get()), vertices}};
-  return detail::VertexNumbers<std::uint32_t>{
+  return detail::SetRoots<std::uint32_t>{
       {static_cast<const std::uint32_t*>(parents_.get()), vertices}};
 }
 

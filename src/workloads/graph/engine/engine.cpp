@@ -3,10 +3,11 @@
 
 #include <exception>
 
-#include "formats/npy.hpp"
 #include "graph/engine/bucket_queue.hpp"
 #include "graph/engine/visited_set.hpp"
+#include "graph/storage/stored_weights.hpp"
 #include "machine/numa.hpp"
+#include "oarlock/graph/degrees.hpp"
 
 namespace oarlock::graph {
 namespace {
@@ -23,7 +24,9 @@ std::optional<Direction> direction_to_balance(const Footprint& footprint) {
 }  // namespace
 
 std::uint64_t state_bytes(const GraphShape& graph, const Footprint& footprint) {
-  return graph.vertices * (footprint.value_bytes + footprint.disjoint_sets * graph.vertex_bytes) +
+  return graph.vertices *
+             (footprint.value_bytes + footprint.disjoint_sets * 2 * graph.vertex_bytes) +
+         footprint.degrees * Degrees::bytes_for(graph.vertices, graph.hubs) +
          footprint.frontiers * VertexSubset::bytes_for(graph.vertices) +
          footprint.vertex_sets * VisitedSet::bytes_for(graph.vertices, graph.vertex_bytes) +
          footprint.buckets * BucketQueue::bytes_for(graph.vertices);
@@ -31,10 +34,8 @@ std::uint64_t state_bytes(const GraphShape& graph, const Footprint& footprint) {
 
 std::uint64_t least_memory_bytes(const GraphShape& graph, const Footprint& footprint) {
   const bool both_ways = graph.directed && footprint.reads == Footprint::Reads::both;
-  // One rank's part may hold nearly all the vertices, if a few others have most of the arcs.
-  const std::uint64_t offset_bytes =
-      formats::padded_npy_header_bytes + (graph.vertices + 1) * sizeof(std::uint64_t);
-  return state_bytes(graph, footprint) + (both_ways ? 2 : 1) * offset_bytes + least_cache_bytes;
+  return state_bytes(graph, footprint) + (both_ways ? 2 : 1) * PageIndex::bytes_for(graph.pages) +
+         least_cache_bytes;
 }
 
 machine::Share afford_workers(const machine::Share& share, std::uint64_t least_bytes) {
@@ -48,20 +49,25 @@ machine::Share afford_workers(const machine::Share& share, std::uint64_t least_b
 
 void check_same_graph(const GraphDataset& graph, bool hosts_have_copies, World& world) {
   const std::uint64_t mine = std::hash<std::string>()(
-      hosts_have_copies ? fmt::format("{} {}", graph.info().vertices, graph.arcs())
+      hosts_have_copies ? fmt::format("{} {} {}", graph.info().vertices, graph.arcs(),
+                                      static_cast<int>(graph.info().order))
                         : graph.dataset().generation());
-  if (world.all_reduce(mine, Reduction::max) != mine) {
-    throw_error("{} was replaced while the ranks were opening it; run the command again",
-                graph.dataset().folder().string());
+  if (world.all_reduce(mine, Reduction::max) == mine) return;
+  if (hosts_have_copies) {
+    throw Error(
+        "the ranks have different imports of the graph; import it once with `oarlock graph "
+        "import`, and give them that dataset");
   }
+  throw_error("{} was replaced while the ranks were opening it; run the command again",
+              graph.dataset().folder().string());
 }
 
 Engine::Engine(Job job, const Footprint& footprint)
     : job_(std::move(job)),
       part_(balance_arcs(job_, direction_to_balance(footprint))),
       vertex_bytes_(job_.graph.vertex_bytes()),
-      weight_bytes_{0, job_.graph.weight_bytes(Weights::lengths),
-                    job_.graph.weight_bytes(Weights::strengths)},
+      weight_bytes_{0, widened_weight_bytes(job_.graph.weight_bytes(Weights::lengths)),
+                    widened_weight_bytes(job_.graph.weight_bytes(Weights::strengths))},
       budget_bytes_(job_.edge_memory_bytes) {
   set_aside(std::min(budget_bytes_, state_bytes(job_.graph.shape(), footprint)));
   start_progress("step", 0);
@@ -88,7 +94,7 @@ void Engine::set_aside(std::uint64_t bytes) {
 std::shared_ptr<void> Engine::charge(std::shared_ptr<void> owner, void* data, std::uint64_t bytes) {
   const std::uint64_t total = *charged_bytes_ + bytes;
   if (total + least_cache_bytes > budget_bytes_)
-    refuse_budget(total + offset_bytes() + least_cache_bytes);
+    refuse_budget(total + index_bytes() + least_cache_bytes);
   // With room for a few frontiers more, the first steps need not close the edges again.
   if (total > budget_bytes_ - job_.edge_memory_bytes)
     set_aside(total +
@@ -141,8 +147,8 @@ std::uint64_t Engine::bytes_to_load(Route route) const {
   const Range arcs(arcs_before(job_.graph, route.direction, own().first),
                    arcs_before(job_.graph, route.direction, own().last));
   const detail::ArcTypes types = arc_types(route.weights);
-  return offset_bytes() + arcs.size() * (types.target_bytes + types.weight_bytes) +
-         6 * store::direct_alignment;
+  return index_bytes() + (own().size() + 1) * sizeof(std::uint64_t) +
+         (arcs.size() + 3 * most_page_arcs) * (types.target_bytes + types.weight_bytes);
 }
 
 Adjacency& Engine::arcs(Route route, Pattern pattern, bool both) {
@@ -153,14 +159,15 @@ Adjacency& Engine::arcs(Route route, Pattern pattern, bool both) {
 
   const std::array routes{first, second};
   const auto wanted = std::span(routes).first(first.direction == second.direction ? 1 : 2);
-  // Other edges stay open only if all fit in memory together.
+  // Other edges stay open only if all fit in memory together, decoded.
   std::uint64_t total = edge_memory_ ? edge_memory_->planned_bytes() : 0;
   for (const Route way : wanted) {
     total += find_open(way) != nullptr ? 0 : bytes_to_load(way);
   }
-  if (total > job_.edge_memory_bytes) close_arcs();
+  if (total > job_.edge_memory_bytes || (edge_memory_ && edge_memory_->form() != EdgeForm::plain))
+    close_arcs();
   if (!edge_memory_) {
-    const std::uint64_t least = wanted.size() * offset_bytes() + least_cache_bytes;
+    const std::uint64_t least = wanted.size() * index_bytes() + least_cache_bytes;
     if (*charged_bytes_ + least > budget_bytes_) refuse_budget(*charged_bytes_ + least);
     job_.edge_memory_bytes = std::max(job_.edge_memory_bytes, least);
     edge_memory_.emplace(job_, pattern);
@@ -174,12 +181,6 @@ Adjacency& Engine::arcs(Route route, Pattern pattern, bool both) {
 void Engine::close_arcs() {
   sides_.clear();
   edge_memory_.reset();
-}
-
-std::uint64_t Engine::largest_degree(Direction direction, const Adjacency& side) {
-  std::optional<std::uint64_t>& largest = largest_degrees_[static_cast<std::size_t>(direction)];
-  if (!largest) largest = job_.world.all_reduce(side.largest_degree(), Reduction::max);
-  return *largest;
 }
 
 void Engine::start_progress(const std::string& label, std::uint64_t steps) {

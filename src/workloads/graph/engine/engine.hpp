@@ -25,7 +25,8 @@ inline Direction opposite(Direction direction) {
 /// Of the vertex arrays and the sets.
 std::uint64_t state_bytes(const GraphShape& graph, const Footprint& footprint);
 
-/// The budget with which one process can run it: its state, the offsets and the smallest cache.
+/// The budget with which one process can run it: its state, the index of the pages and the smallest
+/// cache.
 std::uint64_t least_memory_bytes(const GraphShape& graph, const Footprint& footprint);
 
 /// The threads that a share can afford, and the memory that they leave.
@@ -71,9 +72,6 @@ class Engine {
   const EdgeMemory& edge_memory() const { return *edge_memory_; }
   void close_arcs();
 
-  /// Collective on its first call for a direction, in which `side` is open.
-  std::uint64_t largest_degree(Direction direction, const Adjacency& side);
-
   /// For a few look-ups.
   const VertexIds& ids() const { return ids_; }
 
@@ -94,7 +92,7 @@ class Engine {
   [[noreturn]] void refuse_budget(std::uint64_t needed) const;
   Route as_stored(Route route) const;
   Adjacency* find_open(Route route);
-  std::uint64_t offset_bytes() const { return (own().size() + 1) * sizeof(std::uint64_t); }
+  std::uint64_t index_bytes() const { return PageIndex::bytes_for(job_.graph.shape().pages); }
   std::uint64_t bytes_to_load(Route route) const;
 
   Job job_;
@@ -109,7 +107,6 @@ class Engine {
   std::size_t made_subsets_ = 0;
   std::optional<EdgeMemory> edge_memory_;
   std::list<Side> sides_;
-  std::array<std::optional<std::uint64_t>, 2> largest_degrees_;
   VertexIds ids_{job_.graph, 0, 1};
   std::optional<Progress> progress_;
 };

@@ -2,25 +2,39 @@
 #include "graph/engine/frontier_arcs.hpp"
 
 #include "graph/engine/exchange_vertices.hpp"
-#include "oarlock/detail/graph/pull.hpp"
 #include "oarlock/graph/vertex_map.hpp"
 
 namespace oarlock::graph {
 
-std::uint64_t own_arcs_of(const Frontier& frontier, const Adjacency& side) {
+std::uint64_t estimate_arcs(const Frontier& frontier, const Adjacency& side) {
   const detail::Members members = detail::members_of(frontier);
-  const auto add = [&](Chunk chunk, std::uint64_t& total) {
-    std::uint64_t arcs = 0;
-    members.for_each(chunk, [&](std::uint64_t vertex) { arcs += side.degree(vertex); });
-    total += arcs;
+  const Range places = members.places();
+  const auto count = [&](Range some, std::size_t stride) {
+    const auto arcs_at = [&](std::size_t sample) {
+      const std::size_t place = some.first + sample * stride;
+      std::uint64_t arcs = 0;
+      members.for_each({place, place + 1},
+                       [&](std::uint64_t vertex) { arcs += side.estimate_degree(vertex); });
+      return arcs;
+    };
+    return stride * parallel_reduce(frontier.engine().job().team, divide_up(some.size(), stride),
+                                    std::uint64_t{0}, arcs_at, {.name = "count arcs"});
   };
-  return parallel_reduce(frontier.engine().job().team, members.places(), std::uint64_t{0}, add,
-                         {.grain = members.grain(), .name = "count arcs"});
+  if (members.list != nullptr) return count(places, places.size() / 8192 + 1);
+  // A sample would miss the hubs, which come first if the vertices are in the order of degrees.
+  const std::size_t middle = std::min(places.first + 256, places.last);
+  return count({places.first, middle}, 1) + count({middle, places.last}, places.size() / 512 + 1);
 }
 
 void visit_frontier(const Frontier& frontier, Adjacency& side, const VisitBlock& visit) {
   VertexSubset* const subset = frontier.subset();
-  if (subset == nullptr) return side.visit_all(visit);
+  if (subset == nullptr) {
+    const auto every = [](std::uint64_t begin, std::uint64_t end, std::uint64_t* list) {
+      std::iota(list, list + (end - begin), begin);
+      return end - begin;
+    };
+    return side.visit_selected(frontier.size(), every, visit);
+  }
   if (subset->has_list()) return side.visit_listed(subset->list(), visit);
   const auto select = [bits = subset->bits()](std::uint64_t begin, std::uint64_t end,
                                               std::uint64_t* list) {
@@ -42,8 +56,8 @@ bool should_pull(const Frontier& frontier, Route route) {
   // A pull goes through every arc, at about half the cost of pushing one.
   const std::uint64_t enough = engine.job().graph.arcs() / 2;
   const Adjacency& side = engine.arcs(route, Pattern::chosen_vertices);
-  return frontier.size() > enough / (engine.largest_degree(route.direction, side) + 1) &&
-         engine.job().world.all_reduce(graph::own_arcs_of(frontier, side)) > enough;
+  return frontier.size() > enough / (engine.job().graph.info().largest_degree + 1) &&
+         engine.job().world.all_reduce(graph::estimate_arcs(frontier, side)) > enough;
 }
 
 void visit_departures(const Frontier& frontier, Route route, const VisitBlock& visit) {
@@ -69,39 +83,6 @@ void visit_runs(graph::Engine& engine, Route route, const VisitRun& visit) {
   engine.arcs({graph::opposite(route.direction), route.weights}, Pattern::every_arc)
       .visit_runs(visit);
   engine.count_step();
-}
-
-void visit_degrees(graph::Engine& engine, Direction direction, Weights weights,
-                   const std::function<void(std::uint64_t, std::span<const double>)>& visit) {
-  Adjacency& side = engine.arcs({direction, weights}, Pattern::every_arc);
-  const ArcTypes types = engine.arc_types(weights);
-  struct alignas(64) Worker {
-    double carry = 0;
-    std::array<double, most_run_vertices> degrees;
-  };
-  std::vector<Worker> workers(engine.job().team.size());
-  if (types.weight_bytes == 0) {
-    const auto count = [&](Chunk chunk) {
-      for (std::uint64_t first = chunk.first; first < chunk.last; first += most_run_vertices) {
-        const auto some = std::span(workers[chunk.worker].degrees)
-                              .first(std::min(most_run_vertices, chunk.last - first));
-        for (std::size_t at = 0; at < some.size(); ++at) {
-          some[at] = static_cast<double>(static_cast<std::int64_t>(side.degree(first + at)));
-        }
-        visit(first, some);
-      }
-    };
-    return parallel_for(engine.job().team, engine.own(), count, {.grain = 64, .name = "degrees"});
-  }
-  types.dispatch<true>([&]<class, class W>() {
-    side.visit_runs([&](unsigned number, const ArcBlock& block, Range run) {
-      Worker& worker = workers[number];
-      const auto weight = [&](std::size_t arc) { return block.weight<W>(arc); };
-      const std::size_t ended =
-          combine_run(block, run, weight, Sum(), worker.carry, worker.degrees.data());
-      visit(run.first, std::span(worker.degrees).first(ended));
-    });
-  });
 }
 
 void send_to_owners(graph::Engine& engine, const PushTargets& targets,
@@ -135,7 +116,7 @@ void neighbour_map(const Frontier& vertices, Direction direction,
     std::size_t count = 0;
   };
   std::vector<Filled> filled(engine.job().team.size());
-  const std::uint64_t room = round_up(open().largest_degree(), 8);
+  const std::uint64_t room = round_up(engine.job().graph.info().largest_degree, 8);
   const auto memory = engine.allocate(filled.size() * room * sizeof(Vertex));
   engine.arc_types(Weights::ignored).dispatch<false>([&]<class V, class>() {
     graph::visit_frontier(vertices, open(), [&](unsigned worker, const detail::ArcBlock& block) {

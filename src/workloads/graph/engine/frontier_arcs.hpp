@@ -5,7 +5,7 @@
 
 namespace oarlock::graph {
 
-std::uint64_t own_arcs_of(const Frontier& frontier, const Adjacency& side);
+std::uint64_t estimate_arcs(const Frontier& frontier, const Adjacency& side);
 
 void visit_frontier(const Frontier& frontier, Adjacency& side, const VisitBlock& visit);
 

@@ -24,23 +24,30 @@ bool Graph::is_weighted() const {
 }
 
 Vertex Graph::find(std::string_view id) const {
-  if (const auto vertex = engine().ids().find(id)) return Vertex(*vertex);
+  if (const auto place = engine().ids().find(id)) return Vertex(engine().ids().number_at(*place));
   throw_input_error("the graph has no vertex {}; spell the id as the input does", printable(id));
 }
 
 Vertex Graph::first() const {
   if (vertices() == 0) throw InputError("the graph has no vertex to start from");
-  return Vertex(0);
+  return Vertex(engine().ids().number_at(0));
 }
 
 std::string Graph::id_of(Vertex vertex) const {
   const auto number = static_cast<std::uint64_t>(vertex);
   if (number >= vertices()) throw InputError("that is no vertex of this graph");
-  return engine().ids().id_of(number);
+  return engine().ids().id_of(engine().ids().place_of(number));
 }
 
 void Graph::start_progress(const std::string& label, std::uint64_t steps) {
   engine().start_progress(label, steps);
+}
+
+VertexArray<std::uint64_t> id_order(Graph& graph) {
+  VertexArray<std::uint64_t> places(graph);
+  const Range own = graph.engine().own();
+  graph.engine().ids().places_from(own.first, {places.data() + own.first, own.size()});
+  return places;
 }
 
 Frontier::Frontier(Graph& graph, Vertex vertex)

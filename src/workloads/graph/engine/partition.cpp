@@ -1,19 +1,27 @@
-// Each rank bisects the stored offsets for the start of its own part.
+// Each rank bisects the stored index for the start of its own part.
 #include "graph/engine/partition.hpp"
 
 #include <algorithm>
 #include <ranges>
 
 #include "base/units.hpp"
+#include "graph/storage/arc_page.hpp"
 
 namespace oarlock::graph {
 
 std::uint64_t arcs_before(const GraphDataset& graph, Direction direction, std::uint64_t vertex) {
-  const auto offsets = graph.array(direction, "offsets");
-  std::uint64_t offset = 0;
-  offsets->file().read_at(offsets->offset_of(vertex),
-                          std::as_writable_bytes(std::span(&offset, 1)));
-  return std::min(offset, graph.arcs());
+  const auto index = graph.array(direction, "index");
+  const auto entry_of = [&](std::uint64_t page) {
+    PageEntry entry{};
+    index->file().read_at(index->offset_of(0) + page * sizeof(entry),
+                          std::as_writable_bytes(std::span(&entry, 1)));
+    return entry;
+  };
+  const auto pages = std::views::iota(std::uint64_t{0}, graph.pages(direction));
+  const auto later = std::ranges::partition_point(
+      pages, [&](std::uint64_t page) { return entry_of(page).first_vertex() < vertex; });
+  return std::min(entry_of(static_cast<std::uint64_t>(later - pages.begin())).first_arc,
+                  graph.arcs());
 }
 
 Partition balance_arcs(Job& job, std::optional<Direction> direction) {

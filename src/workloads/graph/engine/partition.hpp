@@ -11,8 +11,8 @@ namespace oarlock::graph {
 /// Parts and chunks start at multiples of this, so that no two share a word of a bitmap.
 inline constexpr std::uint64_t vertex_alignment = 64;
 
-/// The arcs of the vertices below `vertex`, for planning. The read skips the checksums, so damage
-/// can skew a plan, and is found when the offsets are loaded.
+/// The arcs of the pages that start below `vertex`, for planning. The reads skip the checksums, so
+/// damage can skew a plan, and is found when the index is loaded.
 std::uint64_t arcs_before(const GraphDataset& graph, Direction direction, std::uint64_t vertex);
 
 /// Collective: consecutive parts with about equal numbers of arcs in `direction`, or in both.

@@ -3,8 +3,8 @@
 // A small frontier pushes along its arcs. A large one is found from the other side: each unvisited
 // vertex looks for a neighbour in the frontier, and stops at the first.
 //
-// After a pull, the vertices that are left have few arcs, but those lie in nearly every line of the
-// file. So a pull from storage keeps the arcs that it tried in vain, and later steps use those.
+// After a pull, the vertices that are left have few arcs, but those lie in nearly every page. So a
+// pull from storage keeps the arcs that it tried in vain, and later steps use those.
 #include "graph/engine/visited_set.hpp"
 
 #include "graph/engine/exchange_vertices.hpp"
@@ -71,14 +71,14 @@ VisitedSet::Step VisitedSet::choose_step(const Frontier& frontier, Direction dir
   }
   const Adjacency& side =
       engine_.arcs({direction, Weights::ignored}, Pattern::chosen_vertices, true);
-  const auto largest_degree = static_cast<double>(engine_.largest_degree(direction, side));
+  const auto largest_degree = static_cast<double>(engine_.job().graph.info().largest_degree);
   if (static_cast<double>(frontier.size()) * largest_degree <= vertices / 32) return Step::push;
 
-  std::array<std::uint64_t, 2> totals{own_arcs_of(frontier, side), side.is_on_storage()};
+  std::array<std::uint64_t, 2> totals{estimate_arcs(frontier, side), side.is_on_storage()};
   engine_.job().world.all_reduce(totals);
   const auto [arcs, ranks_on_storage] = totals;
   arcs_left_ -= std::min(arcs, arcs_left_);
-  // In memory, a pull stops early in most lists. From storage it still reads most of their lines.
+  // In memory, a pull stops early in most lists. From storage it still reads most of their pages.
   const std::uint64_t arcs_pulled_per_arc_pushed = ranks_on_storage > 0 ? 3 : 15;
   if (arcs * arcs_pulled_per_arc_pushed <= arcs_left_ || arcs <= engine_.vertices() / 32)
     return Step::push;

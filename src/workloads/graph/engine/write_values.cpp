@@ -26,9 +26,12 @@ auto items_of(const Values& of) {
 }
 
 template <class Values>
-constexpr bool are_vertices = std::is_same_v<Values, std::span<const Vertex>>;
+constexpr bool are_roots = false;
 template <class V>
-constexpr bool are_vertices<detail::VertexNumbers<V>> = true;
+constexpr bool are_roots<detail::SetRoots<V>> = true;
+
+template <class Values>
+constexpr bool are_vertices = are_roots<Values> || std::is_same_v<Values, std::span<const Vertex>>;
 
 template <class Values, class Item>
 auto array_value(Item item) {
@@ -74,61 +77,90 @@ formats::Field value_field(const Values&, const formats::Field& id) {
           .type = std::is_same_v<ArrayValue<Values>, float> ? "float" : "double"};
 }
 
-/// Of `vertices`, or fewer if the values are long ids.
+/// Reads the values in the order of the ids. A value that is a vertex becomes its place.
+/// Thread-safe.
 template <class Values>
-void fill_values(const Values& of, const VertexIds& ids, Range vertices, formats::Column& into) {
-  const auto items = items_of(of).subspan(vertices.first, vertices.size());
-  if constexpr (are_vertices<Values>) {
-    std::vector<std::uint64_t> numbers(items.size());
-    std::ranges::transform(items, numbers.begin(),
-                           [](auto item) { return static_cast<std::uint64_t>(item); });
-    if (std::ranges::max(numbers) >= items_of(of).size())
-      throw InputError("a value to write is no vertex of this graph");
-    ids.look_up(numbers, into);
-  } else {
-    for (const auto item : items) {
-      if constexpr (std::is_integral_v<ArrayValue<Values>>) {
-        into.values.push_back(array_value<Values>(item));
-      } else {
-        into.add_real(array_value<Values>(item));
+class OrderedValues {
+ public:
+  using T = ArrayValue<Values>;
+
+  OrderedValues(Engine& engine, const Values& values) : items_(items_of(values)) {
+    engine.close_arcs();
+    // Without a renumbering a root has the lowest place already.
+    const bool needs_lowest =
+        are_roots<Values> && engine.job().graph.info().order != VertexOrder::ids;
+    if (needs_lowest) lowest_ = engine.allocate(items_.size() * sizeof(std::uint32_t));
+    ids_.emplace(engine.job().graph, engine.job().edge_memory_bytes, engine.job().team.size());
+    if (needs_lowest) find_lowest(engine.job().team);
+  }
+
+  const VertexIds& ids() const { return *ids_; }
+
+  std::vector<T> at(Range places) const {
+    std::vector<std::uint64_t> numbers(places.size());
+    ids_->numbers_from(places.first, numbers);
+    if constexpr (are_vertices<Values>) {
+      for (std::uint64_t& number : numbers) {
+        number = static_cast<std::uint64_t>(items_[number]);
+        if (number >= items_.size())
+          throw InputError("a value to write is no vertex of this graph");
+        if (lowest_) number = ~static_cast<const std::uint32_t*>(lowest_.get())[number];
       }
+      if (!are_roots<Values>) ids_->to_places(numbers);
+      return {numbers.begin(), numbers.end()};
+    } else {
+      std::vector<T> values(numbers.size());
+      std::ranges::transform(numbers, values.begin(), [&](std::uint64_t number) {
+        return array_value<Values>(items_[number]);
+      });
+      return values;
+    }
+  }
+
+ private:
+  void find_lowest(Team& team) {
+    const auto offer = [&](Chunk chunk) {
+      std::vector<std::uint64_t> places(chunk.size());
+      ids_->places_from(chunk.first, places);
+      for (const std::size_t vertex : chunk) {
+        const std::atomic_ref held(
+            static_cast<std::uint32_t*>(lowest_.get())[static_cast<std::uint64_t>(items_[vertex])]);
+        const auto own = ~static_cast<std::uint32_t>(places[vertex - chunk.first]);
+        for (std::uint32_t seen = held.load(std::memory_order_relaxed);
+             seen < own && !held.compare_exchange_weak(seen, own, std::memory_order_relaxed);) {
+        }
+      }
+    };
+    parallel_for(team, items_.size(), offer,
+                 {.schedule = Schedule::dynamic, .grain = 1 << 15, .name = "find lowest ids"});
+  }
+
+  decltype(items_of(std::declval<Values>())) items_;
+  /// For each root, the complement of the lowest place in its set.
+  std::shared_ptr<void> lowest_;
+  std::optional<VertexIds> ids_;
+};
+
+/// Fewer than `places` if the values are long ids.
+template <class Values>
+void fill_values(const OrderedValues<Values>& ordered, Range places, formats::Column& into) {
+  const auto values = ordered.at(places);
+  if constexpr (are_vertices<Values>) {
+    ordered.ids().look_up(std::vector<std::uint64_t>(values.begin(), values.end()), into);
+  } else if constexpr (std::is_integral_v<ArrayValue<Values>>) {
+    into.values.assign(values.begin(), values.end());
+  } else {
+    for (const auto value : values) {
+      into.add_real(value);
     }
   }
 }
 
-}  // namespace
-
-void write_array(const VertexValues& values, const OutputFile& output) {
-  const auto write = [&]<class Values>(const Values& of) {
-    using T = ArrayValue<Values>;
-    const auto items = items_of(of);
-    const std::string type = fmt::format("{}{}", std::is_integral_v<T> ? 'i' : 'f', sizeof(T));
-    output.write(formats::make_npy_header(type, {items.size()}));
-    std::vector<T> chunk;
-    for (std::size_t first = 0; first < items.size(); first += chunk.size()) {
-      chunk.resize(std::min<std::size_t>(items.size() - first, mebibyte / sizeof(T)));
-      std::ranges::transform(items.subspan(first, chunk.size()), chunk.begin(),
-                             [&](auto value) { return array_value<Values>(value); });
-      output.write({reinterpret_cast<const char*>(chunk.data()), chunk.size() * sizeof(T)});
-    }
-  };
-  std::visit(write, values);
-}
-
-void write_values(Engine& engine, const VertexValues& values, const OutputFile& file,
-                  const ValueNames& names) {
-  engine.close_arcs();
-  Team& team = engine.job().team;
-  Console& console = engine.job().console;
-  const VertexIds ids(engine.job().graph, engine.job().edge_memory_bytes, team.size());
+/// `fill` gets the places of a batch.
+void write_rows(Engine& engine, const VertexIds& ids, formats::Writer& writer,
+                FunctionRef<void(Range, formats::Column&)> fill) {
   const std::uint64_t vertices = engine.vertices();
-  const formats::Field id{
-      .name = "id", .kind = ids.kind(), .type = type_of_ids(ids, vertices, names.output)};
-  formats::Field value = std::visit([&](const auto& of) { return value_field(of, id); }, values);
-  value.name = names.column;
-  formats::Writer writer(file, names.output, {id, value}, {.reals = formats::RealStyle::brief});
-
-  Progress progress(console, "writing", vertices);
+  Progress progress(engine.job().console, "writing", vertices);
   const auto write_chunk = [&](unsigned, std::uint64_t chunk, parallel::Turn turn) {
     formats::OutputBatch batch = writer.new_batch();
     formats::Column& id_column = batch.columns[0];
@@ -136,15 +168,11 @@ void write_values(Engine& engine, const VertexValues& values, const OutputFile& 
     const std::uint64_t begin = chunk * chunk_vertices;
     const std::uint64_t end = std::min<std::uint64_t>(begin + chunk_vertices, vertices);
     // A chunk is one batch, unless the ids are long.
-    for (std::uint64_t vertex = begin; vertex < end;) {
-      fill_ids(ids, vertex, end, id_column);
-      std::visit(
-          [&](const auto& of) {
-            fill_values(of, ids, {vertex, vertex + id_column.size()}, value_column);
-          },
-          values);
+    for (std::uint64_t place = begin; place < end;) {
+      fill_ids(ids, place, end, id_column);
+      fill({place, place + id_column.size()}, value_column);
       id_column.truncate(value_column.size());
-      vertex += id_column.size();
+      place += id_column.size();
       writer.prepare(batch);
       turn.wait();
       writer.write(batch);
@@ -152,10 +180,46 @@ void write_values(Engine& engine, const VertexValues& values, const OutputFile& 
     turn.take([] {});
     progress.advance(end - begin);
   };
+  Team& team = engine.job().team;
   parallel::Turn::for_tasks(team, team.size(), divide_up(vertices, chunk_vertices), "write",
                             write_chunk);
-  writer.finish(console);
-  engine.job().bytes_read += ids.bytes_read();
+}
+
+}  // namespace
+
+void write_array(Engine& engine, const VertexValues& values, const OutputFile& file) {
+  const auto write = [&]<class Values>(const Values& of) {
+    using T = ArrayValue<Values>;
+    const OrderedValues ordered(engine, of);
+    const std::string type = fmt::format("{}{}", std::is_integral_v<T> ? 'i' : 'f', sizeof(T));
+    file.write(formats::make_npy_header(type, {engine.vertices()}));
+    constexpr std::uint64_t piece = 1 << 16;
+    for (std::uint64_t first = 0; first < engine.vertices(); first += piece) {
+      const std::vector<T> some = ordered.at({first, std::min(first + piece, engine.vertices())});
+      file.write({reinterpret_cast<const char*>(some.data()), some.size() * sizeof(T)});
+    }
+    engine.job().bytes_read += ordered.ids().bytes_read();
+  };
+  std::visit(write, values);
+}
+
+void write_values(Engine& engine, const VertexValues& values, const OutputFile& file,
+                  const ValueNames& names) {
+  const auto write = [&]<class Values>(const Values& of) {
+    const OrderedValues ordered(engine, of);
+    const VertexIds& ids = ordered.ids();
+    const formats::Field id{.name = "id",
+                            .kind = ids.kind(),
+                            .type = type_of_ids(ids, engine.vertices(), names.output)};
+    formats::Field value = value_field(of, id);
+    value.name = names.column;
+    formats::Writer writer(file, names.output, {id, value}, {.reals = formats::RealStyle::brief});
+    write_rows(engine, ids, writer,
+               [&](Range places, formats::Column& into) { fill_values(ordered, places, into); });
+    writer.finish(engine.job().console);
+    engine.job().bytes_read += ids.bytes_read();
+  };
+  std::visit(write, values);
 }
 
 }  // namespace oarlock::graph

@@ -21,6 +21,6 @@ void write_values(Engine& engine, const VertexValues& values, const OutputFile& 
                   const ValueNames& names);
 
 /// As a .npy file, without the ids: depths as float64, and vertices as their places among the ids.
-void write_array(const VertexValues& values, const OutputFile& output);
+void write_array(Engine& engine, const VertexValues& values, const OutputFile& file);
 
 }  // namespace oarlock::graph

@@ -6,11 +6,15 @@
 #include <bit>
 
 #include "graph/import/key_sorter.hpp"
+#include "graph/import/page_writer.hpp"
 #include "graph/import/weight_writer.hpp"
 #include "graph/storage/graph_info.hpp"
 
 namespace oarlock::graph {
 namespace {
+
+/// With fewer arcs for each vertex, reading all the pages costs little more than the leads would.
+constexpr std::uint64_t least_degree_for_leads = 24;
 
 template <class VertexType, bool Weighted>
 struct ArcCodec {
@@ -54,13 +58,13 @@ class RowWriter {
   using Arc = typename Codec::Arc;
   using Vertex = typename Codec::Vertex;
 
-  RowWriter(const MemoryPlan& plan, store::DatasetWriter& dataset, const std::string& prefix,
-            Duplicates duplicates)
-      : offsets_(dataset.add_array(prefix + "_offsets", "u8")),
-        targets_(dataset.add_array(prefix + "_targets", Codec::wide ? "u8" : "u4")) {
+  RowWriter(const Workspace& space, store::DatasetWriter& dataset, const std::string& prefix,
+            Duplicates duplicates, std::uint64_t vertices, std::uint64_t most_arcs)
+      : dataset_(dataset), prefix_(prefix), pages_(space, vertices, most_arcs) {
+    const MemoryPlan& plan = space.plan;
     static_assert(sizeof(Arc) + sizeof(Vertex) + 2 * sizeof(double) + sizeof(Row) <=
                   MemoryPlan::piece_bytes_per_item);
-    if (prefix == "out") {
+    if (prefix == "out" && most_arcs >= least_degree_for_leads / 3 * vertices) {
       leads_ = &dataset.add_array("out_leads", Codec::wide ? "u8" : "u4");
       leads_->set_columns(leads_per_vertex);
     }
@@ -84,11 +88,15 @@ class RowWriter {
   }
 
   /// `edges` in the result is the number of arcs.
-  AdjacencyCounts finish(std::uint64_t vertices) {
+  AdjacencyCounts finish(std::uint64_t memory_bytes) {
     write_open_weight();
-    start_rows_through(vertices, arcs_);
-    if (leads_ != nullptr) pad_leads_before(vertices);
-    return {arcs_, self_loops_, weights_ && weights_->has_negative()};
+    lanes_.clear();
+    if (leads_ != nullptr) pad_leads_before(rows_);
+    if (leads_ != nullptr && arcs_ < least_degree_for_leads * std::max<std::uint64_t>(rows_, 1))
+      dataset_.drop_array(*leads_);
+    pages_.finish(dataset_, prefix_, memory_bytes);
+    return {arcs_, self_loops_, weights_ && weights_->has_negative(), pages_.largest_degree(),
+            pages_.hubs()};
   }
 
  private:
@@ -154,9 +162,10 @@ class RowWriter {
     const std::size_t count = encoded.targets.size();
     if (count == 0) return;
     for (const Row& row : encoded.rows) {
-      start_rows_through(row.source, arcs_ + row.first_arc);
+      if (row.source >= rows_) pages_.start_list(row.source, arcs_ + row.first_arc);
+      rows_ = row.source + std::uint64_t{1};
     }
-    targets_.append(encoded.targets);
+    pages_.append(encoded.targets);
     if (leads_ != nullptr) append_leads(encoded);
     if constexpr (Codec::weighted) {
       write_open_weight();
@@ -166,12 +175,6 @@ class RowWriter {
     }
     arcs_ += count;
     self_loops_ += encoded.self_loops;
-  }
-
-  void start_rows_through(std::uint64_t vertex, std::uint64_t offset) {
-    for (; rows_ <= vertex; ++rows_) {
-      offsets_.push(offset);
-    }
   }
 
   void append_leads(const Encoded& encoded) {
@@ -197,12 +200,14 @@ class RowWriter {
     if (weights_ && arcs_ > 0) weights_->append({&open_least_, 1}, {&open_sum_, 1});
   }
 
-  store::ArrayWriter& offsets_;
-  store::ArrayWriter& targets_;
+  store::DatasetWriter& dataset_;
+  std::string prefix_;
+  PageWriter<Vertex> pages_;
   store::ArrayWriter* leads_ = nullptr;
   std::uint64_t leads_written_ = 0;
   std::optional<WeightWriter> weights_;
   std::vector<Lane> lanes_;
+  /// The vertices up to the last that has arcs.
   std::uint64_t rows_ = 0;
   std::uint64_t arcs_ = 0;
   std::uint64_t self_loops_ = 0;
@@ -212,24 +217,24 @@ class RowWriter {
   double open_sum_ = 0;
 };
 
-enum class Direction { out, in, both };
+enum class Ends { out, in, both };
 
 template <class Codec>
 void add_arcs(KeySorter<typename Codec::Arc>& sorter, unsigned lane, const EdgeBlock& batch,
-              Direction direction) {
+              Ends direction) {
   const std::uint64_t* ends = batch.ids.data();
   const std::size_t count = batch.ids.size() / 2;
   const bool has_weights = Codec::weighted && !batch.weights.empty();
   const auto arc_from = [&](std::size_t end) {
     return Codec::make(ends[end], ends[end ^ 1], has_weights ? batch.weights[end / 2] : 1);
   };
-  if (direction != Direction::in) {
+  if (direction != Ends::in) {
     sorter.add(lane, count, [&](std::size_t edge) { return arc_from(2 * edge); });
   }
-  if (direction == Direction::out) return;
+  if (direction == Ends::out) return;
   // An undirected self-loop is one arc, which has been added.
   for (std::size_t first = 0, last = 0; first < count; first = ++last) {
-    while (last < count && (direction == Direction::in || ends[2 * last] != ends[2 * last + 1])) {
+    while (last < count && (direction == Ends::in || ends[2 * last] != ends[2 * last + 1])) {
       ++last;
     }
     sorter.add(lane, last - first,
@@ -241,28 +246,32 @@ template <class Codec>
 AdjacencyCounts write_as(const Workspace& space, const EdgeSpool& edges, Numbering& numbering,
                          const AdjacencyOptions& options, store::DatasetWriter& dataset) {
   using Arc = typename Codec::Arc;
-  const auto write = [&](Direction direction) {
-    const std::string prefix = direction == Direction::in ? "in" : "out";
-    const std::string what = direction == Direction::both ? "edges" : prefix + "-edges";
+  const auto write = [&](Ends direction) {
+    const std::string prefix = direction == Ends::in ? "in" : "out";
+    const std::string what = direction == Ends::both ? "edges" : prefix + "-edges";
     KeySorter<Arc> sorter(space, space.plan.work_bytes - numbering.memory_bytes());
     using enum EdgeSpool::Afterwards;
-    edges.replay("sorting " + what, direction == Direction::out ? keep : release,
+    edges.replay("sorting " + what, direction == Ends::out ? keep : release,
                  [&](unsigned lane, const EdgeBlock& batch) {
                    if (!batch.has_edges) return;
                    numbering.translate(lane, batch);
                    add_arcs<Codec>(sorter, lane, batch, direction);
                  });
-    RowWriter<Codec> rows(space.plan, dataset, prefix, options.duplicates);
+    RowWriter<Codec> rows(space, dataset, prefix, options.duplicates, numbering.vertices(),
+                          options.spooled_edges * (options.directed ? 1 : 2));
     sorter.merge(
         space.plan.merge_bytes() - numbering.memory_bytes(), "merging " + what,
         [&](unsigned lane, std::span<Arc> piece, Turn turn) { rows.consume(lane, piece, turn); });
-    return rows.finish(numbering.vertices());
+    return rows.finish(space.plan.work_bytes - numbering.memory_bytes());
   };
   if (options.directed) {
-    write(Direction::out);
-    return write(Direction::in);
+    const AdjacencyCounts out = write(Ends::out);
+    AdjacencyCounts counts = write(Ends::in);
+    counts.largest_degree = std::max(counts.largest_degree, out.largest_degree);
+    counts.hubs = std::max(counts.hubs, out.hubs);
+    return counts;
   }
-  AdjacencyCounts counts = write(Direction::both);
+  AdjacencyCounts counts = write(Ends::both);
   counts.edges = (counts.edges + counts.self_loops) / 2;
   return counts;
 }

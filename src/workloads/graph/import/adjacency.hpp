@@ -1,4 +1,4 @@
-// Sorts spooled edges into a dataset's offsets, targets, leads, weights and sums.
+// Sorts spooled edges into a dataset's pages, leads, weights and sums.
 #pragma once
 
 #include "graph/import/import.hpp"
@@ -13,6 +13,8 @@ struct AdjacencyOptions {
   bool weighted = false;
   bool wide_vertices = false;
   Duplicates duplicates = Duplicates::both;
+  /// With their repeats.
+  std::uint64_t spooled_edges = 0;
 };
 
 struct AdjacencyCounts {
@@ -20,6 +22,8 @@ struct AdjacencyCounts {
   std::uint64_t edges = 0;
   std::uint64_t self_loops = 0;
   bool has_negative_weight = false;
+  std::uint64_t largest_degree = 0;
+  std::uint64_t hubs = 0;
 };
 
 /// Adds the out_ arrays to `dataset`, and the in_ arrays if the graph is directed. It is the last

@@ -62,12 +62,9 @@ void check_disk_space(const SourceHeader& header, const fs::path& dataset,
   const std::uint64_t vertices = header.declared_vertices.value_or(IdRange()).count;
   const double vertex_bytes = vertices > most_narrow_vertices ? 8 : 4;
   const double arcs = 2 * static_cast<double>(header.expected_edges);
-  const double offsets = (header.directed ? 2 : 1) * static_cast<double>(vertices);
-  const double leads = leads_per_vertex * static_cast<double>(vertices);
-  require_space(
-      store::nearest_existing(dataset),
-      offsets * 8 + leads * vertex_bytes + arcs * (vertex_bytes + (header.weighted ? 4 : 0)),
-      "the dataset", "choose another disk");
+  // Arcs compress to no less than a quarter of a byte, and most weights to one.
+  require_space(store::nearest_existing(dataset), arcs * (header.weighted ? 1.25 : 0.25),
+                "the dataset", "choose another disk");
   // Two records an edge: the arcs of both directions, or the spool and the arcs of one. They are
   // freed as the dataset grows, so a disk that holds both needs the larger rather than the sum.
   const double sort_bytes = arcs * (2 * vertex_bytes + (header.weighted ? 8 : 0));

@@ -78,6 +78,13 @@ void EdgeSpool::end_chain(unsigned lane_number, CodeRange codes) {
   blocks_ += std::exchange(lane.blocks, 0);
 }
 
+void EdgeSpool::close() {
+  for (unsigned lane = 0; lane < lanes_.size(); ++lane) {
+    end_chain(lane);
+    lanes_[lane].block = {};
+  }
+}
+
 void EdgeSpool::replay(const std::string& label, Afterwards afterwards, Visitor visit) const {
   Progress progress(space_.console, label, blocks_);
   space_.for_tasks(chains_.size(), label, [&](unsigned lane, std::size_t chain) {

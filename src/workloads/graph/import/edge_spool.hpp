@@ -46,6 +46,9 @@ class EdgeSpool {
   /// `codes` applies to all that the lane has added since it last ended a chain.
   void end_chain(unsigned lane, CodeRange codes = {});
 
+  /// Ends every lane's chain, and releases the lanes' memory.
+  void close();
+
   /// Visits the batches of all ended chains, in parallel and in no particular order.
   void replay(const std::string& label, Afterwards afterwards, Visitor visit) const;
 

@@ -9,6 +9,7 @@
 #include "graph/import/adjacency.hpp"
 #include "graph/import/disk_space.hpp"
 #include "graph/import/id_bitmap.hpp"
+#include "graph/import/renumbering.hpp"
 
 namespace oarlock::graph {
 namespace {
@@ -144,9 +145,9 @@ void GraphBuilder::add_integers(unsigned lane, std::span<const std::int64_t> ids
 }
 
 GraphBuilder::Tally GraphBuilder::end_input() {
+  integers_.close();
   Tally total;
   for (unsigned lane = 0; lane < lanes_.size(); ++lane) {
-    integers_.end_chain(lane);
     const Tally& tally = lanes_[lane].tally;
     total.edges += tally.edges;
     total.integers += tally.integers;
@@ -229,15 +230,22 @@ GraphInfo GraphBuilder::commit() {
   Numbering& numbering = number_vertices(tally, info);
   info.vertices = numbering.vertices();
   if (!header_.declared_vertices) check_vertices(info.vertices);
-  const AdjacencyCounts counts =
-      write_adjacency(space_, integer_numbering_ ? integers_ : dictionary_.edges(), numbering,
-                      {.directed = info.directed,
-                       .weighted = info.weighted,
-                       .wide_vertices = shape_with(info.vertices).vertex_bytes == 8,
-                       .duplicates = options_.duplicates},
-                      dataset_);
+  const EdgeSpool& edges = integer_numbering_ ? integers_ : dictionary_.edges();
+  Renumbering renumbering(space_, edges, numbering, options_.memory_bytes, options_.order);
+  renumbering.write(dataset_);
+  info.order = renumbering.order();
+  info.vertex_bytes = shape_with(info.vertices).vertex_bytes;
+  const AdjacencyCounts counts = write_adjacency(space_, edges, renumbering,
+                                                 {.directed = info.directed,
+                                                  .weighted = info.weighted,
+                                                  .wide_vertices = info.vertex_bytes == 8,
+                                                  .duplicates = options_.duplicates,
+                                                  .spooled_edges = tally.edges},
+                                                 dataset_);
   info.edges = counts.edges;
   info.self_loops = counts.self_loops;
+  info.largest_degree = counts.largest_degree;
+  info.hubs = counts.hubs;
   info.merged_edges = tally.edges - counts.edges;
   if (counts.has_negative_weight)
     info.negative_weight_at = negative_weight_at_.value_or("the source");

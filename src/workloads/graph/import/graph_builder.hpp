@@ -14,7 +14,7 @@ namespace oarlock::graph {
 
 class GraphBuilder final : public EdgeSink {
  public:
-  /// `plan` stands in for the budget in `options`.
+  /// `plan` stands in for the budget in `options`, which only decides whether to renumber.
   GraphBuilder(const std::filesystem::path& dataset, const BuildOptions& options,
                const MemoryPlan& plan, Team& team, Console& console);
 

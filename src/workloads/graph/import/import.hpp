@@ -28,6 +28,8 @@ struct BuildOptions {
   bool force = false;
   /// Use 64-bit vertex numbers although 32 bits would do, so that tests reach that code.
   bool wide_vertices = false;
+  /// Number the vertices in this way whatever the graph is like, for the same reason.
+  std::optional<VertexOrder> order;
   /// The files whose readers alone may read the dataset. import_graph() lists them itself.
   std::vector<std::filesystem::path> sources;
   /// If set, it is called once, as soon as the vertices have been counted and before any edge is
@@ -42,7 +44,8 @@ struct GenerateOptions {
 };
 
 /// Commits at `dataset` the graph that `produce` gives to its sink. The arrays are the same, byte
-/// for byte, for any budget, number of workers and order of edges.
+/// for byte, for any number of workers and order of edges, and any budget that has room to
+/// renumber.
 GraphInfo build_graph(const std::filesystem::path& dataset, const BuildOptions& options, Team& team,
                       Console& console, FunctionRef<void(EdgeSink&)> produce);
 

@@ -1,4 +1,4 @@
-// How the ids in a spool become vertex numbers.
+// How the ids in a spool become their places in the order of the ids, or vertex numbers.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ class Numbering {
 
   virtual std::uint64_t vertices() const = 0;
 
-  /// The most that translating holds, which is at most a third of the plan's `work_bytes`.
+  /// The most that translating holds. For places it is at most a third of the plan's `work_bytes`.
   virtual std::uint64_t memory_bytes() const = 0;
 
   /// Replaces the batch's ids with vertex numbers. Different lanes may call at once.

@@ -6,14 +6,35 @@
 #include <cmath>
 #include <limits>
 
+#include "graph/storage/stored_weights.hpp"
+
 namespace oarlock::graph {
 namespace {
 
 constexpr std::size_t batch_weights = 2048;
 
-bool is_float(double weight) {
-  return std::abs(weight) <= std::numeric_limits<float>::max() &&
-         static_cast<float>(weight) == weight;
+/// The first of weight_types, from `type` on, that holds all of them exactly.
+std::size_t type_for(std::span<const double> weights, std::size_t type) {
+  const auto holds = [&]<class Stored>(Stored) {
+    return std::ranges::all_of(weights, [](double weight) {
+      return weight >= std::numeric_limits<Stored>::lowest() &&
+             weight <= std::numeric_limits<Stored>::max() && static_cast<Stored>(weight) == weight;
+    });
+  };
+  if (type == 0 && !holds(std::uint8_t{})) ++type;
+  if (type == 1 && !holds(std::uint16_t{})) ++type;
+  if (type == 2 && !holds(float{})) ++type;
+  return type;
+}
+
+template <class Stored>
+void write_weights(store::ArrayWriter& array, std::span<const double> weights) {
+  std::array<Stored, batch_weights> stored;
+  for (std::size_t done = 0; done < weights.size(); done += stored.size()) {
+    const std::size_t count = std::min(stored.size(), weights.size() - done);
+    std::copy_n(weights.data() + done, count, stored.data());
+    array.append(std::span(stored).first(count));
+  }
 }
 
 /// Calls `visit` with successive batches of the values of `array`, whose type is `Stored`.
@@ -31,29 +52,29 @@ void read_weights(const store::ArrayWriter& array,
   }
 }
 
+constexpr std::array weight_readers{read_weights<std::uint8_t>, read_weights<std::uint16_t>,
+                                    read_weights<float>, read_weights<double>};
+constexpr std::array weight_writers{write_weights<std::uint8_t>, write_weights<std::uint16_t>,
+                                    write_weights<float>, write_weights<double>};
+
 }  // namespace
 
 void WeightArray::append(std::span<const double> weights) {
-  if (!wide_ && !std::ranges::all_of(weights, is_float)) widen();
-  if (wide_) return array_->append(weights);
-  std::array<float, batch_weights> floats;
-  for (std::size_t done = 0; done < weights.size(); done += floats.size()) {
-    const std::size_t count = std::min(floats.size(), weights.size() - done);
-    std::copy_n(weights.data() + done, count, floats.data());
-    array_->append(std::span(floats).first(count));
-  }
+  if (const std::size_t type = type_for(weights, type_); type != type_) widen(type);
+  weight_writers[type_](*array_, weights);
 }
 
 void WeightArray::append(const WeightArray& other) {
-  const auto read = other.wide_ ? read_weights<double> : read_weights<float>;
-  read(*other.array_, [&](std::span<const double> weights) { append(weights); });
+  weight_readers[other.type_](*other.array_,
+                              [&](std::span<const double> weights) { append(weights); });
 }
 
-void WeightArray::widen() {
-  store::ArrayWriter& narrow = *std::exchange(array_, &dataset_.add_array(name_, "f8"));
-  read_weights<float>(narrow, [&](std::span<const double> weights) { array_->append(weights); });
+void WeightArray::widen(std::size_t type) {
+  store::ArrayWriter& narrow =
+      *std::exchange(array_, &dataset_.add_array(name_, std::string(weight_types[type])));
+  weight_readers[std::exchange(type_, type)](
+      narrow, [&](std::span<const double> weights) { weight_writers[type](*array_, weights); });
   dataset_.drop_array(narrow);
-  wide_ = true;
 }
 
 void WeightWriter::append(std::span<const double> least, std::span<const double> sums) {

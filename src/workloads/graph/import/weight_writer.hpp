@@ -10,11 +10,11 @@
 
 namespace oarlock::graph {
 
-/// An array of floats, which turns into one of doubles if a value needs that.
+/// An array of bytes, which turns into one of a wider type if a value needs that.
 class WeightArray {
  public:
   WeightArray(store::DatasetWriter& dataset, std::string name)
-      : dataset_(dataset), name_(std::move(name)), array_(&dataset.add_array(name_, "f4")) {}
+      : dataset_(dataset), name_(std::move(name)), array_(&dataset.add_array(name_, "u1")) {}
 
   void append(std::span<const double> weights);
 
@@ -22,12 +22,13 @@ class WeightArray {
   void append(const WeightArray& other);
 
  private:
-  void widen();
+  void widen(std::size_t type);
 
   store::DatasetWriter& dataset_;
   std::string name_;
   store::ArrayWriter* array_;
-  bool wide_ = false;
+  /// Among weight_types.
+  std::size_t type_ = 0;
 };
 
 class WeightWriter {

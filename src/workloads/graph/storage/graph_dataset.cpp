@@ -1,6 +1,11 @@
 // Checks that a dataset's arrays make up the graph that its manifest describes.
 #include "graph/storage/graph_dataset.hpp"
 
+#include <bit>
+
+#include "graph/storage/arc_page.hpp"
+#include "graph/storage/stored_weights.hpp"
+
 namespace oarlock::graph {
 
 GraphDataset::GraphDataset(const std::filesystem::path& folder)
@@ -17,29 +22,50 @@ GraphDataset::GraphDataset(const std::filesystem::path& folder)
     }
   };
   const bool narrow = vertex_bytes() == 4 && info_.vertices <= most_narrow_vertices;
+  if ((!narrow && vertex_bytes() != 8) || info_.vertices > most_graph_vertices ||
+      std::max(info_.largest_degree, info_.hubs) > info_.vertices) {
+    dataset_.throw_damaged("its manifest contradicts itself");
+  }
   for (const Direction direction : {Direction::out, Direction::in}) {
-    expect(*array(direction, "offsets"), "u8", info_.vertices + 1);
-    expect(*array(direction, "targets"), narrow ? "u4" : "u8", arcs());
+    expect(*array(direction, "pages"), "u1", pages(direction) * page_bytes);
+    expect(*array(direction, "index"), "u8", 2 * (pages(direction) + 1));
     if (!info_.weighted) continue;
     for (const Weights use : {Weights::lengths, Weights::strengths}) {
-      expect(*weights(direction, use), weight_bytes(use) == 4 ? "f4" : "f8", arcs());
+      const auto type = static_cast<std::size_t>(std::countr_zero(weight_bytes(use)));
+      expect(*weights(direction, use), weight_types[type % weight_types.size()], arcs());
     }
   }
-  expect(*array(Direction::out, "leads"), narrow ? "u4" : "u8", leads_per_vertex * info_.vertices);
+  if (const auto file = leads()) {
+    const std::uint64_t rows = std::min(file->header().elements / leads_per_vertex, info_.vertices);
+    expect(*file, narrow ? "u4" : "u8", leads_per_vertex * rows);
+  }
+  if (info_.order != VertexOrder::ids) {
+    expect(*dataset_.array("numbers"), "u4", info_.vertices);
+    expect(*dataset_.array("places"), "u4", info_.vertices);
+  }
   if (info_.ids == IdKind::integer) expect(*dataset_.array("ids"), "i8", info_.vertices);
   if (info_.ids == IdKind::text) expect(*dataset_.array("id_offsets"), "u8", info_.vertices + 1);
 }
 
 GraphShape GraphDataset::shape() const {
-  return {info_.vertices, vertex_bytes(), info_.directed, info_.weighted};
+  return {info_.vertices,
+          vertex_bytes(),
+          info_.directed,
+          info_.weighted,
+          std::max(pages(Direction::out), pages(Direction::in)),
+          info_.hubs};
 }
 
 std::uint64_t GraphDataset::arcs() const {
   return info_.directed ? info_.edges : 2 * info_.edges - info_.self_loops;
 }
 
-std::size_t GraphDataset::vertex_bytes() const {
-  return array(Direction::out, "targets")->header().element_bytes;
+std::uint64_t GraphDataset::pages(Direction direction) const {
+  return array(direction, "pages")->header().elements / page_bytes;
+}
+
+std::shared_ptr<const store::ArrayFile> GraphDataset::leads() const {
+  return dataset_.has_array("out_leads") ? dataset_.array("out_leads") : nullptr;
 }
 
 std::size_t GraphDataset::weight_bytes(Weights use) const {

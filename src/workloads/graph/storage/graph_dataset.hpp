@@ -25,13 +25,17 @@ class GraphDataset {
 
   /// In each direction.
   std::uint64_t arcs() const;
-  std::size_t vertex_bytes() const;
-  /// 0 if they are ignored, or the graph has none.
+  std::size_t vertex_bytes() const { return info_.vertex_bytes; }
+  std::uint64_t pages(Direction direction) const;
+  /// As they are stored. 0 if they are ignored, or the graph has none.
   std::size_t weight_bytes(Weights use) const;
 
-  /// `part` is "offsets", "targets" or, outwards, "leads". An undirected graph has one
-  /// set for both ways.
+  /// `part` is "pages" or "index". An undirected graph has one set for both ways.
   std::shared_ptr<const store::ArrayFile> array(Direction direction, const std::string& part) const;
+
+  /// The first two targets of the vertices up to the last that has any, or null if they are not
+  /// stored apart.
+  std::shared_ptr<const store::ArrayFile> leads() const;
 
   /// Null if they are ignored, or the graph has none. A strength may be infinite.
   std::shared_ptr<const store::ArrayFile> weights(Direction direction, Weights use) const;

@@ -10,6 +10,7 @@ namespace oarlock::graph {
 namespace {
 
 constexpr std::array<std::string_view, 3> id_kind_names{"range", "integer", "text"};
+constexpr std::array<std::string_view, 3> order_names{"ids", "degree", "neighbourhood"};
 constexpr std::array<std::string_view, 3> duplicates_names{"both", "min", "sum"};
 
 }  // namespace
@@ -29,7 +30,8 @@ Json GraphInfo::to_json() const {
   if (ids == IdKind::range) json.set("first_id", first_id);
   if (duplicates) json.set("duplicates", name_of(*duplicates));
   if (!negative_weight_at.empty()) json.set("negative_weight_at", printable(negative_weight_at));
-  return json;
+  json.set("order", order_names[static_cast<std::size_t>(order)]).set("vertex_bytes", vertex_bytes);
+  return json.set("largest_degree", largest_degree).set("hubs", hubs);
 }
 
 GraphInfo GraphInfo::from_json(const Json& json) {
@@ -50,6 +52,14 @@ GraphInfo GraphInfo::from_json(const Json& json) {
   }
   if (const Json* place = json.find("negative_weight_at")) {
     info.negative_weight_at = place->as_string();
+  }
+  if (const Json* name = json.find("order")) {
+    const auto* order = std::ranges::find(order_names, name->as_string());
+    if (order == order_names.end()) throw InputError("its order of vertices is unknown");
+    info.order = static_cast<VertexOrder>(order - order_names.begin());
+    info.vertex_bytes = json.at("vertex_bytes").as_unsigned();
+    info.largest_degree = json.at("largest_degree").as_unsigned();
+    info.hubs = json.at("hubs").as_unsigned();
   }
   return info;
 }

@@ -1,18 +1,9 @@
 // What a graph dataset's manifest says about the graph.
 //
-// Vertices are numbered from 0 in the order of their ids: by value if they are integers, and
-// byte by byte if they are text. The arrays, with V = u4 or u8 and W = f4 or f8, are:
-//
-//   out_offsets  u8[vertices + 1]   where each vertex's edges start
-//   out_targets  V[arcs]            ascending and distinct for each vertex
-//   out_leads    V[vertices][2]     each vertex's first targets, or itself where it lacks one
-//   out_weights  W[arcs]            if weighted
-//   out_sums     W[arcs]            under Duplicates::both, if any sum differs from its weight
-//   in_offsets, in_targets, in_weights, in_sums   the same for the reversed edges, if directed
-//   ids          i8[vertices]       for IdKind::integer
-//   id_offsets   u8[vertices + 1], id_text u1[]   for IdKind::text
-//
-// An undirected edge is an arc from each end; a self-loop is one arc.
+// A vertex has a place, in the order of the ids: by value if they are integers, and byte by byte if
+// they are text. It also has a number, which the import chooses for locality, and which the arcs
+// use. An undirected edge is an arc from each end, and a self-loop is one arc. docs/formats.md
+// lists the arrays.
 #pragma once
 
 #include <cstdint>
@@ -25,8 +16,10 @@
 namespace oarlock::graph {
 
 inline constexpr const char* dataset_kind = "graph";
-inline constexpr unsigned dataset_version = 1;
+inline constexpr unsigned dataset_version = 2;
 inline constexpr std::uint64_t leads_per_vertex = 2;
+/// A vertex with this many arcs or more is a hub.
+inline constexpr std::uint64_t least_hub_degree = 192;
 
 /// Vertex numbers are u4 up to this many vertices, which leaves the largest value free as a mark.
 inline constexpr std::uint64_t most_narrow_vertices = 0xffff'fffe;
@@ -34,17 +27,24 @@ inline constexpr std::uint64_t most_narrow_vertices = 0xffff'fffe;
 /// No import or recipe may have more vertices. Each takes 16 bytes or more of a rank's memory.
 inline constexpr std::uint64_t most_graph_vertices = std::uint64_t{1} << 36;
 
-/// All that an algorithm's least memory depends on. An import knows it before it sorts the edges.
+/// All that an algorithm's least memory depends on. An import knows the first four before it sorts
+/// the edges, which gives a lower bound.
 struct GraphShape {
   std::uint64_t vertices = 0;
   /// The size of a vertex number.
   std::size_t vertex_bytes = 4;
   bool directed = true;
   bool weighted = false;
+  /// Each in the direction that has more.
+  std::uint64_t pages = 0;
+  std::uint64_t hubs = 0;
 };
 
+/// How the vertices are numbered.
+enum class VertexOrder { ids, degree, neighbourhood };
+
 enum class IdKind {
-  /// Vertex v has the id first_id + v.
+  /// The vertex at place p has the id first_id + p.
   range,
   integer,
   text
@@ -76,8 +76,15 @@ struct GraphInfo {
   std::int64_t first_id = 0;
   /// `FILE:LINE` of the source's first negative weight, or empty if the graph has none.
   std::string negative_weight_at;
+  VertexOrder order = VertexOrder::ids;
+  /// The size of a vertex number.
+  std::size_t vertex_bytes = 4;
+  /// Each in the direction that has more.
+  std::uint64_t largest_degree = 0;
+  std::uint64_t hubs = 0;
 
   Json to_json() const;
+  /// Also of version 1, which lacks the last four.
   static GraphInfo from_json(const Json& json);
 };
 

@@ -11,9 +11,9 @@
 #include <span>
 #include <vector>
 
-#include "graph/engine/arcs/arc_stream.hpp"
-#include "graph/engine/arcs/cached_arcs.hpp"
 #include "graph/engine/arcs/edge_memory.hpp"
+#include "graph/engine/arcs/page_stream.hpp"
+#include "graph/engine/arcs/plain_arcs.hpp"
 #include "graph/engine/bit_words.hpp"
 #include "graph/engine/partition.hpp"
 #include "oarlock/detail/graph/engine.hpp"
@@ -27,27 +27,31 @@ class Adjacency {
   /// returns their number. `begin` is a multiple of vertex_alignment.
   using Select = FunctionRef<std::size_t(std::uint64_t, std::uint64_t, std::uint64_t*)>;
 
-  /// Loads the offsets of the vertices in `own`.
+  /// Loads the index of the pages.
   Adjacency(EdgeMemory& memory, Direction direction, Weights weights, Range own);
 
-  const Range& own() const { return own_; }
-  Slice<std::uint64_t> offsets() const { return offsets_; }
-  std::uint64_t degree(std::uint64_t vertex) const {
-    return offsets_[vertex + 1] - offsets_[vertex];
-  }
-  std::uint64_t largest_degree() const { return largest_degree_; }
+  const Range& own() const { return stored_.own; }
 
-  /// Keeps those bits of `word` whose vertex has more than `arcs` arcs. Bit 0 is the vertex
+  /// Exact only if the arcs are plain.
+  std::uint64_t estimate_degree(std::uint64_t vertex) const {
+    if (!plain_) return stored_.index.estimate_degree(vertex);
+    return plain_->offsets()[vertex + 1] - plain_->offsets()[vertex];
+  }
+
+  /// Keeps those bits of `word` whose vertex may have more than `arcs` arcs. Bit 0 is the vertex
   /// `first`.
   std::uint64_t with_more_arcs(std::uint64_t word, std::uint64_t first, std::uint64_t arcs) const {
-    if (word == 0) return 0;
-    return word & bits_where(first, own_.last, [&, offsets = offsets_](std::uint64_t vertex) {
+    if (word == 0 || first >= end_of_arcs_) return 0;
+    if (!plain_) return end_of_arcs_ - first >= 64 ? word : word & (Bits::bit_of(end_of_arcs_) - 1);
+    return word &
+           bits_where(first, end_of_arcs_, [&, offsets = plain_->offsets()](std::uint64_t vertex) {
              return offsets[vertex + 1] - offsets[vertex] > arcs;
            });
   }
 
   /// Whether reading arcs can mean waiting for storage.
-  bool is_on_storage() const { return !memory_.holds_all_edges(); }
+  bool is_on_storage() const { return memory_.form() == EdgeForm::cached; }
+  bool is_loaded() const { return plain_ || is_packed_; }
 
   /// Visits distinct `vertices` that this rank owns. It may reorder them.
   void visit_listed(std::span<std::uint64_t> vertices, const VisitBlock& visit);
@@ -56,50 +60,38 @@ class Adjacency {
   /// vertices of a chunk that it selected.
   void visit_selected(std::uint64_t expected, Select select, const VisitBlock& visit);
 
-  /// Visits every vertex. Those of a block are consecutive.
-  void visit_all(const VisitBlock& visit);
-  void visit_runs(const detail::VisitRun& visit);
+  /// Visits every vertex. For arcs that are needed only `once`, it loads nothing.
+  void visit_runs(const detail::VisitRun& visit, bool once = false);
 
  private:
   /// Gives the vertices of a chunk, in the buffer that it is offered or elsewhere.
-  using ListOf = FunctionRef<std::span<const std::uint64_t>(std::uint64_t, std::uint64_t*)>;
+  using SelectionOf = FunctionRef<Selection(std::uint64_t, std::uint64_t*)>;
+  using Visit = FunctionRef<void(unsigned, const ArcBlock&, Selection)>;
 
-  ArcBlock all_arcs(std::span<const std::uint64_t> vertices) const;
-  void survey_offsets();
+  std::vector<std::uint64_t> cut_chunks(std::uint64_t most_vertices) const;
   void prepare(std::uint64_t vertices);
-  std::uint64_t grain_for(std::uint64_t vertices) const;
-  void visit_list(std::span<const std::uint64_t> vertices, const VisitBlock& visit);
-  /// Returns the vertices that are left.
-  std::span<std::uint64_t> visit_hits(std::span<std::uint64_t> vertices, const VisitBlock& visit);
-  void read_expected();
-  void visit_chunks(std::uint64_t chunks, ListOf list_of, const VisitBlock& visit);
+  void load();
+  void open_streams(const PageSource& source, store::Retention retention);
+  void visit_chunks(std::uint64_t chunks, SelectionOf selection_of, Visit visit);
 
   EdgeMemory& memory_;
   Job& job_;
-  Range own_;
-  std::shared_ptr<const store::ArrayFile> target_file_;
-  std::shared_ptr<const store::ArrayFile> weight_file_;
-
-  LoadedSlice loaded_offsets_;
-  Slice<std::uint64_t> offsets_;
-  std::uint64_t edge_bytes_ = 0;
-  std::uint64_t largest_degree_ = 0;
-  /// Runs of vertices that are short both in vertices and in arcs.
+  StoredArcs stored_;
+  /// None of this rank's vertices from here on has arcs.
+  std::uint64_t end_of_arcs_;
+  /// Runs of vertices that are short in arcs. The first are short in vertices too.
   std::vector<std::uint64_t> chunk_bounds_;
+  std::vector<std::uint64_t> run_bounds_;
   Buffer<std::uint64_t> lists_;
 
-  bool in_memory_ = false;
-  LoadedSlice loaded_targets_;
-  LoadedSlice loaded_weights_;
-
+  std::optional<PlainArcs> plain_;
+  bool is_packed_ = false;
+  LoadedSlice packed_pages_;
+  LoadedSlice packed_weights_;
   bool cache_is_warm_ = false;
-  std::optional<store::CachedFile> cached_targets_;
+  std::optional<store::CachedFile> cached_pages_;
   std::optional<store::CachedFile> cached_weights_;
-  std::deque<ArcStream> streams_;
-  std::deque<CachedArcs> hits_;
-  std::vector<std::uint64_t> missed_;
-  /// Of the last list of vertices.
-  bool were_mostly_hits_ = false;
+  std::deque<PageStream> streams_;
 };
 
 }  // namespace oarlock::graph

@@ -1,4 +1,4 @@
-// Sizes the cache of edges and its lines.
+// Chooses the form of the edges, and sizes their cache and its lines.
 #include "graph/engine/arcs/edge_memory.hpp"
 
 #include <algorithm>
@@ -6,14 +6,34 @@
 
 namespace oarlock::graph {
 
+void EdgeMemory::reserve(const EdgeSizes& sizes) {
+  sizes_.index_bytes += sizes.index_bytes;
+  sizes_.packed_bytes += sizes.packed_bytes;
+  sizes_.plain_bytes += sizes.plain_bytes;
+}
+
 std::uint64_t EdgeMemory::spare_bytes() const {
-  return job_.edge_memory_bytes - std::min(job_.edge_memory_bytes, offset_bytes_);
+  return job_.edge_memory_bytes - std::min(job_.edge_memory_bytes, sizes_.index_bytes);
+}
+
+EdgeForm EdgeMemory::form() const {
+  if (sizes_.plain_bytes + least_cache_bytes <= spare_bytes()) return EdgeForm::plain;
+  return sizes_.packed_bytes + least_cache_bytes <= spare_bytes() ? EdgeForm::packed
+                                                                  : EdgeForm::cached;
+}
+
+std::uint64_t EdgeMemory::loaded_bytes() const {
+  if (form() == EdgeForm::cached) return 0;
+  return form() == EdgeForm::plain ? sizes_.plain_bytes : sizes_.packed_bytes;
+}
+
+std::uint64_t EdgeMemory::planned_bytes() const {
+  return sizes_.index_bytes + loaded_bytes() + (cache_ ? made_cache_bytes_ : cache_bytes());
 }
 
 std::uint64_t EdgeMemory::cache_bytes() const {
-  if (holds_all_edges())
-    return std::clamp((spare_bytes() - edge_bytes_) / 4, least_cache_bytes, 16 * mebibyte);
-  return std::max(spare_bytes(), least_cache_bytes);
+  if (form() == EdgeForm::cached) return std::max(spare_bytes(), least_cache_bytes);
+  return std::clamp((spare_bytes() - loaded_bytes()) / 4, least_cache_bytes, 16 * mebibyte);
 }
 
 std::size_t EdgeMemory::choose_line_bytes() const {

@@ -1,5 +1,5 @@
-// Spends what an algorithm's own arrays leave of the budget: on offsets first, and then on the
-// edges, whole if they fit and otherwise through one cache.
+// Spends what an algorithm's own arrays leave of the budget: on the indexes of pages first, and
+// then on the edges, in the fastest form that fits.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,15 @@ inline constexpr std::uint64_t least_cache_bytes = 256 * kibibyte;
 /// How an algorithm reads, which decides the size of the cache's lines.
 enum class Pattern { every_arc, chosen_vertices };
 
+/// Decoded in memory; compressed in memory; or compressed on storage, behind one cache.
+enum class EdgeForm { plain, packed, cached };
+
+struct EdgeSizes {
+  std::uint64_t index_bytes = 0;
+  std::uint64_t packed_bytes = 0;
+  std::uint64_t plain_bytes = 0;
+};
+
 class EdgeMemory {
  public:
   EdgeMemory(Job& job, Pattern pattern) : job_(job), pattern_(pattern) {}
@@ -24,20 +33,13 @@ class EdgeMemory {
 
   Job& job() const { return job_; }
 
-  /// Called by each Adjacency.
-  void reserve(std::uint64_t offset_bytes, std::uint64_t edge_bytes) {
-    offset_bytes_ += offset_bytes;
-    edge_bytes_ += edge_bytes;
-  }
+  /// Called by each Adjacency. Once one has been visited, the form must not change.
+  void reserve(const EdgeSizes& sizes);
 
-  std::uint64_t edge_bytes() const { return edge_bytes_; }
-  bool holds_all_edges() const { return edge_bytes_ + least_cache_bytes <= spare_bytes(); }
-
+  EdgeForm form() const;
+  std::uint64_t packed_bytes() const { return sizes_.packed_bytes; }
   /// The most that it will take.
-  std::uint64_t planned_bytes() const {
-    if (!holds_all_edges()) return offset_bytes_ + cache_bytes();
-    return offset_bytes_ + edge_bytes_ + std::max(made_cache_bytes_, least_cache_bytes);
-  }
+  std::uint64_t planned_bytes() const;
 
   /// Made on first use. If all edges fit, it is small, and serves until they are worth loading.
   const std::shared_ptr<store::LineCache>& cache();
@@ -46,12 +48,12 @@ class EdgeMemory {
 
  private:
   std::uint64_t spare_bytes() const;
+  std::uint64_t loaded_bytes() const;
   std::size_t choose_line_bytes() const;
 
   Job& job_;
   Pattern pattern_;
-  std::uint64_t offset_bytes_ = 0;
-  std::uint64_t edge_bytes_ = 0;
+  EdgeSizes sizes_;
   std::shared_ptr<store::LineCache> cache_;
   std::uint64_t made_cache_bytes_ = 0;
 };

@@ -1,0 +1,96 @@
+// Counts and weighs the arcs of each vertex.
+#include "oarlock/graph/degrees.hpp"
+
+#include "base/stopwatch.hpp"
+#include "graph/engine/engine.hpp"
+#include "oarlock/detail/graph/pull.hpp"
+
+namespace oarlock {
+
+void detail::visit_degrees(graph::Engine& engine, Direction direction, Weights weights,
+                           const VisitDegrees& visit) {
+  graph::Job& job = engine.job();
+  graph::Adjacency& side = engine.arcs({direction, weights}, graph::Pattern::every_arc);
+  struct alignas(64) Worker {
+    double carry = 0;
+    std::array<double, most_run_vertices> degrees;
+  };
+  std::vector<Worker> workers(job.team.size());
+  // A directed graph's algorithm may go on with the other direction alone. Then this pass only
+  // loads the degrees.
+  const bool once = job.graph.info().directed && !side.is_loaded();
+  const Stopwatch stopwatch;
+  engine.arc_types(weights).dispatch<true>([&]<class, class W>() {
+    const auto weigh = [&](unsigned number, const ArcBlock& block, Range run) {
+      Worker& worker = workers[number];
+      std::size_t ended = run.size();
+      if constexpr (std::is_void_v<W>) {
+        for (std::size_t at = 0; at < ended; ++at) {
+          const std::size_t arcs = block.end_of(run.first + at) - block.begin_of(run.first + at);
+          worker.degrees[at] = static_cast<double>(static_cast<std::int64_t>(arcs));
+        }
+        worker.degrees[0] += std::exchange(worker.carry, 0);
+        if (block.goes_on(run.last - 1)) worker.carry = worker.degrees[--ended];
+      } else {
+        const auto weight = [&](std::size_t arc) { return block.weight<W>(arc); };
+        ended = combine_run(block, run, weight, Sum(), worker.carry, worker.degrees.data());
+      }
+      visit(number, run.first, std::span(worker.degrees).first(ended));
+    };
+    side.visit_runs(weigh, once);
+  });
+  if (once) job.load_seconds += stopwatch.seconds();
+}
+
+std::uint64_t Degrees::bytes_for(std::uint64_t vertices, std::uint64_t hubs) {
+  return (detail::Bits::words_for(vertices) + hubs) * sizeof(std::uint64_t) + vertices;
+}
+
+Degrees::Degrees(Graph& graph, Direction direction) {
+  static_assert(View::first_hub_code == graph::least_hub_degree &&
+                View::first_hub_code + 64 == 256);
+  graph::Engine& engine = graph.engine();
+  const graph::GraphDataset& dataset = engine.job().graph;
+  const std::uint64_t most_hubs = dataset.info().hubs;
+  memory_ = engine.allocate(bytes_for(graph.vertices(), most_hubs));
+  auto* const hub_starts = static_cast<std::uint64_t*>(memory_.get());
+  std::uint64_t* const hubs = hub_starts + detail::Bits::words_for(graph.vertices());
+  auto* const codes = reinterpret_cast<std::uint8_t*>(hubs + most_hubs);
+  view_.codes_ = codes;
+  view_.hub_starts_ = hub_starts;
+  view_.hubs_ = most_hubs > 0 ? hubs : nullptr;
+
+  // One worker has all 64 vertices, in order.
+  struct alignas(64) OpenWord {
+    std::uint64_t word = 0;
+    std::size_t count = 0;
+    std::array<std::uint64_t, 64> degrees;
+  };
+  std::vector<OpenWord> open(engine.job().team.size());
+  std::atomic<std::uint64_t> stored = 0;
+  const auto close = [&](OpenWord& own) {
+    if (own.count == 0) return;
+    const std::uint64_t start = hub_starts[own.word] =
+        stored.fetch_add(own.count, std::memory_order_relaxed);
+    if (start + own.count > most_hubs)
+      dataset.dataset().throw_damaged("it has more hubs than it says");
+    std::copy_n(own.degrees.data(), std::exchange(own.count, 0), hubs + start);
+  };
+  const auto encode = [&](unsigned worker, std::uint64_t vertex, std::span<const double> some) {
+    OpenWord& own = open[worker];
+    for (const double degree : some) {
+      if (degree < View::first_hub_code) {
+        codes[vertex++] = static_cast<std::uint8_t>(degree);
+        continue;
+      }
+      if (vertex / 64 != own.word) close(own);
+      own.word = vertex / 64;
+      codes[vertex++] = static_cast<std::uint8_t>(View::first_hub_code + own.count);
+      own.degrees[own.count++] = static_cast<std::uint64_t>(degree);
+    }
+  };
+  detail::visit_degrees(engine, direction, Weights::ignored, encode);
+  std::ranges::for_each(open, close);
+}
+
+}  // namespace oarlock
