@@ -48,7 +48,7 @@ void edge_map(const Frontier& frontier, Buckets& buckets, const Edges<Cross>& ed
 /// vertex with what it has received, or the identity. `apply` must not change `from`. If it returns
 /// a truth value, the result is how often that was true.
 ///
-/// A floating-point Sum is formed in double precision, and is right to about nine digits.
+/// A floating-point Sum is as accurate as its type, or for doubles to about nine digits.
 template <class T, class Combine, class Cross, class Apply>
 std::uint64_t gather(const VertexArray<T>& from, const Combine& combine, const Edges<Cross>& edges,
                      const Apply& apply) {

@@ -66,7 +66,8 @@ class AnalysisTest : public testing::Test {
  protected:
   GraphDataset stored(const PlainGraph& plain, bool wide = false) {
     Team team({.threads = 1});
-    build_graph(folder / "graph.oar", {.memory_bytes = 64 * mebibyte, .wide_vertices = wide}, team,
+    build_graph(folder / "graph.oar",
+                {.memory_bytes = 64 * mebibyte, .wide_vertices = wide, .order = order}, team,
                 console, [&](EdgeSink& sink) {
                   sink.begin({.directed = plain.directed,
                               .weighted = true,
@@ -141,8 +142,9 @@ class AnalysisTest : public testing::Test {
       const PlainGraph plain = random_graph(random, most_vertices, most_degree);
       Setting setting{.ranks = static_cast<unsigned>(seed % 2 == 0 ? 1 : 2 + random() % 4),
                       .threads = static_cast<unsigned>(1 + random() % 4),
-                      .spare_bytes = seed % 3 == 0 ? gibibyte : 0};
+                      .spare_bytes = std::array{gibibyte, 0UL, 5 * plain.edges.size()}[seed % 3]};
       if (random() % 2 == 0) setting.storage.open_queue = test::faulty_queues(faults);
+      order = static_cast<VertexOrder>(random() % 3);
       expect_reference_answers(plain, stored(plain, random() % 3 == 0), random() % plain.vertices,
                                setting);
     }
@@ -156,6 +158,8 @@ class AnalysisTest : public testing::Test {
     return path;
   }
 
+  /// That of the next graph to be stored.
+  VertexOrder order = VertexOrder::ids;
   test::TemporaryFolder folder;
   test::Faults faults;
   Console console;

@@ -1,5 +1,6 @@
 // The four algorithms against serial references, for any threads, ranks, budget and storage.
 #include "analysis_fixture.hpp"
+#include "graph/storage/arc_page.hpp"
 
 namespace oarlock::graph {
 namespace {
@@ -14,7 +15,7 @@ TEST_F(AnalysisTest, RandomGraphsLargerThanTheCacheMatchTheReferences) {
   check_random_graphs(10, 20'000, 12);
 }
 
-TEST_F(AnalysisTest, AHubThatSpansManyLinesKeepsItsPrecision) {
+TEST_F(AnalysisTest, AHubThatSpansManyPagesKeepsItsPrecision) {
   PlainGraph star{.vertices = 1'000'001, .directed = false};
   for (std::size_t leaf = 0; leaf < star.vertices; ++leaf) {
     star.edges.push_back({77'777, leaf, 1});
@@ -37,30 +38,46 @@ TEST_F(AnalysisTest, PageRankWithoutALimitReachesTheFixedPointAtEveryVertex) {
             std::to_string(std::ranges::max_element(expected) - expected.begin()));
 }
 
-TEST_F(AnalysisTest, ASmallSearchReadsFewEdgesAndRanksShareALargeOne) {
-  PlainGraph plain{.vertices = 1000, .directed = false, .edges = {{0, 1, 1}}};
-  for (std::size_t from = 2; from < 1000; ++from) {
-    for (std::size_t to = 2; to < from; ++to) {
-      plain.edges.push_back({from, to, 1});
+TEST_F(AnalysisTest, EqualRanksAndTheDefaultSourceGoByIdsInEveryOrder) {
+  PlainGraph ring = path_of(3000);
+  ring.edges.push_back({2999, 0, 1});
+  ring.edges.push_back({1500, 1500, 1});
+  for (const VertexOrder each : {VertexOrder::degree, VertexOrder::neighbourhood}) {
+    order = each;
+    const GraphDataset graph = stored(ring);
+    EXPECT_EQ(run(graph, {bfs}).report.at("source").as_string(), "0");
+    const Json report = run(graph, {pagerank, {{"iterations", "1"}}}).report;
+    std::string ids;
+    for (const Json& vertex : report.at("top").as_list()) {
+      ids += vertex.at("id").as_string() + ' ';
     }
+    EXPECT_EQ(ids, "1500 0 1 2 3 4 5 6 7 8 ");
+  }
+}
+
+TEST_F(AnalysisTest, ASmallSearchReadsFewEdgesAndRanksShareALargeOne) {
+  std::mt19937_64 random(1);
+  PlainGraph plain{.vertices = 100'000, .directed = false, .edges = {{0, 1, 1}}};
+  for (int edge = 0; edge < 1'000'000; ++edge) {
+    plain.edges.push_back({2 + random() % 99'998, 2 + random() % 99'998, 1});
   }
   const GraphDataset graph = stored(plain);
-  const std::uint64_t edge_bytes = graph.arcs() * 4;
+  const std::uint64_t edge_bytes = graph.pages(Direction::out) * page_bytes;
   const auto bytes_read = [&](const Analysis& analysis, const Setting& setting) {
     return run(graph, analysis, setting).report.at("bytes_read").as_unsigned();
   };
-  EXPECT_LT(bytes_read({bfs}, {}), edge_bytes / 100);
-  EXPECT_LT(bytes_read({sssp}, {.spare_bytes = 0}), edge_bytes / 100);
+  EXPECT_LT(bytes_read({bfs}, {}), edge_bytes / 50);
+  EXPECT_LT(bytes_read({sssp}, {.spare_bytes = 0}), edge_bytes / 50);
 
   const Analysis sweeps{pagerank, {{"iterations", "10"}}};
-  EXPECT_LT(bytes_read(sweeps, {.ranks = 4}), edge_bytes * 102 / 100);
+  EXPECT_LT(bytes_read(sweeps, {.ranks = 4}), edge_bytes * 105 / 100);
   const std::uint64_t half_cached = bytes_read(sweeps, {.spare_bytes = edge_bytes / 2});
   EXPECT_GT(half_cached, 4 * edge_bytes);
   EXPECT_LT(half_cached, 7 * edge_bytes);
 }
 
 TEST_F(AnalysisTest, ASearchFromStorageReadsItsThinOuterLevelsOnce) {
-  // A dense core, with a chain of three hanging off it in every line of the file.
+  // A dense core, with a chain of three hanging off it in every page.
   std::mt19937_64 random(7);
   PlainGraph plain{.vertices = 64'000, .directed = false};
   for (std::size_t vertex = 1; vertex < plain.vertices; ++vertex) {
@@ -78,7 +95,8 @@ TEST_F(AnalysisTest, ASearchFromStorageReadsItsThinOuterLevelsOnce) {
   for (const unsigned ranks : {1, 3}) {
     const Answer answer = run(graph, {bfs}, {.ranks = ranks, .spare_bytes = 0});
     EXPECT_EQ(answer.values, test::distances(plain, 0, false));
-    EXPECT_LT(answer.report.at("bytes_read").as_unsigned(), 2 * graph.arcs() * 4);
+    EXPECT_LT(answer.report.at("bytes_read").as_unsigned(),
+              5 * graph.pages(Direction::out) * page_bytes / 2);
   }
 }
 
@@ -88,7 +106,7 @@ TEST_F(AnalysisTest, SearchesOfMeshesFromStorageMatchTheReferences) {
   for (unsigned seed = 0; seed < 4; ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     std::mt19937_64 random(seed);
-    // With some edges missing, vertices' arcs cross the ends of lines, and a few have none.
+    // With some edges missing, vertices' arcs cross the ends of pages, and a few have none.
     PlainGraph mesh{.vertices = 60 * width, .directed = seed == 3};
     for (std::size_t vertex = 0; vertex < mesh.vertices; ++vertex) {
       for (const std::size_t next : {vertex + 1, vertex + width}) {
@@ -104,8 +122,8 @@ TEST_F(AnalysisTest, SearchesOfMeshesFromStorageMatchTheReferences) {
     for (const Algorithm* search : {bfs, sssp}) {
       const bool weighs = search == sssp;
       const std::uint64_t edge_bytes =
-          graph.arcs() *
-          (graph.vertex_bytes() + (weighs ? graph.weight_bytes(Weights::lengths) : 0));
+          graph.pages(Direction::out) * page_bytes +
+          graph.arcs() * (weighs ? graph.weight_bytes(Weights::lengths) : 0);
       setting.spare_bytes = edge_bytes / 2 / setting.ranks;
       const Answer found = run(graph, {search, {{"source", std::to_string(source)}}}, setting);
       ASSERT_EQ(found.values, test::distances(mesh, source, weighs));
@@ -151,7 +169,7 @@ TEST_F(AnalysisTest, ComponentsReadOnlyTheArcsThatTheLeadsLeaveOpen) {
     const Json report = run(graph, {cc}, {.ranks = ranks, .spare_bytes = 0}).report;
     EXPECT_EQ(report.at("components").as_unsigned(), 2U);
     EXPECT_EQ(report.at("largest").as_unsigned(), vertices);
-    EXPECT_LT(report.at("bytes_read").as_unsigned(), 17 * vertices);
+    EXPECT_LT(report.at("bytes_read").as_unsigned(), 9 * vertices);
   }
 }
 
@@ -177,16 +195,14 @@ TEST_F(AnalysisTest, AReadErrorEndsTheJobAndWritesNothing) {
   faults.errors = 100;
   for (const Algorithm* algorithm : {bfs, cc, pagerank, sssp}) {
     for (const std::uint64_t spare : {std::uint64_t{0}, gibibyte}) {
-      // The queues that load the offsets work, so the error meets the edges.
-      const bool samples = algorithm == cc;
+      // The queue that loads the index works, so the error meets the edges.
       test::Faults healthy;
-      std::atomic<int> opened = samples ? 1 : 0;
+      std::atomic<int> opened = 0;
       const auto open_queue = [&](store::QueueSize size) {
         return test::faulty_queues(opened++ == 0 ? healthy : faults)(size);
       };
       EXPECT_THAT(test::error_of([&] { run(graph, {algorithm}, {1, 2, spare, {open_queue}}); }),
-                  testing::AllOf(HasSubstr(samples ? "out_leads" : "out_targets"),
-                                 HasSubstr("Input/output error")));
+                  testing::AllOf(HasSubstr("out_pages"), HasSubstr("Input/output error")));
     }
   }
   EXPECT_FALSE(std::filesystem::exists(folder / "values.tsv"));

@@ -92,11 +92,14 @@ class Primitives : public AnalysisTest {
       SCOPED_TRACE(fmt::format("seed {}", seed));
       std::mt19937_64 random(seed);
       const PlainGraph plain = random_graph(random, seed % 4 == 3 ? 12'000 : 600, 10);
+      order = static_cast<VertexOrder>(random() % 3);
       stored(plain, seed % 5 == 0);
       const Direction direction = random() % 2 == 0 ? Direction::out : Direction::in;
       const Lists out = plain.neighbours(!plain.directed);
       const GraphOptions options{
-          .memory_bytes = seed % 3 == 1 ? gibibyte : 270 * kibibyte + 56 * plain.vertices,
+          .memory_bytes = seed % 3 == 1
+                              ? gibibyte
+                              : 280 * kibibyte + (seed % 3 == 0 ? 44 : 70) * plain.vertices,
           .threads = static_cast<unsigned>(1 + random() % 4),
           .quiet = true};
       test::on_thread_ranks(seed % 2 == 0 ? 1 : 2 + random() % 3, [&](World& world) {
@@ -228,8 +231,9 @@ TEST_F(Primitives, AHugeTermSpoilsNoOtherVertexsSum) {
 TEST_F(Primitives, DegreesAndNeighbourListsAreWhole) {
   for_random_graphs([](Session& session, Case& of) {
     Graph& graph = session.graph;
-    const auto counts = degrees<std::uint32_t>(graph, of.direction);
-    const auto lengths = degrees<double>(graph, of.direction, Weights::lengths);
+    const Degrees counts(graph, of.direction);
+    const auto places = id_order(graph);
+    const auto lengths = weighted_degrees<double>(graph, of.direction, Weights::lengths);
     const std::vector<bool> chosen = of.draw_set();
     VertexArray<std::uint8_t> visits(graph);
     neighbour_map(
@@ -247,12 +251,13 @@ TEST_F(Primitives, DegreesAndNeighbourListsAreWhole) {
       for (const auto& [to, weight] : list) {
         length += weight;
       }
-      return counts[v] != list.size() || std::abs(lengths[v] - length) > 1e-12 * length ||
+      return counts[v] != list.size() || places[v] != session.ids[v] ||
+             std::abs(lengths[v] - length) > 1e-12 * length ||
              visits[v] != (chosen[session.ids[v]] ? 1 : 0);
     };
     EXPECT_EQ(vertex_reduce(graph.all(), is_wrong), 0U);
     const std::size_t last = of.lists.size() - 1;
-    EXPECT_EQ(counts.fetch(graph.find(std::to_string(last))), of.lists[last].size());
+    EXPECT_EQ(places.fetch(graph.find(std::to_string(last))), last);
   });
 }
 
@@ -289,9 +294,10 @@ TEST_F(Primitives, DisjointSetsJoinTheEdgesOfChosenVertices) {
     DisjointSets sets(session.graph);
     sets.join_edges(session.frontier_of(chosen));
     const auto is_wrong = [&](Vertex v) {
-      return std::stod(session.graph.id_of(sets.lowest(v))) != expected[session.ids[v]];
+      return expected[std::stoul(session.graph.id_of(sets.root(v)))] != expected[session.ids[v]];
     };
     EXPECT_EQ(vertex_reduce(session.graph.all(), is_wrong), 0U);
+    EXPECT_EQ(sets.sizes().sets, std::set(expected.begin(), expected.end()).size());
   });
 }
 
@@ -334,7 +340,7 @@ TEST_F(Primitives, AGraphOutlivesAFailedCallback) {
 TEST_F(Primitives, ValuesAreWrittenBesideTheUsersIds) {
   Team team({.threads = 1});
   import_graph({folder.write("g.csv", "from,to\nbob,cy\nann,bob\n")}, {}, folder / "g.oar",
-               {.memory_bytes = 16 * mebibyte}, team, console);
+               {.memory_bytes = 16 * mebibyte, .order = VertexOrder::degree}, team, console);
   World world;
   Graph graph(world, folder / "g.oar", {.quiet = true});
   VertexArray<Vertex> next(graph, graph.first());
@@ -343,7 +349,8 @@ TEST_F(Primitives, ValuesAreWrittenBesideTheUsersIds) {
   });
   next.write(folder / "next.csv", "next");
   EXPECT_EQ(read_text(folder / "next.csv"), "id,next\nann,bob\nbob,cy\ncy,ann\n");
-  degrees<std::uint32_t>(graph, Direction::in).write(folder / "in.tsv", "degree");
+  weighted_degrees<std::uint32_t>(graph, Direction::in, Weights::ignored)
+      .write(folder / "in.tsv", "degree");
   EXPECT_EQ(read_text(folder / "in.tsv"), "ann\t0\nbob\t1\ncy\t1\n");
 }
 

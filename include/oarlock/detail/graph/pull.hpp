@@ -56,14 +56,56 @@ std::size_t combine_run(const ArcBlock& block, Range run, const Term& term, cons
   return run.size();
 }
 
-/// The same for a sum of real numbers, or nothing if it would not be accurate.
-///
-/// Most lists are short, and a loop per vertex would mispredict its end each time and drain the
-/// loads in flight. So a tile of arcs is summed straight through, and each vertex takes a
-/// difference of running totals. That loses the digits by which the total exceeds the difference.
+/// Whether the processor can foresee where the run's lists end, or they are too long for it to
+/// matter.
+inline bool has_easy_lists(const ArcBlock& block, Range run) {
+  constexpr std::size_t long_list = 16;
+  const std::size_t arcs = block.end_of(run.last - 1) - block.begin_of(run.first);
+  if (arcs >= long_list * run.size() || run.size() < 2 * long_list) return true;
+  const std::uint64_t* const middle = &block.offsets[run.first + run.size() / 2 - long_list / 2];
+  unsigned changes = 0;
+  for (std::size_t at = 0; at < long_list; ++at) {
+    changes += middle[at + 2] - middle[at + 1] != middle[at + 1] - middle[at] ? 1 : 0;
+  }
+  return changes <= 2;
+}
+
+/// The same as combine_run(), for a sum of real numbers. Four terms at a time are added in their
+/// own precision, which takes few enough instructions to keep many loads in flight.
 template <class V, class T, class Term>
-std::optional<std::size_t> sum_run(const ArcBlock& block, Range run, const Term& term,
-                                   const T* from, double& carry, T* sums) {
+std::size_t sum_lists(const ArcBlock block, Range run, const Term term, double& carry, T* sums) {
+  const V* const sources = static_cast<const V*>(block.targets);
+  const std::uint64_t* const ends = &block.offsets[run.first] + 1;
+  const std::size_t vertices = run.size();
+  std::size_t arc = block.begin_of(run.first);
+  double total = std::exchange(carry, 0);
+  for (std::size_t done = 0; done < vertices; ++done, total = 0) {
+    const std::size_t end = std::min(ends[done], block.last_arc) - block.first_arc;
+    for (; arc + 4 <= end; arc += 4) {
+      // The arcs pass by once, and should not push the values out of the processor's caches.
+      __builtin_prefetch(reinterpret_cast<const char*>(sources + arc) + 2048, 0, 0);
+      total += term(arc) + term(arc + 1) + term(arc + 2) + term(arc + 3);
+    }
+    for (; arc < end; ++arc) {
+      total += term(arc);
+    }
+    sums[done] = static_cast<T>(total);
+    if (ends[done] > block.last_arc) {
+      carry = total;
+      return done;
+    }
+  }
+  return vertices;
+}
+
+/// The same for short lists of uneven lengths, or nothing if it would not be accurate.
+///
+/// A loop per vertex would mispredict its end each time, and drain the loads in flight. So a tile
+/// of arcs is summed straight through, and each vertex takes a difference of running totals. That
+/// loses the digits by which the total exceeds the difference.
+template <class V, class T, class Term>
+std::optional<std::size_t> sum_tiles(const ArcBlock& block, Range run, const Term& term,
+                                     const T* from, double& carry, T* sums) {
   constexpr std::size_t tile = 512;
   constexpr std::size_t ahead = 128;
   constexpr double most_excess = 0x1p20;
@@ -166,11 +208,14 @@ std::uint64_t gather_and_apply(graph::Engine& engine, const T* from, const Combi
       };
       std::optional<std::size_t> ended;
       if constexpr (sums_reals) {
-        if (!worker.has_lost_digits)
-          ended = sum_run<V>(block, run, term, from, worker.carry, totals);
-        worker.has_lost_digits = !ended;
+        if (!worker.has_lost_digits && !has_easy_lists(block, run)) {
+          ended = sum_tiles<V>(block, run, term, from, worker.carry, totals);
+          worker.has_lost_digits = !ended;
+        }
+        if (!ended) ended = sum_lists<V>(block, run, term, worker.carry, totals);
+      } else {
+        ended = combine_run(block, run, term, combine, worker.carry, totals);
       }
-      if (!ended) ended = combine_run(block, run, term, combine, worker.carry, totals);
       worker.count += apply_run(run.first, *ended, totals);
     };
     visit_runs(engine, {edges.direction, edges.weights}, std::cref(visit));

@@ -144,7 +144,7 @@ class VertexSubset {
  private:
   struct alignas(64) Stage {
     std::size_t count = 0;
-    std::array<std::uint64_t, 255> items;
+    std::array<std::uint64_t, 2047> items;
   };
 
   void flush(Stage& stage);

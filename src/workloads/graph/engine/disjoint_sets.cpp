@@ -139,8 +139,7 @@ class Parents {
       join_leads(static_cast<V>(position / row_bytes),
                  {reinterpret_cast<const V*>(bytes.data()), bytes.size() / sizeof(V)});
     };
-    if (!job_.storage.map &&
-        job_.graph.arcs() * sizeof(V) / job_.world.size() > job_.edge_memory_bytes) {
+    if (job_.graph.arcs() * sizeof(V) / job_.world.size() > job_.edge_memory_bytes) {
       return stream_array(job_, file, {own.first * row_bytes, own.last * row_bytes},
                           job_.edge_memory_bytes, join);
     }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 
 #include "base/console.hpp"
 #include "graph/storage/graph_dataset.hpp"
@@ -16,11 +15,9 @@ namespace oarlock::graph {
 /// A GPU lists at most this many vertices at a time, which bounds the lists' memory.
 inline constexpr std::uint64_t most_listed_vertices = std::uint64_t{1} << 22;
 
-/// Where a job's arrays come from. Tests inject faults here, and the benchmarks mmap.
+/// Where a job's arrays come from. Tests inject faults here.
 struct Storage {
   store::ReadQueueFactory open_queue = store::open_read_queue;
-  /// If set, it gives each array's data as plain memory, and the store is not used.
-  std::function<const std::byte*(const store::ArrayFile&)> map;
   store::GpuLoader load_gpus = store::load_gpu_plugin;
   std::uint64_t vertex_window = most_listed_vertices;
 };

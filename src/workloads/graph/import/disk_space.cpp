@@ -34,7 +34,7 @@ void require_space(const fs::path& folder, double bytes, std::string_view purpos
   if (unknown || space.capacity == 0 || bytes <= static_cast<double>(space.available)) return;
   constexpr double largest = 0x1p63;
   throw_error("{} needs {} {}, but the disk of {} has {} free; free some space or {}", purpose,
-              bytes < largest ? "about" : "over",
+              bytes < largest ? "at least" : "over",
               format_size(static_cast<std::uint64_t>(std::min(bytes, largest))), folder.string(),
               format_size(space.available), remedy);
 }

@@ -3,8 +3,7 @@
 #include "graph/storage/page_decoder.hpp"
 
 #include <cstring>
-
-#include "base/error.hpp"
+#include <utility>
 
 #define HWY_DISABLED_TARGETS \
   (HWY_SSSE3 | HWY_AVX3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
@@ -53,7 +52,36 @@ constexpr unsigned most_vector_width = 30;
 /// One code and its offset fit in 4 bytes.
 constexpr unsigned most_narrow_width = 25;
 
-/// Each 16 bytes of a vector decode four codes. It writes whole groups.
+/// For each byte of selectors, the shuffle that picks each of its four kinds' lane.
+alignas(16) constexpr auto kind_shuffles = [] {
+  std::array<std::array<std::uint8_t, 16>, 256> shuffles{};
+  for (unsigned selectors = 0; selectors < shuffles.size(); ++selectors) {
+    for (unsigned byte = 0; byte < 16; ++byte) {
+      shuffles[selectors][byte] =
+          static_cast<std::uint8_t>((selectors >> (byte / 4 * 2) & 3U) * 4 + byte % 4);
+    }
+  }
+  return shuffles;
+}();
+
+/// A 1 in each byte.
+constexpr std::uint32_t ones = 0x01010101;
+
+HWY_INLINE void tabulate(const PageHeader& header, CodeEnds& table) {
+  if (std::exchange(table.widths, header.widths) == header.widths) return;
+  std::array<std::uint32_t, 16> pairs;
+  for (unsigned kinds = 0; kinds < pairs.size(); ++kinds) {
+    pairs[kinds] = header.widths[kinds % 4] * ones + header.widths[kinds / 4] * (ones << 8U);
+  }
+  for (unsigned upper = 0; upper < pairs.size(); ++upper) {
+    for (unsigned lower = 0; lower < pairs.size(); ++lower) {
+      table.ends[upper * 16 + lower] = pairs[lower] + (pairs[upper] << 16U);
+    }
+  }
+}
+
+/// Each 16 bytes of a vector decode four codes. Where the codes start is worked out in the bytes of
+/// an integer, which keeps the vector units' chain short. It writes whole groups.
 template <bool spans_five_bytes>
 class VectorGaps {
   using Tag = hn::CappedTag<std::uint32_t, group_arcs>;
@@ -62,49 +90,60 @@ class VectorGaps {
   static constexpr std::size_t lanes = hn::MaxLanes(Tag());
 
  public:
-  HWY_INLINE explicit VectorGaps(const PageHeader& header)
-      : widths_(hn::Set(Tag(), load<std::uint32_t>(header.widths.data()))),
-        last_bias_(hn::Set(Tag(), static_cast<std::uint32_t>(header.least_gap - 1))) {}
+  HWY_INLINE VectorGaps(const PageHeader& header, CodeEnds& table) : ends_(table.ends.data()) {
+    tabulate(header, table);
+    const Tag d;
+    const Vector one = hn::Set(d, 1);
+    const Vector kinds = hn::And(hn::Iota(d, 0), hn::Set(d, 3));
+    const Vector packed = hn::Set(d, load<std::uint32_t>(header.widths.data()));
+    masks_ = hn::Sub(one << hn::And(look_up(packed, kinds), hn::Set(d, 0xff)), one);
+    biases_ = hn::IfThenElse(hn::Eq(kinds, hn::Set(d, 3)),
+                             hn::Set(d, static_cast<std::uint32_t>(header.least_gap)), one);
+  }
 
   HWY_INLINE void decode(const std::uint8_t* selectors, const std::uint8_t* codes,
                          std::size_t count, std::uint32_t target, std::uint32_t* targets) const {
     const Tag d;
-    const Vector one = hn::Set(d, 1);
-    const Vector three = hn::Set(d, 3);
-    const Vector selector_shifts = hn::Add(hn::Iota(d, 0), hn::Iota(d, 0));
     alignas(16) static constexpr std::uint32_t low_bytes[4] = {0, 0x04040404, 0x08080808,
                                                                0x0c0c0c0c};
     Vector previous = hn::Set(d, target);
-    std::uint32_t bit = 0;
-    for (std::size_t arc = 0; arc < count; arc += lanes) {
-      const Vector kinds =
-          hn::And(hn::Set(d, load<std::uint32_t>(selectors + arc / 4)) >> selector_shifts, three);
-      const Vector widths = hn::And(look_up(widths_, kinds), hn::Set(d, 0xff));
-      const Vector ends = sums_in_blocks(widths);
-      alignas(32) std::uint32_t bits[lanes];
-      hn::Store(ends, d, bits);
-
-      Vector starts = hn::Sub(ends, widths);
-      const Vector data = load_codes(codes, bit, bits[3], starts);
-      bit += bits[3] + (lanes > 4 ? bits[lanes - 1] : 0);
-      const Vector firsts = look_up(hn::ShiftRight<3>(starts), hn::LoadDup128(d, low_bytes));
-      const Vector shifts = hn::And(starts, hn::Set(d, 7));
-      Vector gaps = look_up(data, hn::Add(firsts, hn::Set(d, 0x03020100))) >> shifts;
+    std::size_t bit = 0;
+    for (std::size_t arc = 0; arc < count; arc += lanes, selectors += lanes / 4) {
+      std::array<const std::uint8_t*, lanes / 4> sources;
+      std::array<const std::uint8_t*, lanes / 4> shuffles;
+      std::uint64_t starts = 0;
+      for (std::size_t block = 0; block < lanes / 4; ++block) {
+        const std::uint32_t ends = ends_[selectors[block]];
+        sources[block] = codes + bit / 8;
+        shuffles[block] = kind_shuffles[selectors[block]].data();
+        starts |= std::uint64_t{(ends << 8U) + static_cast<std::uint32_t>(bit % 8) * ones}
+                  << (32 * block);
+        bit += ends >> 24U;
+      }
+      const Vector data = load_blocks(sources);
+      const Vector wide_starts =
+          hn::PromoteTo(d, hn::LoadU(hn::Rebind<std::uint8_t, Tag>(),
+                                     reinterpret_cast<const std::uint8_t*>(&starts)));
+      const Vector places =
+          hn::Add(look_up(hn::ShiftRight<3>(wide_starts), hn::LoadDup128(d, low_bytes)),
+                  hn::Set(d, 0x03020100));
+      const Vector shifts = hn::And(wide_starts, hn::Set(d, 7));
+      Vector gaps = look_up(data, places) >> shifts;
       if constexpr (spans_five_bytes) {
-        const Vector places =
-            hn::And(hn::Add(firsts, hn::Set(d, 0x04030201)), hn::Set(d, 0x0f0f0f0f));
-        const Vector top = hn::And(look_up(data, places), hn::Set(d, 0xff000000));
+        const Vector next = hn::And(hn::Add(places, hn::Set(d, ones)), hn::Set(d, 0x0f0f0f0f));
+        const Vector top = hn::And(look_up(data, next), hn::Set(d, 0xff000000));
         gaps = hn::Or(gaps, top << hn::Sub(hn::Set(d, 8), shifts));
       }
-      gaps = hn::And(gaps, hn::Sub(one << widths, one));
-      gaps = hn::Add(hn::Add(gaps, one), hn::IfThenElseZero(hn::Eq(kinds, three), last_bias_));
+      const Vector entries = load_blocks(shuffles);
+      gaps = hn::Add(hn::And(gaps, look_up(masks_, entries)), look_up(biases_, entries));
 
-      const Vector sums = sums_in_blocks(gaps);
+      const Vector pairs = hn::Add(gaps, hn::ShiftLeftLanes<1>(d, gaps));
+      const Vector sums = hn::Add(pairs, hn::ShiftLeftLanes<2>(d, pairs));
       const Vector totals = hn::Broadcast<3>(sums);
 #if HWY_MAX_BYTES >= 32
       const Vector swapped = hn::ConcatLowerUpper(d, totals, totals);
       const Vector lower = hn::AndNot(hn::VecFromMask(d, hn::FirstN(d, 4)), swapped);
-      hn::StoreU(hn::Add(hn::Add(sums, lower), previous), d, targets + arc);
+      hn::StoreU(hn::Add(hn::Add(sums, previous), lower), d, targets + arc);
       previous = hn::Add(previous, hn::Add(totals, swapped));
 #else
       hn::StoreU(hn::Add(sums, previous), d, targets + arc);
@@ -119,30 +158,20 @@ class VectorGaps {
         Tag(), hn::TableLookupBytes(hn::BitCast(Bytes(), table), hn::BitCast(Bytes(), places)));
   }
 
-  static HWY_INLINE Vector sums_in_blocks(Vector values) {
-    const Vector pairs = hn::Add(values, hn::ShiftLeftLanes<1>(Tag(), values));
-    return hn::Add(pairs, hn::ShiftLeftLanes<2>(Tag(), pairs));
-  }
-
-  /// The codes from `bit`, and in an upper block those `lower_bits` later. Adds to `starts` where
-  /// each block's first lies in its byte.
-  static HWY_INLINE Vector load_codes(const std::uint8_t* codes, std::uint32_t bit,
-                                      [[maybe_unused]] std::uint32_t lower_bits, Vector& starts) {
-    const Tag d;
+  static HWY_INLINE Vector load_blocks(const std::array<const std::uint8_t*, lanes / 4>& from) {
     const hn::FixedTag<std::uint8_t, 16> block;
 #if HWY_MAX_BYTES >= 32
-    const std::uint32_t upper = bit + lower_bits;
-    starts = hn::Add(starts, hn::ConcatUpperLower(d, hn::Set(d, upper % 8), hn::Set(d, bit % 8)));
-    return hn::BitCast(d, hn::Combine(Bytes(), hn::LoadU(block, codes + upper / 8),
-                                      hn::LoadU(block, codes + bit / 8)));
+    return hn::BitCast(Tag(),
+                       hn::Combine(Bytes(), hn::LoadU(block, from[1]), hn::LoadU(block, from[0])));
 #else
-    starts = hn::Add(starts, hn::Set(d, bit % 8));
-    return hn::BitCast(d, hn::LoadU(block, codes + bit / 8));
+    return hn::BitCast(Tag(), hn::LoadU(block, from[0]));
 #endif
   }
 
-  Vector widths_;
-  Vector last_bias_;
+  const std::uint32_t* ends_;
+  /// For the four kinds, in each block.
+  Vector masks_;
+  Vector biases_;
 };
 
 #endif
@@ -192,7 +221,8 @@ HWY_INLINE void decode_blocks(const std::uint8_t* page, const PageEntry& entry, 
 }  // namespace
 
 void decode_page(const std::uint8_t* page, const PageEntry& entry, Selection wanted,
-                 std::size_t vertex_bytes, std::uint64_t* offsets, void* targets) {
+                 std::size_t vertex_bytes, [[maybe_unused]] CodeEnds& table, std::uint64_t* offsets,
+                 void* targets) {
   const auto header = load<PageHeader>(page);
   if (vertex_bytes == sizeof(std::uint64_t)) {
     return decode_blocks(page, entry, wanted, ScalarGaps<std::uint64_t>{header}, offsets,
@@ -202,9 +232,9 @@ void decode_page(const std::uint8_t* page, const PageEntry& entry, Selection wan
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
   const unsigned widest = std::max(header.widths[2], header.widths[3]);
   if (widest <= most_narrow_width)
-    return decode_blocks(page, entry, wanted, VectorGaps<false>(header), offsets, narrow);
+    return decode_blocks(page, entry, wanted, VectorGaps<false>(header, table), offsets, narrow);
   if (widest <= most_vector_width)
-    return decode_blocks(page, entry, wanted, VectorGaps<true>(header), offsets, narrow);
+    return decode_blocks(page, entry, wanted, VectorGaps<true>(header, table), offsets, narrow);
 #endif
   decode_blocks(page, entry, wanted, ScalarGaps<std::uint32_t>{header}, offsets, narrow);
 }
@@ -224,17 +254,10 @@ PageDecoder::PageDecoder(std::size_t vertex_bytes)
 
 detail::ArcBlock PageDecoder::decode(const std::byte* page, const PageEntry* entry,
                                      Selection wanted) {
-  const auto* const blocks = reinterpret_cast<const BlockEntry*>(page + sizeof(PageHeader));
-  const std::size_t count = reinterpret_cast<const PageHeader*>(page)->blocks;
   const std::uint64_t last_arc = entry[1].first_arc;
-  if (count >= (page_bytes - sizeof(PageHeader)) / sizeof(BlockEntry) ||
-      blocks[count].first_vertex != entry->vertex_count() ||
-      blocks[count].first_arc != last_arc - entry->first_arc) {
-    throw InputError("a page of arcs does not match the dataset's index; import the graph again");
-  }
   HWY_DYNAMIC_DISPATCH(decode_page)
-  (reinterpret_cast<const std::uint8_t*>(page), *entry, wanted, vertex_bytes_, offsets_.data(),
-   targets_.data());
+  (reinterpret_cast<const std::uint8_t*>(page), *entry, wanted, vertex_bytes_, code_ends_,
+   offsets_.data(), targets_.data());
   if (entry[1].first_vertex() < entry->end_vertex()) offsets_[entry->vertex_count()] = last_arc + 1;
   return {.vertices = {wanted.list, wanted.list != nullptr ? wanted.size : 0},
           .offsets = {offsets_.data(), entry->first_vertex()},

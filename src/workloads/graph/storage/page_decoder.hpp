@@ -40,6 +40,12 @@ struct Selection {
   }
 };
 
+/// For the widths of the last page, and each byte of selectors: where its four codes end.
+struct CodeEnds {
+  std::array<std::uint8_t, 4> widths{};
+  std::array<std::uint32_t, 256> ends{};
+};
+
 /// For one thread.
 class PageDecoder {
  public:
@@ -47,12 +53,12 @@ class PageDecoder {
 
   /// Decodes the lists of `wanted`, which are among the page's vertices, as far as the page holds
   /// them. `entry` is followed by the next page's. The block has no weights, has `wanted`'s list if
-  /// there is one, and is valid until the next call. Throws InputError if the page is not the
-  /// entry's.
+  /// there is one, and is valid until the next call.
   detail::ArcBlock decode(const std::byte* page, const PageEntry* entry, Selection wanted);
 
  private:
   std::size_t vertex_bytes_;
+  CodeEnds code_ends_;
   Buffer<std::uint64_t> offsets_;
   Buffer<std::uint64_t> targets_;
 };

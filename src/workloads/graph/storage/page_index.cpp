@@ -34,7 +34,7 @@ PageIndex::PageIndex(const GraphDataset& graph, Direction direction,
     graph.dataset().throw_damaged("its index is out of order");
   }
 
-  while (vertices >> shift_ > pages() / 2) {
+  while (vertices >> shift_ > pages() / 8) {
     ++shift_;
   }
   firsts_.resize((vertices >> shift_) + 2);

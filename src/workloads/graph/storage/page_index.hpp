@@ -21,7 +21,7 @@ class PageIndex {
             const store::ReadQueueFactory& open_queue = store::open_read_queue);
 
   static std::uint64_t bytes_for(std::uint64_t pages) {
-    return (pages + 1) * (sizeof(PageEntry) + sizeof(std::uint64_t) / 2) + page_bytes;
+    return (pages + 1) * (sizeof(PageEntry) + sizeof(std::uint64_t) / 8) + page_bytes;
   }
 
   std::uint64_t pages() const { return entries_.size() - 1; }

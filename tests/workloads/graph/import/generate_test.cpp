@@ -100,7 +100,8 @@ TEST(Generate, RefusesBadRecipes) {
 }
 
 TEST(Generate, RefusesAGraphLargerThanTheDiskAtOnce) {
-  EXPECT_THAT(test::error_of([] { generate("kronecker:36"); }), HasSubstr("needs about 17.5 TiB"));
+  EXPECT_THAT(test::error_of([] { generate("kronecker:36"); }),
+              HasSubstr("needs at least 512.0 GiB"));
 }
 
 }  // namespace

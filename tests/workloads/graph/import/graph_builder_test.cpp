@@ -104,6 +104,12 @@ test::Rows expected_rows(const Arcs& arcs, const GraphInfo& info, Duplicates dup
 }
 
 std::string narrowest_type(const std::vector<double>& weights) {
+  for (const auto& [type, limit] : {std::pair("u1", 256.0), {"u2", 65536.0}}) {
+    const auto fits = [end = limit](double weight) {
+      return weight >= 0 && weight < end && weight == std::floor(weight);
+    };
+    if (std::ranges::all_of(weights, fits)) return type;
+  }
   const auto is_float = [](double weight) { return static_cast<float>(weight) == weight; };
   return std::ranges::all_of(weights, is_float) ? "f4" : "f8";
 }
@@ -137,6 +143,17 @@ std::string difference(const test::StoredGraph& stored, const Source& source,
   for (const double weight : out_rows.weights) {
     if (weight < 0) info.negative_weight_at = "edges.txt:7";
   }
+  info.order = options.order && info.vertices > 0 ? *options.order : stored.info().order;
+  info.vertex_bytes = options.wide_vertices ? 8 : 4;
+  for (const test::Rows* rows : {&out_rows, &in_rows}) {
+    std::uint64_t hubs = 0;
+    for (std::size_t vertex = 1; vertex < rows->offsets.size(); ++vertex) {
+      const std::uint64_t degree = rows->offsets[vertex] - rows->offsets[vertex - 1];
+      info.largest_degree = std::max(info.largest_degree, degree);
+      hubs += degree >= 192 ? 1 : 0;
+    }
+    info.hubs = std::max(info.hubs, hubs);
+  }
 
   if (stored.info().to_json().dump() != info.to_json().dump()) {
     return stored.info().to_json().dump() + " is not " + info.to_json().dump();
@@ -144,14 +161,14 @@ std::string difference(const test::StoredGraph& stored, const Source& source,
   if (stored.ids() != ids) return "the ids";
   if (stored.type_of("ids").empty() == (info.ids == IdKind::integer)) return "the array of ids";
   if (stored.rows("out") != out_rows) return "the out-edges";
+  const test::Rows numbered = stored.numbered_rows("out");
   std::vector<std::uint64_t> leads;
-  for (std::uint64_t vertex = 0; vertex < info.vertices; ++vertex) {
-    for (const std::uint64_t arc : {out_rows.offsets[vertex], out_rows.offsets[vertex] + 1})
-      leads.push_back(arc < out_rows.offsets[vertex + 1] ? out_rows.targets[arc] : vertex);
+  for (std::uint64_t vertex = 0; numbered.offsets[vertex] < numbered.targets.size(); ++vertex) {
+    for (const std::uint64_t arc : {numbered.offsets[vertex], numbered.offsets[vertex] + 1})
+      leads.push_back(arc < numbered.offsets[vertex + 1] ? numbered.targets[arc] : vertex);
   }
-  if (stored.leads() != leads) return "the leads";
+  if (!stored.type_of("out_leads").empty() && stored.leads() != leads) return "the leads";
   if (stored.rows("in") != in_rows) return "the in-edges";
-  if (stored.type_of("out_targets") != (options.wide_vertices ? "u8" : "u4")) return "the width";
   if (stored.type_of("out_weights") != (info.weighted ? narrowest_type(out_rows.weights) : "")) {
     return "the type of the weights";
   }
@@ -250,6 +267,18 @@ RC_GTEST_FIXTURE_PROP(GraphBuilderTest, MatchesTheReferenceUnderAnyPlan, ()) {
   feed(source, any_in(1U, 16U), few, builder);
   builder.commit();
   RC_ASSERT(difference(test::StoredGraph(dataset), source, options) == "");
+}
+
+TEST_F(GraphBuilderTest, MatchesTheReferenceInEveryOrder) {
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    options.order = seed % 2 == 0 ? VertexOrder::degree : VertexOrder::neighbourhood;
+    options.wide_vertices = seed % 5 == 0;
+    const auto style = static_cast<IdStyle>(seed / 4);
+    const Source source =
+        random_source(style, {.directed = seed % 4 < 2, .weighted = seed % 3 == 0},
+                      std::array{1, 40, 6000}[seed % 3], seed * seed * 20, seed);
+    EXPECT_EQ(difference(build(source), source, options), "") << seed;
+  }
 }
 
 TEST_F(GraphBuilderTest, MatchesTheReferenceWithFullBatchesUnderTheLeastBudget) {
@@ -402,7 +431,7 @@ TEST_F(GraphBuilderTest, HasCountedVerticesCheckedAndKeepsNothingIfTheyAreRefuse
 }
 
 TEST_F(GraphBuilderTest, RefusesMoreBytesThanAnIntegerCounts) {
-  const Source source{.header = {.expected_edges = std::uint64_t{1} << 62}};
+  const Source source{.header = {.weighted = true, .expected_edges = std::uint64_t{1} << 63}};
   EXPECT_THAT(test::error_of([&] { build(source); }), HasSubstr("needs over"));
 }
 

@@ -1,10 +1,13 @@
 // Reads a graph dataset back into plain vectors, for tests of what was written.
 #pragma once
 
+#include <map>
+#include <numeric>
 #include <string>
 #include <vector>
 
 #include "graph/storage/graph_info.hpp"
+#include "graph/storage/page_decoder.hpp"
 #include "store/array_file.hpp"
 #include "store/dataset.hpp"
 
@@ -33,14 +36,58 @@ class StoredGraph {
     return dataset_.has_array(name) ? dataset_.array(name)->header().type : "";
   }
 
-  /// `direction` is "out" or "in".
+  /// In the order of the ids, whatever the numbers. `direction` is "out" or "in".
   Rows rows(const std::string& direction) const {
-    const std::string targets = direction + "_targets";
-    return {read<std::uint64_t>(direction + "_offsets"),
-            type_of(targets) == "u4" ? read<std::uint32_t, std::uint64_t>(targets)
-                                     : read<std::uint64_t>(targets),
-            read_reals(direction + "_weights"), read_reals(direction + "_sums")};
+    if (type_of(direction + "_index").empty()) return {};
+    const Rows stored = numbered_rows(direction);
+    const std::vector<std::uint64_t> places = permutation("places");
+    Rows rows{.offsets = {0}};
+    for (const std::uint64_t vertex : numbers()) {
+      std::map<std::uint64_t, std::uint64_t> arcs;
+      for (std::uint64_t arc = stored.offsets[vertex]; arc < stored.offsets[vertex + 1]; ++arc) {
+        arcs[places.at(stored.targets[arc])] = arc;
+      }
+      for (const auto& [place, arc] : arcs) {
+        rows.targets.push_back(place);
+        if (!stored.weights.empty()) rows.weights.push_back(stored.weights[arc]);
+        if (!stored.sums.empty()) rows.sums.push_back(stored.sums[arc]);
+      }
+      rows.offsets.push_back(rows.targets.size());
+    }
+    return rows;
   }
+
+  Rows numbered_rows(const std::string& direction) const {
+    const auto index = read<std::uint64_t>(direction + "_index");
+    const std::vector<std::byte> pages = page_bytes_of(direction);
+    Rows rows{std::vector<std::uint64_t>(info_.vertices + 1),
+              {},
+              read_reals(direction + "_weights"),
+              read_reals(direction + "_sums")};
+    graph::PageDecoder decoder(info_.vertex_bytes);
+    for (std::size_t page = 0; page < pages.size() / graph::page_bytes; ++page) {
+      const std::array<graph::PageEntry, 2> entry{
+          {{index[2 * page], index[2 * page + 1]}, {index[2 * page + 2], index[2 * page + 3]}}};
+      const auto block =
+          decoder.decode(&pages[page * graph::page_bytes], entry.data(),
+                         {nullptr, entry[0].first_vertex(), entry[0].vertex_count()});
+      detail::ArcTypes{info_.vertex_bytes}.dispatch<false>([&]<class V, class>() {
+        for (std::uint64_t vertex = entry[0].first_vertex(); vertex < entry[0].end_vertex();
+             ++vertex) {
+          std::ranges::copy(block.targets_of<V>(vertex), std::back_inserter(rows.targets));
+          rows.offsets[vertex + 1] += block.targets_of<V>(vertex).size();
+        }
+      });
+    }
+    std::partial_sum(rows.offsets.begin(), rows.offsets.end(), rows.offsets.begin());
+    return rows;
+  }
+
+  std::vector<std::byte> page_bytes_of(const std::string& direction) const {
+    return read<std::byte>(direction + "_pages");
+  }
+
+  std::vector<std::uint64_t> numbers() const { return permutation("numbers"); }
 
   std::vector<std::uint64_t> leads() const {
     return type_of("out_leads") == "u4" ? read<std::uint32_t, std::uint64_t>("out_leads")
@@ -76,7 +123,16 @@ class StoredGraph {
     return {values.begin(), values.end()};
   }
 
+  std::vector<std::uint64_t> permutation(const std::string& name) const {
+    if (info_.order != graph::VertexOrder::ids) return read<std::uint32_t, std::uint64_t>(name);
+    std::vector<std::uint64_t> same(info_.vertices);
+    std::iota(same.begin(), same.end(), 0);
+    return same;
+  }
+
   std::vector<double> read_reals(const std::string& name) const {
+    if (type_of(name) == "u1") return read<std::uint8_t, double>(name);
+    if (type_of(name) == "u2") return read<std::uint16_t, double>(name);
     return type_of(name) == "f4" ? read<float, double>(name) : read<double>(name);
   }
 

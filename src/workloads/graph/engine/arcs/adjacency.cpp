@@ -49,9 +49,7 @@ std::vector<std::uint64_t> Adjacency::cut_chunks(std::uint64_t most_vertices) co
 void Adjacency::prepare(std::uint64_t vertices) {
   if (is_loaded()) return;
   const std::uint64_t demand = memory_.cache_bytes_read() + vertices * page_bytes;
-  if (job_.storage.map ||
-      (!is_on_storage() && vertices > 0 && demand >= stored_.packed_bytes() / 64))
-    return load();
+  if (!is_on_storage() && vertices > 0 && demand >= stored_.packed_bytes() / 64) return load();
   if (!streams_.empty()) return;
   cached_pages_.emplace(memory_.cache(), stored_.page_file);
   if (stored_.weight_file) cached_weights_.emplace(memory_.cache(), stored_.weight_file);
@@ -66,7 +64,7 @@ void Adjacency::prepare(std::uint64_t vertices) {
 
 void Adjacency::load() {
   streams_.clear();
-  if (memory_.form() == EdgeForm::plain && !job_.storage.map) {
+  if (memory_.form() == EdgeForm::plain) {
     plain_.emplace(job_, stored_, memory_.cache_bytes());
     return;
   }

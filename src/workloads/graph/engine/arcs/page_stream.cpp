@@ -8,8 +8,9 @@
 namespace oarlock::graph {
 namespace {
 
-/// How many pages ahead the processor is asked to fetch.
-constexpr std::size_t pages_ahead = 16;
+/// How many pages ahead the processor is asked to fetch. Their headers all share one set of its
+/// cache.
+constexpr std::size_t pages_ahead = 4;
 
 /// The offsets of vertices without arcs.
 const std::array<std::uint64_t, most_page_vertices + 1> no_offsets{};
@@ -104,7 +105,6 @@ void PageStream::prefetch(const PageEntry& entry, std::uint64_t vertex) const {
       page + directory_bytes + ((page_bytes - directory_bytes) * share >> 16U);
   __builtin_prefetch(page);
   __builtin_prefetch(page + sizeof(PageHeader) + (directory_bytes * share >> 16U));
-  __builtin_prefetch(page + sizeof(PageHeader) + directory_bytes);
   __builtin_prefetch(body);
   __builtin_prefetch(std::max(page + 64, body) - 64);
   if (source_.weight_bytes == 0) return;

@@ -3,6 +3,7 @@
 
 #include "base/stopwatch.hpp"
 #include "base/units.hpp"
+#include "machine/numa.hpp"
 #include "store/block_reader.hpp"
 
 namespace oarlock::graph {
@@ -18,25 +19,22 @@ LoadedSlice::LoadedSlice(Job& job, const store::ArrayFile& file, std::uint64_t f
                          std::uint64_t last) {
   if (first == last) return;
   const Stopwatch stopwatch;
-  if (job.storage.map) {
-    data_ = job.storage.map(file) + first * file.header().element_bytes;
-  } else {
-    const std::uint64_t start = aligned_start(file, first);
-    pages_ = Pages::for_direct_reads(bytes_for(file, first, last));
-    data_ = pages_.data() + (file.offset_of(first) - start);
+  const std::uint64_t start = aligned_start(file, first);
+  pages_ = Pages::for_direct_reads(bytes_for(file, first, last));
+  machine::interleave({pages_.data(), pages_.size()});
+  data_ = pages_.data() + (file.offset_of(first) - start);
 
-    Progress progress(job.console, "loading", pages_.size());
-    const std::uint64_t share = round_up(divide_up(pages_.size(), job.team.size()), 2 * mebibyte);
-    const auto load = [&](Chunk chunk) {
-      store::read_blocks(file, start + chunk.first, {pages_.data() + chunk.first, chunk.size()},
-                         job.storage.open_queue);
-      progress.advance(chunk.size());
-    };
-    parallel_for(
-        job.team, pages_.size(), load,
-        {.schedule = Schedule::dynamic, .grain = std::min(share, 128 * mebibyte), .name = "load"});
-    job.bytes_read += std::min(pages_.size(), file.end_offset() - start);
-  }
+  Progress progress(job.console, "loading", pages_.size());
+  const std::uint64_t share = round_up(divide_up(pages_.size(), job.team.size()), 2 * mebibyte);
+  const auto load = [&](Chunk chunk) {
+    store::read_blocks(file, start + chunk.first, {pages_.data() + chunk.first, chunk.size()},
+                       job.storage.open_queue);
+    progress.advance(chunk.size());
+  };
+  parallel_for(
+      job.team, pages_.size(), load,
+      {.schedule = Schedule::dynamic, .grain = std::min(share, 128 * mebibyte), .name = "load"});
+  job.bytes_read += std::min(pages_.size(), file.end_offset() - start);
   job.load_seconds += stopwatch.seconds();
 }
 
