@@ -1,4 +1,4 @@
-"""Translates between a graph's vertex numbers and the user's ids."""
+"""Translates between the user's ids and their places in the order of the ids."""
 
 from functools import cached_property
 from itertools import pairwise
@@ -11,7 +11,7 @@ from oarlock import _native
 
 
 class VertexIds:
-    """Vertices are numbered in the order of their ids."""
+    """The native module takes and gives places, never the numbers that the arcs use."""
 
     def __init__(self, graph: _native.OpenGraph, info: dict[str, Any]) -> None:
         self._graph = graph
@@ -42,30 +42,28 @@ class VertexIds:
         return ids
 
     @cached_property
-    def _numbers_by_text(self) -> dict[str, int]:
-        return {word: number for number, word in enumerate(self.all)}
+    def _places_by_text(self) -> dict[str, int]:
+        return {word: place for place, word in enumerate(self.all)}
 
-    def of(self, numbers: NDArray[np.int64]) -> NDArray[Any]:
-        return self.all[numbers] if self._first is None else numbers + self._first
+    def of(self, places: NDArray[np.int64]) -> NDArray[Any]:
+        return self.all[places] if self._first is None else places + self._first
 
     def find(self, ids: ArrayLike) -> NDArray[np.int64]:
         """Raises KeyError for one that is no vertex."""
         if self.are_text:
             words = np.asarray(ids, object).ravel()
-            numbers = np.array(
-                [self._numbers_by_text.get(str(word), -1) for word in words], np.int64
-            )
-            wanted, absent = words, numbers < 0
+            places = np.array([self._places_by_text.get(str(word), -1) for word in words], np.int64)
+            wanted, absent = words, places < 0
         else:
             wanted = np.asarray(ids).ravel()
             if wanted.size and wanted.dtype.kind not in "iu":
                 raise KeyError(f"the graph's ids are integers, not {wanted.dtype}")
             signed = wanted.astype(np.int64)
-            numbers = (
+            places = (
                 np.searchsorted(self.all, signed) if self._first is None else signed - self._first
             )
-            numbers = numbers.clip(0, self._count - 1)
-            absent = (self.of(numbers) != signed) | ((signed < 0) != (wanted < 0))
+            places = places.clip(0, self._count - 1)
+            absent = (self.of(places) != signed) | ((signed < 0) != (wanted < 0))
         if absent.any():
             raise KeyError(f"the graph has no vertex {wanted[absent][0]}")
-        return numbers
+        return places

@@ -243,6 +243,24 @@ def test_a_sample_has_the_right_edges_of_each_vertex(direction, fanouts):
     assert sample.ids.tolist() == known and hops[-1].size == 0
 
 
+def test_a_sample_of_a_renumbered_graph_speaks_ids():
+    random = np.random.default_rng(1)
+    ids = random.permutation(40_000) * 3
+    sources, targets = ids[(random.random((2, 300_000)) ** 4 * ids.size).astype(int)]
+    graph = oar.Graph((sources, targets), memory="256M")
+    assert graph._info["order"] != "ids"
+    seeds = list(dict.fromkeys([*targets[:20], ids[0]]))
+    features = np.arange(120_000)
+    for fanout in [-1, 10]:
+        sample = graph.sample(seeds, [fanout], features=features)
+        np.testing.assert_array_equal(sample.features, sample.ids)
+        neighbours, centres = sample.ids[sample.edges]
+        for seed in seeds:
+            drawn, whole = neighbours[centres == seed], np.unique(sources[targets == seed])
+            assert drawn.size == min(whole.size, fanout % 10**9)
+            np.testing.assert_array_equal(drawn, np.intersect1d(drawn, whole))
+
+
 @pytest.mark.parametrize("fanout", [3, 70])
 def test_every_neighbour_is_as_likely(fanout):
     graph = oar.Graph((np.arange(1, 101), np.zeros(100, int)))

@@ -2,45 +2,46 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "embed/rows.hpp"
-#include "graph/storage/graph_dataset.hpp"
+#include "embed/cached_pages.hpp"
 
 namespace oarlock::embed {
 
 struct Neighbourhood {
-  /// Vertex numbers: the seeds as they were given, and then the others as they were found.
+  /// Places in the order of the ids: the seeds as they were given, and then the others as they were
+  /// found.
   std::vector<std::int64_t> vertices;
-  /// For each sampled arc, the places in `vertices` of the vertex that drew it and of its
-  /// neighbour.
+  /// For each sampled arc, the positions in `vertices` of the vertex that drew it and of its
+  /// neighbour. One vertex's neighbours are in the order of their ids.
   std::vector<std::int64_t> centres;
   std::vector<std::int64_t> neighbours;
   /// The arcs drawn in each hop.
   std::vector<std::int64_t> hop_arcs;
 };
 
-/// It reads only the offsets and the arcs that it draws. Thread-safe.
+/// It reads only the pages where its vertices' lists start and end, and those with arcs that they
+/// draw. Thread-safe.
 class Sampler {
  public:
   Sampler(const graph::GraphDataset& graph, Direction direction,
           const std::shared_ptr<store::LineCache>& cache);
 
   /// In hop h, each vertex that is new draws `fanouts[h]` of its arcs, evenly and without repeats,
-  /// or all if it has no more or the fanout is negative. Its draw depends only on `seed`, h and it.
+  /// or all if it has no more or the fanout is negative. Its draw depends only on `seed`, h, it and
+  /// the order of its stored list. The seeds are places.
   Neighbourhood sample(std::span<const std::int64_t> seeds, std::span<const std::int64_t> fanouts,
                        std::uint64_t seed, Poll poll) const;
 
  private:
-  /// Returns the places of the arcs that the vertices from `first` on draw, and adds their centres.
-  std::vector<std::int64_t> draw_arcs(Neighbourhood& found, std::size_t first, std::int64_t fanout,
-                                      std::uint64_t sequence, Poll poll) const;
-  template <class Vertex>
-  std::vector<std::int64_t> targets_of(std::span<const std::int64_t> arcs, Poll poll) const;
-
-  store::CachedFile offsets_;
-  store::CachedFile targets_;
+  std::uint64_t vertices_;
+  std::size_t vertex_bytes_;
+  CachedPages pages_;
+  /// Absent if the numbers are the places.
+  std::optional<store::CachedFile> numbers_;
+  std::optional<store::CachedFile> places_;
 };
 
 }  // namespace oarlock::embed
