@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "base/stopwatch.hpp"
+#include "graph/gpu/decoded_arcs.hpp"
 #include "graph/gpu/gpu_kernels.hpp"
 #include "machine/share.hpp"
 #include "peers.hpp"
@@ -162,8 +163,9 @@ void measure_store(const Device& device, const std::string& path, double fio_rat
 /// The vertex of highest degree among the first, which lies in the largest component.
 std::uint32_t busy_vertex(graph::Job& job) {
   const std::uint64_t count = std::min<std::uint64_t>(job.graph.info().vertices, 1000);
-  const graph::LoadedSlice slice(job, *job.graph.array(Direction::out, "offsets"), 0, count + 1);
-  const auto* offsets = reinterpret_cast<const std::uint64_t*>(slice.data());
+  std::vector<std::uint64_t> offsets(count + 1);
+  graph::decode_offsets(job, graph::PageIndex(job.graph, Direction::out),
+                        *job.graph.array(Direction::out, "pages"), 0, offsets, mebibyte);
   std::uint32_t best = 0;
   for (std::uint32_t vertex = 0; vertex < count; ++vertex) {
     if (offsets[vertex + 1] - offsets[vertex] > offsets[best + 1] - offsets[best]) best = vertex;
@@ -171,7 +173,8 @@ std::uint32_t busy_vertex(graph::Job& job) {
   return best;
 }
 
-/// Every side has a quarter of the edges' size on the GPU, and may hold them all on the host.
+/// Every side has a quarter of the decoded edges' size on the GPU, and may hold them all on the
+/// host.
 void measure_graph(const Device& device, const std::string& path) {
   const graph::GraphDataset input(path);
   World world;

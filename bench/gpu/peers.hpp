@@ -1,9 +1,9 @@
 // The usual ways to run on an undirected graph that is larger than the GPU's memory. Both first
-// load all of it into the host's.
+// decode all of it into the host's.
 #pragma once
 
 #include "base/units.hpp"
-#include "graph/engine/arcs/slice.hpp"
+#include "graph/engine/arcs/plain_arcs.hpp"
 #include "kernels.hpp"
 #include "store/gpu/device_memory.hpp"
 
@@ -18,12 +18,11 @@ class GraphOnHost {
         vertices_(job.graph.info().vertices),
         arcs_(job.graph.arcs()),
         tile_arcs_(tile_arcs > 0 ? tile_arcs : arcs_),
-        targets_(job, *job.graph.array(Direction::out, "targets"), 0, arcs_),
+        on_host_(job, graph::StoredArcs(job, Direction::out, Weights::ignored, {0, vertices_}),
+                 64 * mebibyte),
         offsets_(device_, vertices_ + 1),
         tiles_(device_, 2 * tile_arcs) {
-    const graph::LoadedSlice offsets(job, *job.graph.array(Direction::out, "offsets"), 0,
-                                     vertices_ + 1);
-    offsets_.write(0, {reinterpret_cast<const std::uint64_t*>(offsets.data()), vertices_ + 1});
+    offsets_.write(0, {on_host_.offsets().data, vertices_ + 1});
     store::check_gpu(device_.map(pages(), round_up(4 * arcs_, 4096), seen_at_),
                      "share memory with");
   }
@@ -61,7 +60,7 @@ class GraphOnHost {
   }
 
  private:
-  void* pages() const { return const_cast<std::byte*>(targets_.data()); }
+  void* pages() const { return const_cast<void*>(on_host_.block_of({}).targets); }
   graph::ArcList list() const {
     return {{offsets_.data(), 0}, nullptr, offsets_.data(), vertices_, 0};
   }
@@ -88,7 +87,7 @@ class GraphOnHost {
   std::uint64_t vertices_;
   std::uint64_t arcs_;
   std::uint64_t tile_arcs_;
-  graph::LoadedSlice targets_;
+  graph::PlainArcs on_host_;
   store::DeviceBuffer<std::uint64_t> offsets_;
   store::DeviceBuffer<std::uint32_t> tiles_;
   void* seen_at_ = nullptr;

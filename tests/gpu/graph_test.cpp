@@ -1,6 +1,8 @@
 // The graph algorithms on a device, against the references and the CPU's kernels.
 #include "../workloads/graph/analysis_fixture.hpp"
 #include "altered_device.hpp"
+#include "graph/gpu/decoded_arcs.hpp"
+#include "store/gpu/decoding_reader.hpp"
 #include "store/gpu/device_memory.hpp"
 
 namespace oarlock::graph {
@@ -24,6 +26,22 @@ class GpuGraphTest : public AnalysisTest {
             .gpu = {DeviceChoice::gpu, memory_bytes}};
   }
 
+  GraphDataset stored_in(VertexOrder order, const PlainGraph& plain) {
+    Team team({.threads = 1});
+    const auto produce = [&](EdgeSink& sink) {
+      sink.begin({.directed = plain.directed,
+                  .weighted = true,
+                  .declared_vertices = IdRange{0, plain.vertices}});
+      for (const auto& [from, to, weight] : plain.edges) {
+        const std::array ends{static_cast<std::int64_t>(from), static_cast<std::int64_t>(to)};
+        sink.add_edges(0, {.integers = ends}, {&weight, 1});
+      }
+    };
+    build_graph(folder / "graph.oar", {.memory_bytes = 64 * mebibyte, .order = order}, team,
+                console, produce);
+    return GraphDataset(folder / "graph.oar");
+  }
+
   void check_graphs(std::uint64_t first_seed, std::uint64_t seeds, unsigned ranks) {
     faults.short_reads = 20;
     for (std::uint64_t seed = first_seed;
@@ -38,7 +56,8 @@ class GpuGraphTest : public AnalysisTest {
       if (seed % 2 == 0) setting.spare_bytes = 0;
       if (seed % 2 == 1) setting.storage.vertex_window = plain.vertices / 3 + 1;
       if (random() % 2 == 0) setting.storage.open_queue = test::faulty_queues(faults);
-      expect_reference_answers(plain, stored(plain), random() % plain.vertices, setting);
+      const auto order = static_cast<VertexOrder>((seed + seed / 3) % 3);
+      expect_reference_answers(plain, stored_in(order, plain), random() % plain.vertices, setting);
     }
   }
 
@@ -61,6 +80,54 @@ TEST_F(GpuGraphTest, AGpuWithAWatchdogGivesTheSameAnswersByRelaunching) {
   check_graphs(12, 4, 1);
 }
 
+TEST_F(GpuGraphTest, WeightsOfEveryWidthMatchTheReferencesOnARenumberedGraph) {
+  std::mt19937_64 random(1);
+  for (const auto& [bytes, unit] : {std::pair{1U, 1.0}, {2U, 300.0}, {4U, 0.5}, {8U, 0.1}}) {
+    SCOPED_TRACE(bytes);
+    PlainGraph plain{.vertices = 200};
+    for (std::size_t edge = 0; edge < 5000; ++edge) {
+      plain.edges.push_back({edge % 200, random() % 200, unit * static_cast<double>(edge % 23)});
+    }
+    const GraphDataset graph = stored_in(VertexOrder::degree, plain);
+    ASSERT_EQ(graph.weight_bytes(Weights::lengths), bytes);
+    expect_reference_answers(plain, graph, 6, on_gpu(bytes == 2 ? 2 : 1, 32 * kibibyte));
+  }
+}
+
+TEST_F(GpuGraphTest, ALineMayNeedMorePagesThanTheHostHolds) {
+  // A page for each of the first arcs, and then pages of several lines each.
+  PlainGraph plain{.vertices = 100'000};
+  std::vector<std::uint32_t> expected;
+  for (std::size_t arc = 0; arc < 30'000; ++arc) {
+    expected.push_back(static_cast<std::uint32_t>(3 * arc));
+    plain.edges.push_back({std::min<std::size_t>(arc, 19) * 5000, expected.back(), 1});
+  }
+  const GraphDataset graph = stored_in(VertexOrder::ids, plain);
+  const PageIndex index(graph, Direction::out);
+  const store::Volume volume = decoded_targets(index, graph.array(Direction::out, "pages"));
+  faults.short_reads = 20;
+  for (const unsigned slots : {1, 3, 64}) {
+    std::vector<std::uint32_t> found(round_up(expected.size(), 1024));
+    const auto bytes = std::as_writable_bytes(std::span(found));
+    std::size_t missing = bytes.size() / 4096;
+    store::DecodingReader reader(test::faulty_queues(faults), slots,
+                                 [&](std::byte*, const std::exception_ptr& error) {
+                                   EXPECT_FALSE(error);
+                                   --missing;
+                                 });
+    for (std::size_t position = 0; position < bytes.size(); position += 4096) {
+      reader.push(1, volume, position, bytes.subspan(position, 4096));
+    }
+    std::atomic<std::uint64_t> bytes_read = 0;
+    for (; missing > 0; reader.reap(true)) {
+      reader.start(bytes_read);
+    }
+    found.resize(expected.size());
+    EXPECT_EQ(found, expected);
+    EXPECT_EQ(bytes_read, index.pages() * page_bytes);
+  }
+}
+
 TEST_F(GpuGraphTest, AHubGivesTheCpusAnswers) {
   PlainGraph star{.vertices = test::device_is_real ? 500'000U : 3000U, .directed = false};
   for (std::size_t leaf = 0; leaf < star.vertices; ++leaf) {
@@ -80,13 +147,13 @@ TEST_F(GpuGraphTest, PageRankWithoutALimitEndsWhereTheCpuDoes) {
   expect_near(run(graph, {pagerank}, on_gpu()).values, run(graph, {pagerank}).values);
 }
 
-TEST_F(GpuGraphTest, ASmallSearchReadsFewEdges) {
+TEST_F(GpuGraphTest, ASmallSearchReadsFewEdgesBeyondThePassForTheOffsets) {
   PlainGraph plain = path_of(20'000);
   plain.edges.erase(plain.edges.begin() + 3);
   const GraphDataset graph = stored(plain);
   const Json report = run(graph, {bfs}, on_gpu()).report;
   EXPECT_EQ(report.at("reached").as_unsigned(), 4U);
-  EXPECT_LE(report.at("bytes_read").as_unsigned(), 8 * plain.vertices + 4 * 4096);
+  EXPECT_LE(report.at("bytes_read").as_unsigned(), (graph.pages(Direction::out) + 2) * page_bytes);
 }
 
 TEST_F(GpuGraphTest, DamageAndWeightsBeyondDoubleAreErrors) {
@@ -97,11 +164,19 @@ TEST_F(GpuGraphTest, DamageAndWeightsBeyondDoubleAreErrors) {
   EXPECT_THAT(test::error_of<InputError>([&] { run(graph, weighted, on_gpu()); }),
               HasSubstr("scale"));
 
-  File::open(graph.array(Direction::out, "targets")->file().name(), O_WRONLY)
-      .write_at(4096, bytes_of("x"));
+  const std::string pages = graph.array(Direction::out, "pages")->file().name();
+  File::open(pages, O_WRONLY).write_at(4096, bytes_of("x"));
   EXPECT_THAT(test::error_of<store::DamagedData>([&] { run(graph, {cc}, on_gpu()); }),
-              HasSubstr("fails its checksum"));
+              HasSubstr(pages + " is damaged: it fails its checksum"));
   EXPECT_FALSE(std::filesystem::exists(folder / "values.tsv"));
+}
+
+TEST_F(GpuGraphTest, DamageThatOnlyAKernelsReadMeetsNamesTheFile) {
+  const GraphDataset graph = stored({.vertices = 3, .edges = {{0, 1, 1}, {1, 2, 2}}});
+  const std::string weights = graph.weights(Direction::out, Weights::lengths)->file().name();
+  File::open(weights, O_WRONLY).write_at(4096, bytes_of("x"));
+  EXPECT_THAT(test::error_of<store::DamagedData>([&] { run(graph, {sssp}, on_gpu()); }),
+              HasSubstr(weights + " is damaged"));
 }
 
 TEST_F(GpuGraphTest, AGpuThatFailsInMidRunLeavesAllRanksWithTheCpusAnswer) {

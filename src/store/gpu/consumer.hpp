@@ -40,10 +40,10 @@ class Backing {
     return found != volumes_.end() ? found->second : nullptr;
   }
 
-  /// Keeps the exception being handled, if it is the first. A status code says much less.
-  void note_error() {
+  /// Keeps the error, if it is the first. A status code says much less.
+  void note_error(const std::exception_ptr& error = std::current_exception()) {
     const std::scoped_lock lock(mutex_);
-    if (!error_) error_ = std::current_exception();
+    if (!error_) error_ = error;
   }
   std::exception_ptr take_error() {
     const std::scoped_lock lock(mutex_);
@@ -79,7 +79,8 @@ inline unsigned consumer_threads(unsigned cpus) {
   return std::clamp(cpus, 2U, 9U) - 1;
 }
 
-/// Threads that poll the doorbells, read through io_uring, and write through the page cache.
+/// Threads that poll the doorbells, read through io_uring, and write through the page cache. For
+/// encoded volumes they keep blocks as well, in no more memory than the commands' buffers take.
 ConsumerFactory host_threads(unsigned threads, ReadQueueFactory open_queue = open_read_queue);
 
 }  // namespace oarlock::store

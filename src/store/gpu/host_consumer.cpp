@@ -7,6 +7,7 @@
 #include "base/stopwatch.hpp"
 #include "store/block_reader.hpp"
 #include "store/gpu/consumer.hpp"
+#include "store/gpu/decoding_reader.hpp"
 
 namespace oarlock::store {
 namespace {
@@ -22,6 +23,7 @@ class RingServer {
         backing_(backing),
         first_ring_(first),
         ring_step_(step),
+        open_queue_(open_queue),
         rings_(queues.shape.rings),
         reads_(std::size_t{queues.shape.rings} * queues.shape.ids),
         reader_(open_queue, {.depth = 256, .threads = 16},
@@ -36,13 +38,20 @@ class RingServer {
       take_commands(ring);
       start_reads();
       reader_.reap(false);
+      if (decoding_) {
+        decoding_->reap(false);
+        decoding_->start(backing_.bytes_read);
+      }
       post(ring);
     }
     return events_ != before;
   }
 
-  bool is_reading() const { return !reader_.idle(); }
-  void wait_for_a_read() { reader_.reap(true); }
+  bool is_reading() const { return !reader_.idle() || (decoding_ && decoding_->is_reading()); }
+  void wait_for_a_read() {
+    if (reader_.idle() && decoding_) return decoding_->reap(true);
+    reader_.reap(true);
+  }
 
  private:
   struct Answer {
@@ -57,6 +66,7 @@ class RingServer {
     std::deque<Answer> answers;
   };
   struct Read {
+    const Volume* volume;
     Volume::Place place;
     LineKey key;
     std::byte* buffer;
@@ -105,7 +115,8 @@ class RingServer {
       ++host_hits_;
       return Status::success;
     }
-    batch_.push_back({last_volume_->locate(position), key, buffer.data(), ring, command.id});
+    batch_.push_back(
+        {last_volume_, last_volume_->locate(position), key, buffer.data(), ring, command.id});
     return std::nullopt;
   }
 
@@ -129,7 +140,12 @@ class RingServer {
     if (batch_.empty()) return;
     std::ranges::sort(batch_, {}, &Read::key);
     for (auto next = batch_.begin(); next != batch_.end();) {
+      if (next->volume->encoding() != nullptr) {
+        start_decoding(*next++);
+        continue;
+      }
       const Volume::Place start = next->place;
+      const Volume* const volume = next->volume;
       std::size_t bytes = 0;
       parts_.clear();
       do {
@@ -137,12 +153,28 @@ class RingServer {
         parts_.push_back({next->buffer, backing_.line_bytes});
         bytes += backing_.line_bytes;
         ++next;
-      } while (next != batch_.end() && next->place.file == start.file &&
+      } while (next != batch_.end() && next->volume == volume && next->place.file == start.file &&
                next->place.offset == start.offset + bytes && bytes < longest_read_bytes);
       backing_.bytes_read += reader_.start(*start.file, start.offset, parts_);
     }
     batch_.clear();
     reader_.submit();
+  }
+
+  void start_decoding(const Read& read) {
+    const std::size_t line_bytes = backing_.line_bytes;
+    if (!decoding_) {
+      const std::size_t blocks = reads_.size() * line_bytes / encoded_block_bytes / ring_step_;
+      decoding_.emplace(open_queue_, static_cast<unsigned>(std::clamp<std::size_t>(blocks, 1, 256)),
+                        [this](std::byte* buffer, const std::exception_ptr& error) {
+                          if (error) backing_.note_error(error);
+                          answer(read_into(buffer), !error);
+                        });
+    }
+    read_into(read.buffer) = read;
+    const std::uint64_t line = read.key & ((LineKey{1} << gpu::line_bits) - 1);
+    decoding_->push(static_cast<std::uint32_t>(read.key >> gpu::line_bits), *read.volume,
+                    line * line_bytes, {read.buffer, line_bytes});
   }
 
   void finish_reads(std::span<const iovec> parts, std::uint64_t offset, ReadStatus status) {
@@ -153,11 +185,14 @@ class RingServer {
       backing_.note_error();
     }
     for (const iovec& part : parts) {
-      const Read& read = read_into(part.iov_base);
-      if (status == read_succeeded) backing_.tier.keep(read.key, {read.buffer, part.iov_len});
-      rings_[read.ring].answers.push_back(
-          {read.id, status == read_succeeded ? Status::success : Status::read_error});
+      answer(read_into(part.iov_base), status == read_succeeded);
     }
+  }
+
+  void answer(const Read& read, bool succeeded) {
+    if (succeeded) backing_.tier.keep(read.key, {read.buffer, backing_.line_bytes});
+    rings_[read.ring].answers.push_back(
+        {read.id, succeeded ? Status::success : Status::read_error});
     ++events_;
   }
 
@@ -186,6 +221,7 @@ class RingServer {
   Backing& backing_;
   unsigned first_ring_;
   unsigned ring_step_;
+  ReadQueueFactory open_queue_;
   std::vector<RingPlace> rings_;
   /// By the number of their buffer.
   std::vector<Read> reads_;
@@ -196,7 +232,8 @@ class RingServer {
   std::uint64_t events_ = 0;
   std::uint64_t misses_ = 0;
   std::uint64_t host_hits_ = 0;
-  // Last, since its destructor finishes reads.
+  // Last, since their destructors finish reads.
+  std::optional<DecodingReader> decoding_;
   BlockReader reader_;
 };
 

@@ -25,6 +25,12 @@ Volume::Volume(std::shared_ptr<const ArrayFile> file)
   header_.data_offset %= direct_alignment;
 }
 
+Volume::Volume(std::shared_ptr<const ArrayFile> file, std::shared_ptr<const Encoding> encoding)
+    : name_(file->file().name()),
+      header_(encoding->header()),
+      files_{std::move(file)},
+      encoding_(std::move(encoding)) {}
+
 Volume::Volume(const std::filesystem::path& list, bool writable) : name_(list) {
   try {
     const Json json = Json::parse(read_text(list));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "store/array_file.hpp"
+#include "store/gpu/encoding.hpp"
 
 namespace oarlock::store {
 
@@ -12,6 +13,8 @@ namespace oarlock::store {
 class Volume {
  public:
   explicit Volume(std::shared_ptr<const ArrayFile> file);
+  /// The plain array that a read-only file encodes.
+  Volume(std::shared_ptr<const ArrayFile> file, std::shared_ptr<const Encoding> encoding);
 
   /// A .npy file, or a list of stripes (docs/formats.md). Lines go back whole, so a writable one
   /// keeps all other writers out, or throws InputError.
@@ -26,6 +29,8 @@ class Volume {
     return header_.data_offset + header_.elements * header_.element_bytes;
   }
   bool is_writable() const { return files_[0]->writable(); }
+  /// Null if the files hold the elements themselves.
+  const Encoding* encoding() const { return encoding_.get(); }
 
   /// Throws InputError unless lines of that size hold whole elements and can be read whole.
   void check_lines(std::size_t line_bytes) const;
@@ -34,6 +39,7 @@ class Volume {
     const ArrayFile* file;
     std::uint64_t offset;
   };
+  /// With an encoding, `position` counts in the stored data.
   Place locate(std::uint64_t position) const;
 
   /// Writes the part of a line that holds elements, and returns its size.
@@ -55,6 +61,7 @@ class Volume {
   std::string name_;
   formats::NpyHeader header_;
   std::vector<std::shared_ptr<const ArrayFile>> files_;
+  std::shared_ptr<const Encoding> encoding_;
   /// 0 for a single file.
   std::uint64_t stripe_bytes_ = 0;
 };

@@ -1,17 +1,22 @@
-// Shares out the two budgets: the GPU's goes to its cache, and the host's to buffers and a second
-// tier.
+// Shares out the two budgets: the GPU's goes to its cache, and the host's to the index of pages,
+// buffers and a second tier.
 #include "graph/gpu/gpu_edges.hpp"
 
-#include "graph/engine/arcs/slice.hpp"
+#include "graph/gpu/decoded_arcs.hpp"
+#include "graph/storage/stored_weights.hpp"
 
 namespace oarlock::graph {
 
 GpuEdges::GpuEdges(Job& job, const Partition& part, const Use& use)
     : job_(job),
-      weight_bytes_(job.graph.weight_bytes(use.weights)),
+      index_(job.graph, use.direction, job.storage.open_queue),
+      weight_bytes_(widened_weight_bytes(job.graph.weight_bytes(use.weights))),
       first_vertex_(static_cast<std::uint32_t>(part.own().first)),
       offsets_(*job.gpu.device, part.own().size() + 1) {
-  load_offsets(*job.graph.array(use.direction, "offsets"));
+  const auto pages = job.graph.array(use.direction, "pages");
+  const std::uint64_t host_bytes =
+      job.edge_memory_bytes - std::min(job.edge_memory_bytes, PageIndex::bytes_for(index_.pages()));
+  load_offsets(*pages, host_bytes);
 
   const std::uint64_t edge_bytes = arcs() * (sizeof(std::uint32_t) + weight_bytes_);
   // The margin covers the bookkeeping, the sets' spare slots, and uneven sets.
@@ -19,8 +24,9 @@ GpuEdges::GpuEdges(Job& job, const Partition& part, const Use& use)
   const std::uint64_t cache_bytes = std::min(job.gpu.memory_bytes - use.state_bytes, ample_bytes);
   // The host's rate of commands is the limit, but a small cache needs many lines more than that.
   const bool takes_large_lines = cache_bytes >= 256 * mebibyte;
-  const std::uint64_t buffer_bytes = std::min(job.edge_memory_bytes / 2, 32 * mebibyte);
-  const std::uint64_t tier_bytes = std::min(job.edge_memory_bytes - 2 * buffer_bytes, ample_bytes);
+  // The pages that are being decoded take as much as the buffers, and the rings less.
+  const std::uint64_t buffer_bytes = std::min(host_bytes / 3, 32 * mebibyte);
+  const std::uint64_t tier_bytes = std::min(host_bytes - 3 * buffer_bytes, ample_bytes);
   cache_.emplace(job.gpu.device,
                  GpuCacheOptions{
                      .memory_bytes = cache_bytes,
@@ -30,9 +36,9 @@ GpuEdges::GpuEdges(Job& job, const Partition& part, const Use& use)
                  store::Plumbing{store::host_threads(store::consumer_threads(job.team.size()),
                                                      job.storage.open_queue),
                                  buffer_bytes});
-  targets_.emplace(*cache_, store::Volume(job.graph.array(use.direction, "targets")));
+  targets_.emplace(*cache_, decoded_targets(index_, pages));
   if (const auto file = job.graph.weights(use.direction, use.weights)) {
-    weights_.emplace(*cache_, store::Volume(file));
+    weights_.emplace(*cache_, widened_weights(file));
   }
 }
 
@@ -40,13 +46,12 @@ GpuEdges::~GpuEdges() {
   job_.bytes_read += cache_->counters().bytes_read;
 }
 
-void GpuEdges::load_offsets(const store::ArrayFile& file) {
-  const std::uint64_t piece =
-      std::clamp(job_.edge_memory_bytes / 2, 4 * kibibyte, 256 * mebibyte) / sizeof(std::uint64_t);
-  for (std::uint64_t at = 0; at < offsets_.size(); at += piece) {
-    const std::uint64_t count = std::min(piece, offsets_.size() - at);
-    const LoadedSlice slice(job_, file, first_vertex_ + at, first_vertex_ + at + count);
-    const std::span loaded(reinterpret_cast<const std::uint64_t*>(slice.data()), count);
+void GpuEdges::load_offsets(const store::ArrayFile& pages, std::uint64_t memory_bytes) {
+  const std::uint64_t half = std::clamp(memory_bytes / 2, 4 * kibibyte, 256 * mebibyte);
+  Buffer<std::uint64_t> piece(std::min(half / sizeof(std::uint64_t), offsets_.size()));
+  for (std::uint64_t at = 0; at < offsets_.size(); at += piece.size()) {
+    const auto loaded = piece.span().first(std::min(piece.size(), offsets_.size() - at));
+    decode_offsets(job_, index_, pages, first_vertex_ + at, loaded, half);
     offsets_.write(at, loaded);
     if (at == 0) first_arc_ = loaded.front();
     last_arc_ = loaded.back();

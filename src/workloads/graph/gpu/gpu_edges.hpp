@@ -5,6 +5,7 @@
 
 #include "graph/engine/partition.hpp"
 #include "graph/gpu/arc_list.hpp"
+#include "graph/storage/page_index.hpp"
 #include "store/gpu/device_cache.hpp"
 
 namespace oarlock::graph {
@@ -38,9 +39,11 @@ class GpuEdges {
   }
 
  private:
-  void load_offsets(const store::ArrayFile& file);
+  void load_offsets(const store::ArrayFile& pages, std::uint64_t memory_bytes);
 
   Job& job_;
+  PageIndex index_;
+  /// As kernels see them.
   std::size_t weight_bytes_;
   std::uint32_t first_vertex_;
   std::uint64_t first_arc_ = 0;
