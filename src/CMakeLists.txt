@@ -33,8 +33,6 @@ include(../cmake/MpiShims.cmake)
 file(GLOB algorithm_sources CONFIGURE_DEPENDS workloads/graph/algorithms/*.cpp)
 add_library(oarlock_algorithms OBJECT ${algorithm_sources})
 target_include_directories(oarlock_algorithms PRIVATE "${PROJECT_SOURCE_DIR}/include")
-# Nothing reads the floating-point flags, and without them a callback with a test vectorises.
-target_compile_options(oarlock_algorithms PRIVATE -fno-trapping-math)
 target_sources(oarlock_graph PRIVATE $<TARGET_OBJECTS:oarlock_algorithms>)
 
 # The Python that builds a wheel is not the one that will run it.

@@ -16,38 +16,43 @@ class Degrees {
   /// Collective.
   Degrees(Graph& graph, Direction direction);
 
-  /// Cheap to copy into a callback, where it lets the compiler vectorise a graph without hubs.
-  class View {
-   public:
-    /// For a vertex that a callback is given.
-    template <class T = std::uint64_t>
-    T of(Vertex vertex) const {
-      const auto number = static_cast<std::uint64_t>(vertex);
-      const int code = codes_[number];
-      if (hubs_ == nullptr || code < first_hub_code) return static_cast<T>(code);
-      return static_cast<T>(hubs_[hub_starts_[number / 64] + code - first_hub_code]);
-    }
-
-   private:
-    friend class Degrees;
-    /// From here on, a code is the place of a hub among those of its 64 vertices.
-    static constexpr int first_hub_code = 192;
-
-    const std::uint8_t* codes_ = nullptr;
-    const std::uint64_t* hub_starts_ = nullptr;
-    const std::uint64_t* hubs_ = nullptr;
-  };
-
-  View view() const { return view_; }
   /// For a vertex that a callback is given.
-  std::uint64_t operator[](Vertex vertex) const { return view_.of(vertex); }
+  std::uint64_t operator[](Vertex vertex) const { return codes_.degree_of(vertex); }
+
+  /// Returns `work(degree_of)`, where `degree_of(Vertex)` is the same as `[]`. It is cheap to copy
+  /// into a callback, and for a graph without hubs so simple that the compiler can vectorise that.
+  template <class Work>
+  auto with_look_up(const Work& work) const {
+    if (codes_.hubs != nullptr)
+      return work([codes = codes_](Vertex vertex) {
+        return static_cast<std::int64_t>(codes.degree_of(vertex));
+      });
+    return work([bytes = codes_.bytes](Vertex vertex) -> int {
+      return bytes[static_cast<std::uint64_t>(vertex)];
+    });
+  }
 
   /// Not for users.
   static std::uint64_t bytes_for(std::uint64_t vertices, std::uint64_t hubs);
 
  private:
+  struct Codes {
+    /// From here on, a code is the place of a hub among those of its 64 vertices.
+    static constexpr unsigned first_hub = 192;
+
+    const std::uint8_t* bytes = nullptr;
+    const std::uint64_t* hub_starts = nullptr;
+    const std::uint64_t* hubs = nullptr;
+
+    std::uint64_t degree_of(Vertex vertex) const {
+      const auto number = static_cast<std::uint64_t>(vertex);
+      const unsigned code = bytes[number];
+      return code < first_hub ? code : hubs[hub_starts[number / 64] + code - first_hub];
+    }
+  };
+
   std::shared_ptr<void> memory_;
-  View view_;
+  Codes codes_;
 };
 
 /// Collective: the sum of the weights of each vertex's edges in `direction`, or their number.

@@ -26,7 +26,7 @@ class DisjointSets {
   DisjointSets(DisjointSets&&) noexcept = default;
   DisjointSets& operator=(DisjointSets&&) noexcept = default;
 
-  /// Joins each vertex with at least its first two neighbours. In a dense graph that reads none of
+  /// Joins each vertex with its first two neighbours. In a dense graph that reads none of
   /// the other edges.
   void join_first_edges();
 

@@ -29,8 +29,8 @@ AlgorithmResult iterate_ranks(Graph& graph, const Edges<Cross>& edges, WeightOf 
                               std::optional<std::uint64_t> iterations) {
   const auto vertices = static_cast<double>(graph.vertices());
   const auto divisor_of = [weight_of](Vertex v) {
-    const Real weight = weight_of(v);
-    return weight + static_cast<Real>(weight == 0 ? 1 : 0);
+    const auto weight = weight_of(v);
+    return static_cast<Real>(weight + (weight == 0 ? 1 : 0));
   };
   const Frontier dangling =
       vertex_filter(graph.all(), [weight_of](Vertex v) { return weight_of(v) == 0; });
@@ -65,9 +65,9 @@ AlgorithmResult iterate_ranks(Graph& graph, const Edges<Cross>& edges, WeightOf 
 AlgorithmResult rank_vertices(Graph& graph, const Arguments& arguments) {
   const auto iterations = arguments.number("iterations");
   if (!arguments.contains("weighted")) {
-    const Degrees degrees(graph, Direction::out);
-    const auto degree_of = [view = degrees.view()](Vertex v) { return view.of<float>(v); };
-    return iterate_ranks<float>(graph, along(Direction::out), degree_of, iterations);
+    return Degrees(graph, Direction::out).with_look_up([&](auto degree_of) {
+      return iterate_ranks<float>(graph, along(Direction::out), degree_of, iterations);
+    });
   }
   const auto weights = weighted_degrees<double>(graph, Direction::out, Weights::strengths);
   vertex_map(graph.all(), [&](Vertex v) { check_out_weight(weights[v]); });

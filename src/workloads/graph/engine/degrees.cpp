@@ -47,8 +47,7 @@ std::uint64_t Degrees::bytes_for(std::uint64_t vertices, std::uint64_t hubs) {
 }
 
 Degrees::Degrees(Graph& graph, Direction direction) {
-  static_assert(View::first_hub_code == graph::least_hub_degree &&
-                View::first_hub_code + 64 == 256);
+  static_assert(Codes::first_hub == graph::least_hub_degree && Codes::first_hub + 64 == 256);
   graph::Engine& engine = graph.engine();
   const graph::GraphDataset& dataset = engine.job().graph;
   const std::uint64_t most_hubs = dataset.info().hubs;
@@ -56,9 +55,7 @@ Degrees::Degrees(Graph& graph, Direction direction) {
   auto* const hub_starts = static_cast<std::uint64_t*>(memory_.get());
   std::uint64_t* const hubs = hub_starts + detail::Bits::words_for(graph.vertices());
   auto* const codes = reinterpret_cast<std::uint8_t*>(hubs + most_hubs);
-  view_.codes_ = codes;
-  view_.hub_starts_ = hub_starts;
-  view_.hubs_ = most_hubs > 0 ? hubs : nullptr;
+  codes_ = {codes, hub_starts, most_hubs > 0 ? hubs : nullptr};
 
   // One worker has all 64 vertices, in order.
   struct alignas(64) OpenWord {
@@ -79,13 +76,13 @@ Degrees::Degrees(Graph& graph, Direction direction) {
   const auto encode = [&](unsigned worker, std::uint64_t vertex, std::span<const double> some) {
     OpenWord& own = open[worker];
     for (const double degree : some) {
-      if (degree < View::first_hub_code) {
+      if (degree < Codes::first_hub) {
         codes[vertex++] = static_cast<std::uint8_t>(degree);
         continue;
       }
       if (vertex / 64 != own.word) close(own);
       own.word = vertex / 64;
-      codes[vertex++] = static_cast<std::uint8_t>(View::first_hub_code + own.count);
+      codes[vertex++] = static_cast<std::uint8_t>(Codes::first_hub + own.count);
       own.degrees[own.count++] = static_cast<std::uint64_t>(degree);
     }
   };

@@ -6,8 +6,7 @@
 #include <map>
 #include <random>
 
-#include "graph/engine/arcs/stream_array.hpp"
-#include "graph/engine/engine.hpp"
+#include "graph/engine/leads.hpp"
 
 namespace oarlock::graph {
 namespace {
@@ -82,13 +81,10 @@ class Parents {
   }
 
   void join_first_edges() {
-    if (const auto leads = job_.graph.leads()) {
-      join_stored_leads(*leads);
-    } else {
-      engine_.arcs({Direction::out, Weights::ignored}, Pattern::every_arc)
-          .visit_runs(
-              [&](unsigned, const ArcBlock& block, Range run) { join_first_arcs(block, run); });
-    }
+    visit_leads(engine_, [&](std::uint64_t first, std::span<const std::byte> bytes) {
+      join_leads(static_cast<V>(first),
+                 {reinterpret_cast<const V*>(bytes.data()), bytes.size() / sizeof(V)});
+    });
     settle();
   }
 
@@ -126,39 +122,6 @@ class Parents {
     detail::for_each_member(job_.team, {labels_.size()}, [body](unsigned, std::uint64_t vertex) {
       body(static_cast<V>(vertex));
     });
-  }
-
-  /// Each rank takes an even part. It is loaded if the whole graph could be.
-  void join_stored_leads(const store::ArrayFile& file) {
-    engine_.close_arcs();
-    constexpr std::size_t row_bytes = leads_per_vertex * sizeof(V);
-    const Range own = Partition(job_.world, file.header().elements / leads_per_vertex,
-                                store::direct_alignment / row_bytes)
-                          .own();
-    const auto join = [&](unsigned, std::uint64_t position, std::span<const std::byte> bytes) {
-      join_leads(static_cast<V>(position / row_bytes),
-                 {reinterpret_cast<const V*>(bytes.data()), bytes.size() / sizeof(V)});
-    };
-    if (job_.graph.arcs() * sizeof(V) / job_.world.size() > job_.edge_memory_bytes) {
-      return stream_array(job_, file, {own.first * row_bytes, own.last * row_bytes},
-                          job_.edge_memory_bytes, join);
-    }
-    const LoadedSlice leads(job_, file, own.first * leads_per_vertex, own.last * leads_per_vertex);
-    const auto join_rows = [&](Chunk rows) {
-      join(0, rows.first * row_bytes,
-           {leads.data() + (rows.first - own.first) * row_bytes, rows.size() * row_bytes});
-    };
-    parallel_for(job_.team, own, join_rows, {.grain = 1024, .name = "join leads"});
-  }
-
-  void join_first_arcs(const ArcBlock block, Range run) const {
-    const UnionFind<V> forest = forest_;
-    for (const std::uint64_t vertex : run) {
-      const std::span<const V> targets = block.targets_of<V>(vertex);
-      for (const V target : targets.first(std::min(targets.size(), leads_per_vertex))) {
-        forest.join(static_cast<V>(vertex), target);
-      }
-    }
   }
 
   void join_leads(V vertex, std::span<const V> leads) const {

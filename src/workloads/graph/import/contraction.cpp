@@ -16,59 +16,44 @@ namespace oarlock::graph {
 namespace {
 
 constexpr std::uint32_t no_parent = ~std::uint32_t{0};
+/// Of a denser graph a sample is enough to find the neighbourhoods.
+constexpr double most_edges_per_vertex = 4;
 
 class Contraction {
  public:
   Contraction(const Workspace& space, std::uint64_t vertices) : space_(space), choices_(vertices) {}
 
-  /// The first round's edges are the graph's.
-  void choose_among(const EdgeSpool& edges, Numbering& places) {
-    edges.replay("clustering", EdgeSpool::Afterwards::keep,
-                 [&](unsigned lane, const EdgeBlock& batch) {
-                   if (!batch.has_edges) return;
-                   places.translate(lane, batch);
-                   for (std::size_t end = 0; end < batch.ids.size(); end += 2) {
-                     offer(batch.ids[end], batch.ids[end + 1], name_of(batch, end));
-                   }
-                 });
+  /// The first round's edges: those of the graph whose name is below `name_limit`.
+  std::unique_ptr<EdgeSpool> sample(const EdgeSpool& edges, Numbering& places,
+                                    std::uint64_t name_limit) {
+    return rewrite(edges, EdgeSpool::Afterwards::keep,
+                   [&](unsigned lane, const EdgeBlock& batch, Names& names) {
+                     places.translate(lane, batch);
+                     for (std::size_t end = 0; end < batch.ids.size(); end += 2) {
+                       const auto [low, high] = std::minmax(batch.ids[end], batch.ids[end + 1]);
+                       const std::uint64_t name = mix_bits(low << 32U | high) >> 32U;
+                       names[end / 2] = static_cast<double>(name);
+                       if (name >= name_limit) batch.ids[end] = batch.ids[end + 1];
+                     }
+                   });
   }
 
-  /// Joins every cluster with its choice, and returns the edges between the new ones. `places` is
-  /// null for edges that an earlier call returned.
-  std::unique_ptr<EdgeSpool> contract(const EdgeSpool& edges, Numbering* places) {
+  /// Joins every cluster with its choice, and returns the edges between the new ones.
+  std::unique_ptr<EdgeSpool> contract(const EdgeSpool& edges) {
     join_choices();
-    auto next = std::make_unique<EdgeSpool>(space_);
     const std::uint32_t* const parents = parents_.back().data();
-    edges_left_ = 0;
-    const auto visit = [&](unsigned lane, const EdgeBlock& batch) {
-      if (!batch.has_edges) return;
-      if (places != nullptr) places->translate(lane, batch);
-      // An edge's name travels in the place of its weight.
-      std::array<double, EdgeBlock::most_ids / 2> names;
-      std::size_t kept = 0;
-      for (std::size_t end = 0; end < batch.ids.size(); end += 2) {
-        const std::uint32_t one = parents[batch.ids[end]];
-        const std::uint32_t other = parents[batch.ids[end + 1]];
-        names[kept] = places != nullptr ? name_of(batch, end) : batch.weights[end / 2];
-        batch.ids[2 * kept] = one;
-        batch.ids[2 * kept + 1] = other;
-        kept += one != other ? 1 : 0;
-      }
-      for (std::size_t edge = 0; edge < kept; ++edge) {
-        offer(batch.ids[2 * edge], batch.ids[2 * edge + 1],
-              static_cast<std::uint32_t>(names[edge]));
-      }
-      next->add(lane, batch.ids.first(2 * kept), std::span(names).first(kept), true);
-      if (next->blocks_in_chain(lane) >= 16) next->end_chain(lane);
-      edges_left_.fetch_add(kept, std::memory_order_relaxed);
-    };
-    using enum EdgeSpool::Afterwards;
-    edges.replay("clustering", places != nullptr ? keep : release, visit);
-    next->close();
-    return next;
+    return rewrite(edges, EdgeSpool::Afterwards::release,
+                   [&](unsigned, const EdgeBlock& batch, Names& names) {
+                     std::ranges::copy(batch.weights, names.begin());
+                     for (std::uint64_t& end : batch.ids) {
+                       end = parents[end];
+                     }
+                   });
   }
 
   std::uint64_t edges_left() const { return edges_left_; }
+  /// Each has made one cluster of two.
+  std::uint64_t joins() const { return joins_; }
 
   /// A cluster without a parent is a whole component. The larger levels' come first, so that
   /// isolated vertices are last.
@@ -103,16 +88,46 @@ class Contraction {
   }
 
  private:
-  /// The same from either end.
-  static std::uint32_t name_of(const EdgeBlock& batch, std::size_t end) {
-    const auto [low, high] = std::minmax(batch.ids[end], batch.ids[end + 1]);
-    return static_cast<std::uint32_t>(mix_bits(low << 32U | high));
+  /// An edge's name is a hash of its first ends, and travels in the place of its weight.
+  using Names = std::array<double, EdgeBlock::most_ids / 2>;
+
+  /// `relabel` gives a batch its new ends and its names. Loops are then dropped, and the other
+  /// edges offered to their ends.
+  template <class Relabel>
+  std::unique_ptr<EdgeSpool> rewrite(const EdgeSpool& edges, EdgeSpool::Afterwards afterwards,
+                                     const Relabel& relabel) {
+    auto next = std::make_unique<EdgeSpool>(space_);
+    edges_left_ = 0;
+    edges.replay("clustering", afterwards, [&](unsigned lane, const EdgeBlock& batch) {
+      if (!batch.has_edges) return;
+      Names names;
+      relabel(lane, batch, names);
+      const std::span<std::uint64_t> ends = batch.ids;
+      std::size_t kept = 0;
+      for (std::size_t end = 0; end < ends.size(); end += 2) {
+        const bool is_loop = ends[end] == ends[end + 1];
+        names[kept] = names[end / 2];
+        ends[2 * kept] = ends[end];
+        ends[2 * kept + 1] = ends[end + 1];
+        kept += is_loop ? 0 : 1;
+      }
+      for (const std::uint64_t end : ends.first(2 * kept)) {
+        __builtin_prefetch(&choices_[end], 1);
+      }
+      for (std::size_t edge = 0; edge < kept; ++edge) {
+        offer(ends[2 * edge], ends[2 * edge + 1], static_cast<std::uint32_t>(names[edge]));
+      }
+      next->add(lane, ends.first(2 * kept), std::span(names).first(kept), true);
+      if (next->blocks_in_chain(lane) >= 16) next->end_chain(lane);
+      edges_left_.fetch_add(kept, std::memory_order_relaxed);
+    });
+    next->close();
+    return next;
   }
 
   /// Each end keeps its edge of highest draw, and among equals the highest neighbour, so that
   /// choices form no cycle but pairs.
   void offer(std::uint64_t one, std::uint64_t other, std::uint32_t name) {
-    if (one == other) return;
     const std::uint64_t draw = (mix_bits(parents_.size() << 32U | name) | 1U) << 32U;
     for (const auto& [from, to] : {std::pair(one, other), std::pair(other, one)}) {
       const std::atomic_ref choice(choices_[from]);
@@ -131,7 +146,12 @@ class Contraction {
     };
     std::uint32_t count = 0;
     for (std::uint32_t cluster = 0; cluster < parents.size(); ++cluster) {
+      if (cluster + 16 < parents.size()) {
+        __builtin_prefetch(&choices_[chosen(cluster + 16)]);
+        __builtin_prefetch(&parents[chosen(cluster + 16)]);
+      }
       if (choices_[cluster] == 0) continue;
+      ++joins_;
       std::uint32_t root = cluster;
       while (parents[root] == no_parent && chosen(chosen(root)) != root) {
         root = chosen(root);
@@ -141,6 +161,7 @@ class Contraction {
         parents[at] = parents[root];
       }
     }
+    joins_ -= count;
     parents_.push_back(std::move(parents));
     choices_ = {};
     choices_ = Buffer<std::uint64_t>(count);
@@ -152,20 +173,30 @@ class Contraction {
   /// For each level.
   std::vector<Buffer<std::uint32_t>> parents_;
   std::atomic<std::uint64_t> edges_left_ = 0;
+  std::uint64_t joins_ = 0;
 };
 
 }  // namespace
 
 Buffer<std::uint32_t> number_by_contraction(const Workspace& space, const EdgeSpool& edges,
-                                            Numbering& places, std::uint64_t edge_count) {
-  Contraction contraction(space, places.vertices());
-  contraction.choose_among(edges, places);
-  auto left = contraction.contract(edges, &places);
-  for (unsigned rounds = 1; contraction.edges_left() > 0; ++rounds) {
-    // After these rounds a cluster has about 12 and 150 vertices.
-    const std::uint64_t most_percent = rounds >= 4 ? 55 : rounds >= 2 ? 85 : 100;
-    if (edge_count > 0 && 100 * contraction.edges_left() > most_percent * edge_count) return {};
-    left = contraction.contract(*left, nullptr);
+                                            Numbering& places, std::uint64_t edge_count,
+                                            bool is_forced) {
+  const std::uint64_t vertices = places.vertices();
+  const double share =
+      most_edges_per_vertex * static_cast<double>(vertices) / static_cast<double>(edge_count + 1);
+  Contraction contraction(space, vertices);
+  auto left =
+      contraction.sample(edges, places, static_cast<std::uint64_t>(std::min(share, 1.0) * 0x1p32));
+  const std::uint64_t sampled = contraction.edges_left();
+  for (unsigned round = 1; contraction.edges_left() > 0; ++round) {
+    left = contraction.contract(*left);
+    // After two rounds a cluster has about 12 vertices, and in any mesh of this density some
+    // cycles. After four it has about 150, and most edges lie inside one.
+    const std::uint64_t inside = sampled - contraction.edges_left();
+    const bool is_random =
+        round == 2 ? 4 * sampled > 7 * vertices && 100 * inside < 102 * contraction.joins()
+                   : round == 4 && 100 * inside < 45 * sampled;
+    if (is_random && !is_forced) return {};
   }
   return std::move(contraction).number_leaves();
 }

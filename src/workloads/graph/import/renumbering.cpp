@@ -153,7 +153,7 @@ Renumbering::Renumbering(const Workspace& space, const EdgeSpool& edges, Numberi
   }
   survey.degrees = {};
   if (!affords(budget_for_neighbourhoods)) return;
-  numbers_ = number_by_contraction(space, edges, places, forced ? 0 : survey.edges);
+  numbers_ = number_by_contraction(space, edges, places, survey.edges, forced.has_value());
   if (numbers_.size() > 0) order_ = VertexOrder::neighbourhood;
 }
 

@@ -1,0 +1,76 @@
+// A dense graph stores its leads apart. Those of a sparse one come from its pages.
+#include "graph/engine/leads.hpp"
+
+#include "base/stopwatch.hpp"
+#include "graph/engine/arcs/stream_array.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+template <class V>
+void decode_leads(Engine& engine, VisitLeads visit) {
+  struct alignas(64) Worker {
+    /// Of the first vertex, from the pages before.
+    std::size_t known = 0;
+    std::array<std::array<V, leads_per_vertex>, detail::most_run_vertices> leads;
+  };
+  std::vector<Worker> workers(engine.job().team.size());
+  const auto decode = [&](unsigned number, const ArcBlock block, Range run) {
+    Worker& worker = workers[number];
+    std::size_t known = std::exchange(worker.known, 0);
+    for (const std::uint64_t vertex : run) {
+      const std::span<const V> targets = block.targets_of<V>(vertex);
+      auto& leads = worker.leads[vertex - run.first];
+      for (std::size_t lead = known; lead < leads_per_vertex; ++lead) {
+        leads[lead] =
+            lead - known < targets.size() ? targets[lead - known] : static_cast<V>(vertex);
+      }
+      if (vertex + 1 == run.last && block.goes_on(vertex)) worker.known = known + targets.size();
+      known = 0;
+    }
+    const std::size_t ended = run.size() - (block.goes_on(run.last - 1) ? 1 : 0);
+    visit(run.first, std::as_bytes(std::span(worker.leads).first(ended)));
+    worker.leads[0] = worker.leads[run.size() - 1];
+  };
+  engine.arcs({Direction::out, Weights::ignored}, Pattern::every_arc).visit_runs(decode, true);
+}
+
+}  // namespace
+
+void visit_leads(Engine& engine, VisitLeads visit) {
+  engine.close_arcs();
+  Job& job = engine.job();
+  const auto file = job.graph.leads();
+  const std::size_t row_bytes = leads_per_vertex * engine.vertex_bytes();
+  const Range own = file ? Partition(job.world, file->header().elements / leads_per_vertex,
+                                     store::direct_alignment / row_bytes)
+                               .own()
+                         : engine.own();
+  const auto stream = [&](VisitLeads to) {
+    if (!file)
+      return engine.vertex_bytes() == 4 ? decode_leads<std::uint32_t>(engine, to)
+                                        : decode_leads<std::uint64_t>(engine, to);
+    stream_array(job, *file, {own.first * row_bytes, own.last * row_bytes}, job.edge_memory_bytes,
+                 [&](unsigned, std::uint64_t position, std::span<const std::byte> leads) {
+                   to(position / row_bytes, leads);
+                 });
+  };
+  const std::uint64_t bytes = own.size() * row_bytes;
+  if (2 * bytes + job.graph.arcs() * engine.vertex_bytes() / job.world.size() >
+      job.edge_memory_bytes)
+    return stream(visit);
+
+  const Stopwatch stopwatch;
+  const auto memory = engine.allocate(bytes);
+  auto* const loaded = static_cast<std::byte*>(memory.get());
+  stream([&](std::uint64_t first, std::span<const std::byte> leads) {
+    std::ranges::copy(leads, loaded + (first - own.first) * row_bytes);
+  });
+  job.load_seconds += stopwatch.seconds();
+  const auto visit_rows = [&](Chunk rows) {
+    visit(rows.first, {loaded + (rows.first - own.first) * row_bytes, rows.size() * row_bytes});
+  };
+  parallel_for(job.team, own, visit_rows, {.grain = 1024, .name = "visit leads"});
+}
+
+}  // namespace oarlock::graph
