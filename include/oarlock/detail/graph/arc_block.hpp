@@ -57,9 +57,10 @@ struct ArcBlock {
     }
   }
 
-  /// Calls `visit(vertex)` for each, fetching the start of later ones' arcs meanwhile.
-  template <class V, class W = void, class Visit>
-  void for_each_vertex(Visit visit) const {
+  /// Calls `visit(vertex)` for each, fetching the start of later ones' arcs meanwhile. A vertex
+  /// whose arcs should have arrived is first given to `prepare`, which may fetch more.
+  template <class V, class W = void, class Visit, class Prepare = std::identity>
+  void for_each_vertex(Visit visit, [[maybe_unused]] Prepare prepare = {}) const {
     constexpr std::size_t ahead = 12;
     // A copy, which can stay in registers across atomic accesses.
     const ArcBlock block = *this;
@@ -72,6 +73,7 @@ struct ArcBlock {
         __builtin_prefetch(static_cast<const V*>(block.targets) + arc);
         if constexpr (!std::is_void_v<W>)
           __builtin_prefetch(static_cast<const W*>(block.weights) + arc);
+        if constexpr (!std::is_same_v<Prepare, std::identity>) prepare(at[ahead / 2]);
       }
       visit(*at);
     }

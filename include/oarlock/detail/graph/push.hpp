@@ -78,16 +78,27 @@ void push(const Frontier& frontier, const T* from, VertexArray<T>& array, const 
   };
   arc_types(engine, edges.weights).template dispatch<weighs<Cross>>([&]<class V, class W>() {
     const auto visit = [&](unsigned worker, const ArcBlock& block) {
-      block.for_each_vertex<V, W>([&, block, worker, from, into](std::uint64_t vertex) {
-        const T sent = load_relaxed(from[vertex]);
-        const V* const ends = static_cast<const V*>(block.targets);
-        const std::size_t last = block.end_of(vertex);
-        for (std::size_t arc = block.begin_of(vertex); arc < last; ++arc) {
-          const T value = cross_arc<W>(edges.cross, sent, block, arc);
-          if (changes(combine, load_relaxed(into[ends[arc]]), value)) [[unlikely]]
-            deliver(worker, ends[arc], value);
+      // In a short list these are the values that lie farthest from the vertex's own.
+      const auto prepare = [block, from,
+                            into](std::uint64_t vertex) __attribute__((always_inline)) {
+        __builtin_prefetch(from + vertex);
+        if (const std::span<const V> ends = block.targets_of<V>(vertex); !ends.empty()) {
+          __builtin_prefetch(into + ends.front());
+          __builtin_prefetch(into + ends.back());
         }
-      });
+      };
+      block.for_each_vertex<V, W>(
+          [&, block, worker, from, into](std::uint64_t vertex) {
+            const T sent = load_relaxed(from[vertex]);
+            const V* const ends = static_cast<const V*>(block.targets);
+            const std::size_t last = block.end_of(vertex);
+            for (std::size_t arc = block.begin_of(vertex); arc < last; ++arc) {
+              const T value = cross_arc<W>(edges.cross, sent, block, arc);
+              if (changes(combine, load_relaxed(into[ends[arc]]), value)) [[unlikely]]
+                deliver(worker, ends[arc], value);
+            }
+          },
+          prepare);
     };
     visit_departures(frontier, {edges.direction, edges.weights}, std::cref(visit));
   });

@@ -2,7 +2,6 @@
 // every atomic here is relaxed.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <bit>
 #include <cstdint>
@@ -112,7 +111,7 @@ class VertexSubset {
   void append(unsigned worker, std::uint64_t vertex) {
     Stage& stage = stages_[worker];
     stage.items[stage.count++] = vertex;
-    if (stage.count == stage.items.size()) flush(stage);
+    if (stage.count == stage.capacity) flush(stage);
   }
 
   /// The bitmap of an empty set, for a caller that claims each vertex there before it appends it.
@@ -144,7 +143,8 @@ class VertexSubset {
  private:
   struct alignas(64) Stage {
     std::size_t count = 0;
-    std::array<std::uint64_t, 2047> items;
+    std::size_t capacity = 0;
+    std::unique_ptr<std::uint64_t[]> items;
   };
 
   void flush(Stage& stage);

@@ -80,7 +80,7 @@ void BucketQueue::refill_near() {
 double BucketQueue::wanted_arcs(const Adjacency& side) {
   Job& job = engine_.job();
   // A few arcs for each near vertex pay for going through the list.
-  auto wanted = static_cast<double>(2 * near_->size() + 1024 * job.team.size());
+  auto wanted = static_cast<double>(5 * near_->size() / 2 + 1024 * job.team.size());
   // Once the pending vertices' lines outgrow the cache, a step costs its reads, and vertices that
   // share a line are best taken together.
   if (side.is_on_storage() &&

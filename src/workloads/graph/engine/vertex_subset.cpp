@@ -23,14 +23,22 @@ VertexSubset::VertexSubset(graph::Engine& engine)
       memory_(engine.allocate(bytes_for(engine.vertices()))),
       bits_{static_cast<std::uint64_t*>(memory_.get())},
       list_(bits_.words + Bits::words_for(engine.vertices())),
-      stages_(engine.job().team.size()) {}
+      stages_(engine.job().team.size()) {
+  // If no stage fills, the list is in the order of the workers. Each then meets its own vertices
+  // again in the next step, whose neighbours are still in its core's cache.
+  for (Stage& stage : stages_) {
+    stage.capacity = std::clamp<std::size_t>(capacity_, 256,
+                                             std::max<std::size_t>(32768 / stages_.size(), 1024));
+    stage.items = std::make_unique_for_overwrite<std::uint64_t[]>(stage.capacity);
+  }
+}
 
 void VertexSubset::flush(Stage& stage) {
   const std::size_t count = std::exchange(stage.count, 0);
   const std::uint64_t at =
       std::min(std::atomic_ref(size_).fetch_add(count, std::memory_order_relaxed), capacity_);
   const std::size_t fitting = std::min(count, capacity_ - at);
-  std::copy_n(stage.items.data(), fitting, list_ + at);
+  std::copy_n(stage.items.get(), fitting, list_ + at);
   for (std::size_t item = fitting; item < count; ++item) {
     bits_.claim(stage.items[item]);
   }

@@ -93,7 +93,7 @@ void Adjacency::visit_listed(std::span<std::uint64_t> vertices, const VisitBlock
   prepare(vertices.size());
   if (!plain_) sort_keys(vertices);
   // Enough chunks to even out the load, unless they would be too light to be worth dealing.
-  const std::uint64_t light = (plain_ ? 2048 : 512) / (job_.graph.info().largest_degree + 1) + 1;
+  const std::uint64_t light = 512 / (job_.graph.info().largest_degree + 1) + 1;
   const auto grain =
       std::clamp<std::uint64_t>(vertices.size() / (16 * job_.team.size()), light, 4096);
   const auto list_of = [&](std::uint64_t chunk, std::uint64_t*) {

@@ -74,6 +74,27 @@ void PageStream::reset() {
   if (weight_lines_) weight_lines_->clear();
 }
 
+/// Guesses where a vertex's parts lie as if the page's lists were all alike, as a mesh's are.
+/// Unless it is inlined early, g++ drops it for having no effect.
+[[gnu::always_inline]] inline void PageStream::prefetch(const PageEntry& entry,
+                                                        std::uint64_t vertex) const {
+  const std::byte* const page = &source_.pages[position_of(entry)];
+  const auto count = static_cast<std::uint32_t>(entry.vertex_count());
+  const auto place = static_cast<std::uint32_t>(vertex - entry.first_vertex());
+  const std::size_t share = (place << 16U) / count;
+  const std::size_t directory_bytes = count / most_block_vertices * sizeof(BlockEntry);
+  const std::byte* const body =
+      page + directory_bytes + ((page_bytes - directory_bytes) * share >> 16U);
+  __builtin_prefetch(page);
+  __builtin_prefetch(page + sizeof(PageHeader) + (directory_bytes * share >> 16U));
+  __builtin_prefetch(body);
+  __builtin_prefetch(std::max(page + 64, body) - 64);
+  if (source_.weight_bytes == 0) return;
+  const std::uint64_t arc =
+      entry.first_arc + (((&entry)[1].first_arc - entry.first_arc) * share >> 16U);
+  __builtin_prefetch(&source_.weights[arc * source_.weight_bytes]);
+}
+
 void PageStream::plan_page() {
   const std::uint64_t vertex = unplanned_[0];
   const PageEntry* const entry =
@@ -92,25 +113,6 @@ void PageStream::plan_page() {
     weight_lines_->want(
         {entry->first_arc * source_.weight_bytes, entry[1].first_arc * source_.weight_bytes});
   }
-}
-
-/// Guesses where a vertex's parts lie as if the page's lists were all alike, as a mesh's are.
-void PageStream::prefetch(const PageEntry& entry, std::uint64_t vertex) const {
-  const std::byte* const page = &source_.pages[position_of(entry)];
-  const auto count = static_cast<std::uint32_t>(entry.vertex_count());
-  const auto place = static_cast<std::uint32_t>(vertex - entry.first_vertex());
-  const std::size_t share = (place << 16U) / count;
-  const std::size_t directory_bytes = count / most_block_vertices * sizeof(BlockEntry);
-  const std::byte* const body =
-      page + directory_bytes + ((page_bytes - directory_bytes) * share >> 16U);
-  __builtin_prefetch(page);
-  __builtin_prefetch(page + sizeof(PageHeader) + (directory_bytes * share >> 16U));
-  __builtin_prefetch(body);
-  __builtin_prefetch(std::max(page + 64, body) - 64);
-  if (source_.weight_bytes == 0) return;
-  const std::uint64_t arc =
-      entry.first_arc + (((&entry)[1].first_arc - entry.first_arc) * share >> 16U);
-  __builtin_prefetch(&source_.weights[arc * source_.weight_bytes]);
 }
 
 void PageStream::visit_oldest(Visit visit) {
