@@ -53,6 +53,15 @@ def _import_words(flags: ImportFlags) -> list[str]:
     return _program.words_for(words | {"columns": _program.column_list(flags.get("columns"))})
 
 
+def _manifest_of(dataset: str) -> dict[str, Any]:
+    """Empty if it cannot be read. Opening the dataset then says why."""
+    try:
+        with open(os.path.join(dataset, "manifest.json"), "rb") as file:
+            return dict(json.load(file))
+    except (OSError, TypeError, ValueError):
+        return {}
+
+
 class Graph:
     """A graph on storage. Each algorithm returns an array with a value for each of `ids`.
 
@@ -98,8 +107,16 @@ class Graph:
 
     def _open(self, path: str) -> None:
         self._path = path
+        manifest = _manifest_of(path)
+        is_old = manifest.get("version") == 1
+        if is_old:
+            words = _program.job_words(self._job | {"quiet": True})
+            found = _program.report(["graph", "info", path, *words])
+            path = found.get("migrated_to", path)
         self._graph = _native.OpenGraph(path, cache_budget(self._job["memory"]))
         self._info: dict[str, Any] = json.loads(self._graph.info())
+        # The algorithms get the original's path, and its copy may be made again at any time.
+        self._generation = (manifest if is_old else self._info)["generation"]
         self._ids = VertexIds(self._graph, self._info)
         self.report: dict[str, Any] = {}
         """What `--json` printed for the last algorithm."""
@@ -181,8 +198,7 @@ class Graph:
         words = _program.words_for({**flags, "output": output, "array": True})
         words += _program.job_words(self._job | job)
         self.report = _program.report(["graph", algorithm, self._path, *words])
-        now = json.loads(_native.OpenGraph(self._path, 1 << 16).info())
-        if now["generation"] != self._info["generation"]:
+        if _manifest_of(self._path).get("generation") != self._generation:
             raise Error(f"{self._path} has been imported again, so make the Graph again")
         values: NDArray[Any] = np.load(output)
         return values

@@ -12,6 +12,12 @@ void add_scratch_flag(Command command, graph::BuildOptions& build) {
 }
 
 void add_input_flags(Command command, driver::GraphInput& flags, bool takes_dataset) {
+  command.text("--vertices", "FILE", flags.read.vertices,
+               "More vertices, one per row, which need not have an edge");
+  add_edge_input_flags(command, flags, takes_dataset);
+}
+
+void add_edge_input_flags(Command command, driver::GraphInput& flags, bool takes_dataset) {
   command.argument(
       "INPUT", flags.inputs,
       takes_dataset

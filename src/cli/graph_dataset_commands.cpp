@@ -1,9 +1,11 @@
-// `oarlock graph import|generate|info`.
+// `oarlock graph import|generate|info|export`.
 #include <memory>
 
+#include "base/output_file.hpp"
 #include "base/units.hpp"
 #include "cli/graph_flags.hpp"
 #include "cli/read_flags.hpp"
+#include "cli/results.hpp"
 #include "driver/graph.hpp"
 
 namespace oarlock::cli {
@@ -21,6 +23,9 @@ void print_dataset(const Json& report, bool as_json) {
   }
   fmt::print("dataset       {} ({})\n", report.at("dataset").as_string(),
              format_size(report.at("bytes").as_unsigned()));
+  if (const Json* copy = report.find("migrated_to")) {
+    fmt::print("migrated to   {}\n", copy->as_string());
+  }
   fmt::print("vertices      {}, with {} ids\n", count("vertices"),
              report.at("ids").as_string() == "text" ? "text" : "integer");
   fmt::print("edges         {}, {}, {}\n", count("edges"),
@@ -28,6 +33,7 @@ void print_dataset(const Json& report, bool as_json) {
              report.at("weighted").as_bool() ? "weighted" : "unweighted");
   fmt::print("self-loops    {}\n", count("self_loops"));
   fmt::print("merged        {} repeated edges\n", count("merged_edges"));
+  fmt::print("vertex order  {}\n", report.at("order").as_string());
   fmt::print("least memory  {}\n", least_text);
 }
 
@@ -38,8 +44,9 @@ void add_writing_flags(Command command, graph::BuildOptions& build, driver::JobO
 
 void add_import(Command graph) {
   const auto flags = std::make_shared<driver::GraphInput>();
-  Command command = graph.subcommand("import", "Turn a graph file into a dataset",
-                                     "oarlock graph import links.tsv.gz web.oar --memory 1G");
+  Command command =
+      graph.subcommand("import", "Turn a graph file, or a dataset of version 1, into a dataset",
+                       "oarlock graph import links.tsv.gz web.oar --memory 1G");
   add_input_flags(command, *flags, false);
   add_writing_flags(command, flags->build, flags->job);
   command.action([flags] {
@@ -71,12 +78,49 @@ void add_info(Command graph) {
   command.action([flags] { print_dataset(driver::describe_graph(*flags), flags->job.json); });
 }
 
+std::string describe_export(const Json& report) {
+  return fmt::format("edges     {}, {}\nisolated  {} vertices\ntime      {}\n",
+                     format_count(report.at("edges").as_unsigned()),
+                     report.at("directed").as_bool() ? "directed" : "undirected",
+                     format_count(report.at("isolated_vertices").as_unsigned()),
+                     format_seconds(report.at("wall_seconds").as_double()));
+}
+
+void add_export(Command graph) {
+  const auto flags = std::make_shared<driver::ExportRequest>();
+  graph::ExportOptions& outputs = flags->outputs;
+  Command command = graph.subcommand("export", "Write a graph's edges for other programs",
+                                     "oarlock graph export web.oar --output edges.parquet");
+  command.option(
+      "-o,--output", "FILE", [&outputs](const std::string& path) { outputs.output = path; },
+      "Write each edge's source, target and weight: .csv, .parquet, .arrow, or else with tabs; - "
+      "is standard output");
+  command.text("--isolated", "FILE", outputs.isolated,
+               "Also write the ids of the vertices that have no edge");
+  command.flag("--sums", outputs.sums,
+               "Give a repeated edge the sum of its weights, and not the least");
+  command.flag("--force", outputs.force, "Replace an output that Oarlock did not write");
+  add_edge_input_flags(command, *flags);
+  add_process_flags(command, flags->job);
+  command.action([flags, &outputs] {
+    if (outputs.output.empty()) {
+      throw InputError("name the file to write with --output FILE; - is standard output");
+    }
+    const bool fills_standard_output =
+        OutputFile::is_standard_output(outputs.output) ||
+        (outputs.isolated && OutputFile::is_standard_output(*outputs.isolated));
+    print_workload({driver::export_graph(*flags), fills_standard_output}, flags->job,
+                   describe_export);
+  });
+}
+
 }  // namespace
 
 void add_graph_dataset_commands(Command graph) {
   add_import(graph);
   add_generate(graph);
   add_info(graph);
+  add_export(graph);
 }
 
 }  // namespace oarlock::cli

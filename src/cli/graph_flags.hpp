@@ -10,6 +10,8 @@ void add_scratch_flag(Command command, graph::BuildOptions& build);
 
 /// INPUT, and the flags that say how to import it.
 void add_input_flags(Command command, driver::GraphInput& flags, bool takes_dataset = true);
+/// The same without --vertices.
+void add_edge_input_flags(Command command, driver::GraphInput& flags, bool takes_dataset = true);
 
 void add_graph_algorithm_commands(Command graph);
 void add_graph_dataset_commands(Command graph);

@@ -54,8 +54,6 @@ void add_read_flags(Command command, formats::TableOptions& options, const char*
 void add_read_flags(Command command, graph::ReadOptions& options) {
   command.flag("--undirected", options.undirected, "Every edge goes both ways");
   command.flag("--directed", options.directed, "Ignore a comment that calls the edges undirected");
-  command.text("--vertices", "FILE", options.vertices,
-               "More vertices, one per row, which need not have an edge");
   command.text("--from", "COLUMN", options.from, "The sources' column, by name or number from 1");
   command.text("--to", "COLUMN", options.to, "The targets' column");
   command.text("--weight", "COLUMN", options.weight, "The weights' column, or none");

@@ -1,9 +1,12 @@
 // Opens or builds a graph's dataset, and analyses it here or on ranks.
 #include "driver/graph.hpp"
 
+#include "base/output_file.hpp"
 #include "base/stopwatch.hpp"
 #include "formats/input/files.hpp"
 #include "formats/write/output_format.hpp"
+#include "formats/write/typed_file.hpp"
+#include "store/user_input.hpp"
 
 namespace oarlock::driver {
 namespace {
@@ -100,7 +103,49 @@ Json describe_graph(const GraphInput& input) {
   const Stopwatch wall;
   refuse_uris(input.inputs);
   refuse_uris({input.read.vertices.value_or("")});
-  return describe_dataset(input.open().path(), wall);
+  const graph::OpenedInput opened = input.open();
+  Json report = describe_dataset(opened.path(), wall);
+  const formats::Inputs given = formats::expand_patterns(input.inputs);
+  if (store::names_dataset(given) && opened.path() != given[0]) {
+    report.set("dataset", given[0]).set("migrated_to", opened.path().string());
+  }
+  return report;
+}
+
+Json export_graph(const ExportRequest& request) {
+  const Stopwatch wall;
+  const graph::ExportOptions& outputs = request.outputs;
+  refuse_uris(request.inputs);
+  refuse_uris({outputs.output, outputs.isolated.value_or("")});
+  const formats::Inputs files = formats::expand_patterns(request.inputs);
+  request.job.check_files({outputs.output, outputs.isolated}, {files.begin(), files.end()},
+                          outputs.force);
+  for (const auto& name : {std::optional(outputs.output), outputs.isolated}) {
+    if (!name) continue;
+    formats::check_output_name(*name);
+    check_output(*name, outputs.force);
+    formats::check_output_packages(*name);
+  }
+  graph::OpenedInput input = request.open();
+  const graph::GraphDataset graph(input.path());
+  try {
+    const graph::Exported exported =
+        request.with_builder([&](const auto& options, auto& team, auto& console) {
+          return graph::export_graph(graph, outputs, options, team, console);
+        });
+    return Json::Object{{"vertices", graph.info().vertices},
+                        {"edges", graph.info().edges},
+                        {"directed", graph.info().directed},
+                        {"weighted", graph.info().weighted},
+                        {"isolated_vertices", exported.isolated_vertices},
+                        {"sums_left_out", exported.sums_left_out},
+                        {"wall_seconds", wall.seconds()}};
+  } catch (const store::DamagedData& error) {
+    if (!input.discard()) throw;
+    throw_input_error(
+        "{} (this cached import has been dropped, so rerunning the command does that)",
+        error.what());
+  }
 }
 
 WorkloadResult analyse_graph(const AnalysisRequest& request) {

@@ -1,4 +1,4 @@
-// Imports, generates, describes and analyses graphs.
+// Imports, generates, describes, exports and analyses graphs.
 #pragma once
 
 #include <string>
@@ -6,6 +6,7 @@
 #include "driver/graph_input.hpp"
 #include "driver/job/workload_jobs.hpp"
 #include "graph/analysis.hpp"
+#include "graph/export/export_graph.hpp"
 
 namespace oarlock::driver {
 
@@ -23,12 +24,19 @@ struct AnalysisRequest : GraphInput {
   graph::Analysis analysis;
 };
 
+struct ExportRequest : GraphInput {
+  graph::ExportOptions outputs;
+};
+
 /// An input that is not a dataset is imported into the cache folder first.
 Json describe_graph(const GraphInput& input);
 
 /// These return the new dataset's description.
 Json import_graph(const GraphInput& input, const std::string& dataset);
 Json generate_graph(const GenerateRequest& request);
+
+/// The report has the keys that docs/import.md lists.
+Json export_graph(const ExportRequest& request);
 
 /// The report has the keys that docs/graph.md lists.
 WorkloadResult analyse_graph(const AnalysisRequest& request);

@@ -29,6 +29,7 @@ Dataset::Dataset(fs::path folder, const std::string& kind, unsigned newest_versi
         mismatch = fmt::format("has format version {}, after this Oarlock's {}; upgrade Oarlock",
                                version, newest_version);
       } else {
+        version_ = static_cast<unsigned>(version);
         open_arrays(manifest);
         return;
       }

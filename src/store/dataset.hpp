@@ -24,6 +24,8 @@ class Dataset {
   static bool is_dataset(const std::filesystem::path& path);
 
   const std::filesystem::path& folder() const { return folder_; }
+  /// Of the layout of its kind.
+  unsigned version() const { return version_; }
   /// Differs between any two commits.
   const std::string& generation() const { return generation_; }
   const Json& attributes() const { return attributes_; }
@@ -39,6 +41,7 @@ class Dataset {
   void open_arrays(const Json& manifest);
 
   std::filesystem::path folder_;
+  unsigned version_ = 0;
   std::string generation_;
   Json attributes_;
   std::uint64_t bytes_on_disk_ = 0;

@@ -1,6 +1,8 @@
 // Joins the readers of users' files to the builder.
 #include "graph/import/import.hpp"
 #include "graph/import/memory_plan.hpp"
+#include "graph/import/migration.hpp"
+#include "graph/import/open_input.hpp"
 #include "parallel/stage_runner.hpp"
 #include "store/user_input.hpp"
 
@@ -22,6 +24,10 @@ Imported import_graph(const formats::Inputs& inputs, const ReadOptions& read,
                       const std::filesystem::path& dataset, const BuildOptions& options, Team& team,
                       Console& console) {
   if (store::names_dataset(inputs)) {
+    if (needs_migration(inputs[0])) {
+      refuse_import_options(inputs[0], read, options);
+      return {migrate_graph(inputs[0], dataset, options, team, console), {}};
+    }
     throw_input_error("{} is a dataset already; give it to a command as it is, or copy the folder",
                       printable(inputs[0]));
   }

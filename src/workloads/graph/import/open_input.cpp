@@ -1,6 +1,7 @@
 // Tells datasets from sources, and imports sources through the cache folder.
 #include "graph/import/open_input.hpp"
 
+#include "graph/import/migration.hpp"
 #include "store/dataset.hpp"
 #include "store/user_input.hpp"
 
@@ -18,6 +19,30 @@ bool has_merged_as(const GraphInfo& info, Duplicates wanted) {
   if (wanted == Duplicates::both || wanted == info.duplicates) return true;
   return info.weighted ? info.merged_edges == 0 : wanted == Duplicates::min;
 }
+
+std::string options_key(ReadOptions read, const BuildOptions& options) {
+  if (read.vertices) read.vertices = fs::absolute(*read.vertices);
+  return fmt::format("{} {} {} repeats={}{}", dataset_kind, dataset_version, read.fingerprint(),
+                     name_of(options.duplicates), options.wide_vertices ? " wide" : "");
+}
+
+store::CachedImport migrate_cached(const fs::path& original, BuildOptions options, Team& team,
+                                   Console& console) {
+  options.force = true;
+  const auto files = [&] { return dataset_files(original); };
+  const std::string key = fmt::format("{} {} from version 1{}", dataset_kind, dataset_version,
+                                      options.wide_vertices ? " wide" : "");
+  store::CachedImport entry = store::ImportCache().obtain(
+      {original, key, files}, [](const fs::path& found) { info_of(found); },
+      [&](const fs::path& into) { migrate_graph(original, into, options, team, console); });
+  console.note(fmt::format(
+      "{0} has format version 1, so this {1} a copy in the cache folder; to keep one, run: oarlock "
+      "graph import {0} NEW.oar",
+      printable(original.string()), entry.imported() ? "has migrated it to" : "reads"));
+  return entry;
+}
+
+}  // namespace
 
 void refuse_import_options(const std::string& dataset, const ReadOptions& read,
                            const BuildOptions& options) {
@@ -42,14 +67,6 @@ void refuse_import_options(const std::string& dataset, const ReadOptions& read,
   }
 }
 
-std::string options_key(ReadOptions read, const BuildOptions& options) {
-  if (read.vertices) read.vertices = fs::absolute(*read.vertices);
-  return fmt::format("{} {} {} repeats={}{}", dataset_kind, dataset_version, read.fingerprint(),
-                     name_of(options.duplicates), options.wide_vertices ? " wide" : "");
-}
-
-}  // namespace
-
 OpenedInput::OpenedInput(fs::path dataset) : path_(std::move(dataset)) {}
 
 OpenedInput::OpenedInput(store::CachedImport entry)
@@ -73,7 +90,8 @@ OpenedInput open_input(const formats::Inputs& given, const ReadOptions& read,
   const formats::Inputs inputs = formats::expand_patterns(given);
   if (store::names_dataset(inputs)) {
     refuse_import_options(inputs[0], read, options);
-    return OpenedInput(fs::path(inputs[0]));
+    if (!needs_migration(inputs[0])) return OpenedInput(fs::path(inputs[0]));
+    return OpenedInput(migrate_cached(inputs[0], options, team, console));
   }
   const auto import = [&](const fs::path& entry) {
     BuildOptions into_entry = options;

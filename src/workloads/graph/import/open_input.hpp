@@ -37,8 +37,13 @@ class OpenedInput {
   std::unique_ptr<store::CachedImport> entry_;
 };
 
-/// `inputs` are a dataset, which is returned as it is; files or folders, which are imported
-/// unless the cache folder has them; or "-" or a pipe, which goes to a temporary dataset.
+/// Throws InputError for an option that would have given another graph than `dataset` holds.
+void refuse_import_options(const std::string& dataset, const ReadOptions& read,
+                           const BuildOptions& options);
+
+/// `inputs` are a dataset of the current version, which is returned as it is; an older dataset,
+/// files or folders, which are migrated or imported unless the cache folder has them; or "-" or a
+/// pipe, which goes to a temporary dataset.
 OpenedInput open_input(const formats::Inputs& inputs, const ReadOptions& read,
                        const BuildOptions& options, Team& team, Console& console);
 

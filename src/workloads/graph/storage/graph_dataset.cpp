@@ -10,6 +10,11 @@ namespace oarlock::graph {
 
 GraphDataset::GraphDataset(const std::filesystem::path& folder)
     : dataset_(folder, dataset_kind, dataset_version) {
+  if (dataset_.version() != dataset_version) {
+    throw_input_error(
+        "{0} has format version {1}; migrate it with: oarlock graph import {0} NEW.oar",
+        printable(folder.string()), dataset_.version());
+  }
   try {
     info_ = GraphInfo::from_json(dataset_.attributes());
   } catch (const InputError& error) {
