@@ -8,6 +8,9 @@ from pathlib import Path
 from bench import (
     beyond_memory,
     fabric,
+    graph_budgets,
+    graph_sizes,
+    hard_graphs,
     importing,
     in_memory,
     kmeans,
@@ -32,9 +35,15 @@ SECTIONS: dict[str, Callable[[Workspace], None]] = {
     "store": store.measure,
     "rows": rows.measure,
     "in-memory": in_memory.measure,
+    "real": in_memory.measure_real,
+    "threads": in_memory.measure_threads,
+    "budgets": graph_budgets.measure,
+    "sizes": graph_sizes.measure,
+    "hard": hard_graphs.measure,
     "cold": beyond_memory.measure,
     "growth": beyond_memory.measure_growth,
     "import": importing.measure,
+    "import-previous": importing.measure_against_previous,
     "reading": reading.measure,
     "rss": importing.measure_memory,
     "loops": loops.measure,
@@ -59,6 +68,16 @@ def main() -> None:
         "sections", nargs="*", help=f"of {', '.join(SECTIONS)} (default: all but the last two)"
     )
     parser.add_argument("--gap", type=Path, metavar="FOLDER", help="a built GAP Benchmark Suite")
+    parser.add_argument(
+        "--gbbs", type=Path, metavar="FOLDER", help="GBBS's bfs, cc, pagerank and sssp, so named"
+    )
+    parser.add_argument(
+        "--graphs",
+        type=Path,
+        metavar="FOLDER",
+        help="real graphs as lists of integer pairs, which are directed unless a name has .gr or "
+        "'undirected' in it; a web crawl's name starts with 'web' or 'cnr'",
+    )
     parser.add_argument("--gridgraph", type=Path, metavar="FOLDER", help="a built GridGraph")
     parser.add_argument("--htsim", type=Path, metavar="FILE", help="a built htsim_roce")
     parser.add_argument(
@@ -86,6 +105,8 @@ def main() -> None:
             arguments.gridgraph,
             arguments.htsim,
             arguments.previous,
+            arguments.gbbs,
+            arguments.graphs,
         )
         for name in arguments.sections or list(SECTIONS)[:-2]:
             try:

@@ -1,6 +1,5 @@
-"""Whole cold processes with a quarter of the edges in memory, against mmap and GridGraph."""
+"""Whole cold processes with a quarter of the edges in memory, against GridGraph."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -10,7 +9,7 @@ from bench.in_memory import our_seconds
 from bench.peer_files import binary_edge_list
 from bench.processes import Command, Finished, evict, memory_cgroup, run
 from bench.store import fio_sequential_rate, rows_file
-from bench.workspace import ALGORITHMS, BIN, ITERATIONS, OVERHEAD_BYTES, Graph, Workspace
+from bench.workspace import ALGORITHMS, ITERATIONS, OVERHEAD_BYTES, Graph, Workspace
 
 # A peer is stopped after this many times our own time, and its ratio is then a lower bound.
 PATIENCE = 10
@@ -34,18 +33,6 @@ class Setting:
 def our_setting(graph: Graph, algorithm: str) -> Setting:
     memory = f"--memory={graph.tight_budget(algorithm)}"
     return Setting("Oarlock", graph.path, graph.command(algorithm, "{source}", memory))
-
-
-def mmap_settings(graph: Graph, algorithm: str) -> list[Setting]:
-    tail: Command = ["{source}", ITERATIONS, graph.tight_budget(algorithm)]
-    return [
-        Setting(
-            f"mmap ({advice})",
-            graph.path,
-            [BIN / "mmap_graph", algorithm, graph.path, advice, *tail],
-        )
-        for advice in ("hugepage", "normal", "sequential", "random")
-    ]
 
 
 def gridgraph_settings(gridgraph: Path, graph: Graph, algorithm: str) -> list[Setting]:
@@ -98,17 +85,12 @@ def compare(
     for source in sources:
         ours.append(our.run_cold(source, budget))
         theirs.append(first if first.timed_out else best.run_cold(source, budget, limit))
-        if best.name.startswith("mmap") and not theirs[-1].timed_out:
-            reports = [json.loads(side[-1].output) for side in (ours, theirs)]
-            for key in ("reached", "components", "largest"):
-                if reports[0].get(key) != reports[1].get(key):
-                    raise RuntimeError(f"{key} differs between the store and mmap: {reports}")
 
     our_time = median(finished.seconds for finished in ours)
     middle = sorted(theirs, key=lambda finished: finished.seconds)[len(theirs) // 2]
     name = f"{best.name.split()[0]}, stopped at" if middle.timed_out else best.name
     report.row(
-        f"{algorithm}, {graph.recipe}, {report.mebibytes(budget)}",
+        f"{algorithm}, {graph.name}, {report.mebibytes(budget)}",
         report.seconds(our_time),
         f"{name} {report.seconds(middle.seconds)}",
         middle.seconds / our_time,
@@ -129,7 +111,7 @@ def compare_pagerank_with_its_bound(workspace: Workspace, graph: Graph) -> None:
     bounds = (
         f"in memory {report.seconds(computing)}; the reads at fio's rate {report.seconds(reading)}"
     )
-    work = f"pagerank, {graph.recipe}, over its bound"
+    work = f"pagerank, {graph.name}, over its bound"
     report.row(work, report.seconds(ours), bounds, ours / max(computing, reading), at_most=1.25)
 
 
@@ -138,17 +120,10 @@ def measure(workspace: Workspace) -> None:
     for graph in workspace.graphs():
         for algorithm in ALGORITHMS:
             is_pagerank = algorithm == "pagerank"
-            compare(
-                workspace,
-                graph,
-                algorithm,
-                mmap_settings(graph, algorithm),
-                1 if is_pagerank else 2,
-            )
             if algorithm == "sssp":
                 continue  # GridGraph has none.
             if workspace.gridgraph is None:
-                report.skipped(f"{algorithm}, {graph.recipe}", "pass --gridgraph FOLDER")
+                report.skipped(f"{algorithm}, {graph.name}", "pass --gridgraph FOLDER")
             else:
                 settings = gridgraph_settings(workspace.gridgraph, graph, algorithm)
                 compare(workspace, graph, algorithm, settings, 2 if is_pagerank else 3)
@@ -176,8 +151,8 @@ def measure_growth(workspace: Workspace) -> None:
             slow, quick = (median(times) for times in zip(*rounds, strict=True))
             report.row(
                 f"{algorithm}, {growth:.1f} times the edges",
-                f"{large.recipe} {report.seconds(slow)}",
-                f"{small.recipe} {report.seconds(quick)}",
+                f"{large.name} {report.seconds(slow)}",
+                f"{small.name} {report.seconds(quick)}",
                 slow / quick,
                 at_most=round(1.3 * growth, 1),
             )

@@ -1,13 +1,14 @@
-"""The import of a text edge list against NetworKit's reader, and every command's peak memory."""
+"""The import of a text edge list against its peers, and every command's peak memory."""
 
 import json
 import shutil
 import sys
+from pathlib import Path
 
-from bench import report
+from bench import edge_lists, report
 from bench.peer_files import text_edge_list
 from bench.processes import Command, run, run_with_peak_rss
-from bench.workspace import ALGORITHMS, OVERHEAD_BYTES, Workspace, oarlock
+from bench.workspace import ALGORITHMS, BIN, OVERHEAD_BYTES, Workspace, oarlock
 
 IMPORT_BUDGET = 256 * 2**20
 
@@ -63,6 +64,41 @@ def measure(workspace: Workspace) -> None:
     compare_import(workspace, directed=False)
 
 
+def compare_with_previous(workspace: Workspace, previous: Path, name: str, text: Path) -> None:
+    dataset = workspace.folder / "imported.oar"
+    found: dict[Path, tuple[int, str | None]] = {}
+
+    def timed(program: Path) -> float:
+        shutil.rmtree(dataset, ignore_errors=True)
+        flags = [f"--memory={IMPORT_BUDGET}", "--undirected"]
+        finished = run(oarlock("graph", "import", text, dataset, *flags, program=program))
+        made = json.loads(finished.output)
+        found[program] = made["edges"], made.get("order")
+        return finished.seconds
+
+    ours, theirs = report.medians(
+        workspace.repeats, lambda: timed(BIN / "oarlock"), lambda: timed(previous)
+    )
+    edges, order = found[BIN / "oarlock"]
+    if edges != found[previous][0]:
+        raise RuntimeError(f"the releases found different edges in {text}: {found}")
+    work = f"{name}, {edges:,} lines, to the order of {order}"
+    peer = f"previous release {report.seconds(theirs)}"
+    report.row(work, report.seconds(ours), peer, ours / theirs, at_most=2)
+
+
+def measure_against_previous(workspace: Workspace) -> None:
+    report.heading(f"Import of text in {report.mebibytes(IMPORT_BUDGET)}, by release")
+    if workspace.previous is None:
+        return report.skipped("import", "pass --previous FILE")
+    graph = workspace.graph(f"kronecker:{workspace.scale}")
+    compare_with_previous(workspace, workspace.previous, graph.name, text_edge_list(graph))
+    side = workspace.side // 2
+    name = f"shuffled-grid:{side}"
+    text = workspace.text(name, lambda: edge_lists.shuffled_grid(side))
+    compare_with_previous(workspace, workspace.previous, name, text)
+
+
 def rss_row(work: str, command: Command, share_bytes: int) -> None:
     peak, allowed = run_with_peak_rss(command)[1], share_bytes + OVERHEAD_BYTES
     limit = f"its share and 32 MiB: {report.mebibytes(allowed)}"
@@ -74,9 +110,7 @@ def measure_memory(workspace: Workspace) -> None:
     graph = workspace.graphs()[0]
     rss_row("import", import_command(workspace, directed=True), IMPORT_BUDGET)
     made = workspace.folder / "imported.oar"
-    rss_row(
-        "generate", oarlock("graph", "generate", graph.recipe, made, "--memory=64M"), 64 * 2**20
-    )
+    rss_row("generate", oarlock("graph", "generate", graph.name, made, "--memory=64M"), 64 * 2**20)
     output = workspace.folder / "values.tsv"
     for algorithm in ALGORITHMS:
         share = graph.tight_budget(algorithm)

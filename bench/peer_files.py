@@ -8,30 +8,72 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.edge_lists import Csr
+from bench.processes import Command
 from bench.workspace import Graph
 
 
 def arc_blocks(graph: Graph) -> Iterator[NDArray[Any]]:
     """Rows of source and target, with each edge in both directions."""
-    offsets, targets = graph.array("out_offsets"), graph.array("out_targets")
+    offsets, targets = graph.csr.offsets, graph.csr.targets.view(np.uint32)
     for first in range(0, len(offsets) - 1, 2**16):
         bounds = offsets[first : first + 2**16 + 1].astype(np.int64)
         vertices = np.arange(first, first + len(bounds) - 1, dtype=np.uint32)
         yield np.stack([np.repeat(vertices, np.diff(bounds)), targets[bounds[0] : bounds[-1]]], 1)
 
 
+def both_directions(graph: Graph) -> list[Csr]:
+    return [graph.csr, graph.csr.reversed()] if graph.info["directed"] else [graph.csr]
+
+
 def gap_file(graph: Graph, weighted: bool) -> Path:
     """The GAP suite's serialised graph: a flag, two counts, offsets, and neighbours."""
     path = graph.path.with_suffix(".wsg" if weighted else ".sg")
+    if path.exists():
+        return path
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        counts = len(graph.csr.targets), graph.info["vertices"]
+        file.write(struct.pack("<?qq", graph.info["directed"], *counts))
+        for rows in both_directions(graph):
+            rows.offsets.tofile(file)
+            (np.stack([rows.targets, rows.weights], 1) if weighted else rows.targets).tofile(file)
+    return partial.rename(path)
+
+
+def write_gbbs_binary(path: Path, directions: list[Csr], weighted: bool) -> None:
+    """For each direction: two counts, its size, offsets, and neighbours after their weights."""
+    with path.open("wb") as file:
+        for rows in directions:
+            arcs = np.stack([rows.weights, rows.targets], 1) if weighted else rows.targets
+            size = 24 + rows.offsets.nbytes + arcs.nbytes
+            file.write(struct.pack("<qqq", len(rows.offsets) - 1, len(rows.targets), size))
+            rows.offsets.tofile(file)
+            arcs.tofile(file)
+
+
+def write_gbbs_text(path: Path, rows: Csr) -> None:
+    with path.open("w") as file:
+        file.write(f"WeightedAdjacencyGraph\n{len(rows.offsets) - 1}\n{len(rows.targets)}\n")
+        for numbers in (rows.offsets[:-1], rows.targets, rows.weights):
+            file.writelines(f"{number}\n" for number in numbers.tolist())
+
+
+def gbbs_file(graph: Graph, algorithm: str) -> Command:
+    """The flags and the path. Its components need symmetry, and its directed weights need text."""
+    directed, weighted = graph.info["directed"], algorithm == "sssp"
+    symmetric = not directed or algorithm == "cc"
+    is_text = weighted and directed
+    path = graph.path.with_suffix(f".gbbs{'-s' * symmetric}{'-w' * weighted}")
     if not path.exists():
-        offsets, targets = graph.array("out_offsets"), graph.array("out_targets")
-        if weighted:
-            targets = np.stack([targets, graph.array("out_weights").astype(np.uint32)], 1)
-        with path.open("wb") as file:
-            file.write(struct.pack("<?qq", False, len(targets), len(offsets) - 1))
-            offsets.tofile(file)
-            targets.tofile(file)
-    return path
+        partial = path.with_suffix(".partial")
+        if is_text:
+            write_gbbs_text(partial, graph.csr)
+        else:
+            rows = [graph.csr.symmetric()] if directed and symmetric else both_directions(graph)
+            write_gbbs_binary(partial, rows, weighted)
+        partial.rename(path)
+    return [*["-s"] * symmetric, *["-b"] * (not is_text), path]
 
 
 def binary_edge_list(graph: Graph) -> Path:

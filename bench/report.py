@@ -32,11 +32,25 @@ def row(
     print(f"| {work} | {ours} | {peer} | {shown} | {target} |", flush=True)
 
 
+def amount(
+    work: str, ours: float, previous: float | None, unit: str, at_most: float | None
+) -> None:
+    """For a target on our own figure. The ratio is the previous release's figure to ours."""
+    peer, ratio, target = "not run: pass --previous FILE", "", ""
+    if previous is not None:
+        peer, ratio = f"previous release {previous:.1f}", f"{previous / ours:.2f}"
+    if at_most is not None:
+        target = f"at most {at_most:g} {unit}: {'met' if ours <= at_most else '**missed**'}"
+    print(f"| {work} | {ours:.1f} {unit} | {peer} | {ratio} | {target} |", flush=True)
+
+
 def skipped(work: str, reason: str) -> None:
     print(f"| {work} | | not run: {reason} | | |", flush=True)
 
 
 def seconds(value: float) -> str:
+    if value < 0.01:
+        return f"{value * 1000:.1f} ms"
     return f"{value * 1000:.0f} ms" if value < 1 else f"{value:.2f} s"
 
 

@@ -100,8 +100,8 @@ def compare_pagerank(spark: Any, workspace: Workspace) -> None:
     import oarlock.spark
 
     graph = workspace.graph(f"kronecker:{SCALE}")
-    targets = graph.array("out_targets").astype(np.int64)
-    degrees: Any = np.diff(graph.array("out_offsets").astype(np.int64))
+    targets = graph.csr.targets.astype(np.int64)
+    degrees: Any = np.diff(graph.csr.offsets)
     sources = np.repeat(np.arange(len(degrees)), degrees)
     # The generated graph is undirected, and has each edge twice. One direction is drawn for each.
     once = np.flatnonzero(sources <= targets)
