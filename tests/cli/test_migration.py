@@ -195,3 +195,16 @@ def test_python_opens_and_pickles_the_original(oarlock, old):
     oarlock.run("graph", "generate", "grid:2", old)
     with pytest.raises(oar.Error, match="imported again"):
         graph.cc()
+
+
+def test_a_users_cpp_program_opens_the_original(oarlock, examples, old):
+    oarlock.run("graph", "import", old, "new.oar")
+    for name in ["old", "new"]:
+        command = [examples / "cascade", f"{name}.oar", "ann", "0.25", f"{name}.tsv"]
+        subprocess.run(command, cwd=old.parent, env=oarlock.env, check=True)
+    assert (old.parent / "old.tsv").read_text() == (old.parent / "new.tsv").read_text() != ""
+
+
+def test_the_engine_itself_refuses_version_1(old):
+    with pytest.raises(oar.InputError, match="has format version 1; migrate it with"):
+        oar._native.OpenGraph(old, 1 << 20)

@@ -90,6 +90,13 @@ def test_a_workload_gives_the_same_answer_as_alone(jobs):
     jobs.assert_nothing_is_left()
 
 
+def test_a_staged_dataset_of_version_1_is_migrated(jobs):
+    old = Path(__file__).parents[1] / "fixtures/graph-v1.oar"
+    distances = jobs.oarlock.values("graph", "sssp", old, "--on", "local[2]", "-n", 2)
+    assert distances == {"ann": "0", "bo": "0.5", "cy": "2.5", "di": "inf"}
+    jobs.assert_nothing_is_left()
+
+
 def test_too_few_slots_are_found_at_once(jobs):
     assert (
         "the job needs 3 at once, and local[2] can give 2"

@@ -139,9 +139,9 @@ void check_arguments(const GraphDataset& graph, const Algorithm& algorithm,
   }
   if (weights == Weights::strengths && info.merged_edges > 0 && !info.duplicates) {
     throw_input_error(
-        "--weighted adds up the weights of repeated edges, and {} comes from Oarlock 0.1.0, which "
+        "--weighted adds up the weights of repeated edges, and Oarlock 0.1.0 made this graph: it "
         "merged {} of them and may have kept only the least; import or generate it again",
-        printable(graph.dataset().folder().string()), format_count(info.merged_edges));
+        format_count(info.merged_edges));
   }
   if (weights != Weights::ignored && !info.negative_weight_at.empty()) {
     throw_input_error("{}: the weight is negative, and {} needs weights of 0 or more",

@@ -260,6 +260,13 @@ std::uint64_t write_isolated(const GraphDataset& graph, const VertexIds& ids,
   return count;
 }
 
+/// A path whose nearest existing part is the output's folder, unless the output is a pipe.
+std::filesystem::path place_on_disk_of(const std::string& output) {
+  std::error_code unknown;
+  if (!std::filesystem::is_regular_file(output, unknown)) return output;
+  return std::filesystem::canonical(output, unknown).parent_path();
+}
+
 void check_has_sums(const GraphInfo& info) {
   const bool kept_sums = info.duplicates.value_or(Duplicates::min) != Duplicates::min;
   if (info.weighted && (kept_sums || info.merged_edges == 0)) return;
@@ -298,7 +305,7 @@ Exported export_graph(const GraphDataset& graph, const ExportOptions& options,
   // With nothing to sort, the ids also get the memory of the sorted runs.
   const VertexIds ids(graph, id_bytes + (info.order == VertexOrder::ids ? plan.spill_bytes : 0),
                       team.size());
-  Spill spill(plan.spill_bytes, scratch_folder(build.scratch, options.output));
+  Spill spill(plan.spill_bytes, scratch_folder(build.scratch, place_on_disk_of(options.output)));
   const Workspace space{plan, spill, team, console};
 
   Exported exported{.sums_left_out = !options.sums && graph.dataset().has_array("out_sums")};
