@@ -75,7 +75,9 @@ def test_a_dataset_refuses_flags_that_only_an_import_could_obey(oarlock, source)
 
 def test_a_truncated_entry_is_imported_again(oarlock, folder, source):
     components(oarlock, source)
-    for array in folder.glob("cache/*/out_targets.*"):
+    arrays = list(folder.glob("cache/*/out_pages.*"))
+    assert arrays
+    for array in arrays:
         os.truncate(array, 100)
     assert components(oarlock, source) == 2
 

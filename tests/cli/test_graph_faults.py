@@ -92,17 +92,17 @@ def test_damage_to_any_file_of_a_dataset_is_found(oarlock, folder, damage):
 @pytest.mark.parametrize("flags", [[], ["--memory", "1M"], ["-n", 2]])
 def test_an_altered_edge_is_an_error_and_no_output(oarlock, folder, flags):
     oarlock.run("graph", "generate", "kronecker:13", "g.oar")
-    (targets,) = (path for path in folder.glob("g.oar/out_targets.*") if ".crc" not in path.name)
-    flip_a_byte(targets, -5000)
+    (pages,) = (path for path in folder.glob("g.oar/out_pages.*") if ".crc" not in path.name)
+    flip_a_byte(pages, -5000)
     result = oarlock.run("graph", "pagerank", "g.oar", "-o", "out.tsv", *flags, code=2)
-    assert re.search(r"out_targets.* fails its checksum", only_error(result))
+    assert re.search(r"g\.oar/out_pages.* fails its checksum", only_error(result))
     assert not (folder / "out.tsv").exists()
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_damaged_cached_import_is_dropped(oarlock, folder, edges, ranks):
     dataset = oarlock.json("graph", "info", edges)["dataset"]
-    name = json.loads((folder / dataset / "manifest.json").read_text())["arrays"]["out_leads"][
+    name = json.loads((folder / dataset / "manifest.json").read_text())["arrays"]["out_pages"][
         "file"
     ]
     flip_a_byte(folder / dataset / name, -1)

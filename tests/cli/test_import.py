@@ -1,38 +1,17 @@
 """`graph import` and `graph generate` under faults and budgets, read back with NumPy."""
 
-import json
 import os
 import random
 import resource
 import shutil
 import subprocess
-import sys
 import time
 
 import numpy as np
 import pytest
+from graph_files import decode, load, peak_bytes, stored_arcs
 
 MIB = 1 << 20
-
-
-def load(dataset):
-    """The attributes and arrays of a dataset, with no help from Oarlock."""
-    manifest = json.loads((dataset / "manifest.json").read_text())
-    arrays = {}
-    for name, entry in manifest["arrays"].items():
-        arrays[name] = np.load(dataset / entry["file"])
-        assert arrays[name].dtype == np.dtype(entry["type"])
-        assert list(arrays[name].shape) == entry["shape"]
-        assert len(np.load(dataset / entry["checksums"])) == -(-arrays[name].nbytes // 4096)
-    return manifest["attributes"], arrays
-
-
-def stored_edges(dataset, direction="out"):
-    """The sorted pairs of integer ids in one direction of a dataset."""
-    info, arrays = load(dataset)
-    ids = arrays["ids"] if "ids" in arrays else info["first_id"] + np.arange(info["vertices"])
-    degrees = np.diff(arrays[f"{direction}_offsets"]).astype(np.int64)
-    return np.column_stack([np.repeat(ids, degrees), ids[arrays[f"{direction}_targets"]]])
 
 
 def distinct(edges):
@@ -46,21 +25,11 @@ def write_random_edges(path, count, seed=1):
     return edges
 
 
-def peak_bytes(oarlock, *args):
-    """A child inherits its parent's peak, so a small interpreter starts the program."""
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    result = oarlock.run(*args, prefix=[sys.executable, "-S", "-c", measure])
-    return int(result.stdout.split()[-1]) * 1024
-
-
 def test_numpy_reads_both_directions_of_a_spilled_import(oarlock, folder):
     edges = write_random_edges(folder / "edges.txt", 300_000)
     oarlock.run("graph", "import", "edges.txt", "g.oar", "--memory", "4M")
-    assert np.array_equal(stored_edges(folder / "g.oar"), distinct(edges))
-    assert np.array_equal(stored_edges(folder / "g.oar", "in"), distinct(edges[:, ::-1]))
+    assert np.array_equal(stored_arcs(folder / "g.oar"), distinct(edges))
+    assert np.array_equal(stored_arcs(folder / "g.oar", "in"), distinct(edges[:, ::-1]))
 
 
 @pytest.mark.parametrize(("duplicates", "weight"), [("min", 0.5), ("sum", 2.5)])
@@ -88,7 +57,7 @@ def test_a_killed_import_leaves_one_whole_dataset(oarlock, folder):
         with oarlock.start(*import_new) as process:
             time.sleep(moments.uniform(0, 1.1 * duration))
             process.kill()
-        stored = stored_edges(folder / "g.oar")
+        stored = stored_arcs(folder / "g.oar")
         assert np.array_equal(stored, old) or np.array_equal(stored, new)
         assert oarlock.json("graph", "info", "g.oar")["edges"] == len(stored)
 
@@ -124,7 +93,7 @@ def test_imports_into_one_dataset_at_once_all_succeed(oarlock, folder):
     for process in processes:
         _, errors = process.communicate()
         assert process.returncode == 0, errors
-    assert np.array_equal(stored_edges(folder / "g.oar"), distinct(edges))
+    assert np.array_equal(stored_arcs(folder / "g.oar"), distinct(edges))
 
 
 @pytest.mark.parametrize("memory", ["4M", "256M"])
@@ -136,7 +105,7 @@ def test_a_failed_write_is_named_and_keeps_the_earlier_dataset(oarlock, folder, 
         code=1,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (MIB, MIB)),
     )
-    assert ("scratch file" if memory == "4M" else "out_targets") in result.stderr
+    assert ("scratch file" if memory == "4M" else "out_pages") in result.stderr
     assert load(folder / "g.oar")[0]["vertices"] == 9
 
 
@@ -152,20 +121,21 @@ def small_disk(folder):
 
 
 def test_a_disk_that_is_too_small_is_refused_with_the_sizes(oarlock, small_disk):
-    generate = ["graph", "generate", "kronecker:18", "--memory", "4M"]
-    for place, need in [(["small/g.oar"], "36.0"), (["g.oar", "--scratch", "small"], "62.5")]:
+    generate = ["graph", "generate", "--memory", "4M"]
+    for place, need in [
+        (["kronecker:20", "small/g.oar", "--weighted"], "40.0"),
+        (["kronecker:18", "g.oar", "--scratch", "small"], "62.5"),
+    ]:
         errors = oarlock.run(*generate, *place, code=1, prefix=small_disk).stderr
         assert f"{need} MiB" in errors
         assert "22.0 MiB free" in errors
 
 
-def test_declared_vertices_that_the_disk_cannot_hold_are_refused_at_once(
-    oarlock, folder, small_disk
-):
+def test_declared_vertices_without_edges_take_no_disk_space(oarlock, folder, small_disk):
     banner = "%%MatrixMarket matrix coordinate pattern general"
     (folder / "m.mtx").write_text(f"{banner}\n30000000 30000000 0\n")
-    result = oarlock.run("graph", "import", "m.mtx", "small/g.oar", code=1, prefix=small_disk)
-    assert "the dataset needs about 686.6 MiB" in result.stderr
+    report = oarlock.json("graph", "import", "m.mtx", "small/g.oar", prefix=small_disk)
+    assert report["vertices"] == 30_000_000 and report["bytes"] < MIB
 
 
 def test_a_disk_that_fills_later_is_a_clear_error(oarlock, folder, small_disk):
@@ -181,7 +151,7 @@ def test_a_disk_that_fills_later_is_a_clear_error(oarlock, folder, small_disk):
 
 
 def test_scratch_space_is_freed_as_it_is_read(oarlock, folder, small_disk):
-    """A million edges write 24 MiB there in all."""
+    """A million edges write over 30 MiB there in all."""
     flags = ["--memory", "4M", "--threads", "1", "--scratch", "small"]
     oarlock.run("graph", "generate", "kronecker:16", "g.oar", *flags, prefix=small_disk)
     info, _ = load(folder / "g.oar")
@@ -195,12 +165,12 @@ def test_a_dictionary_far_larger_than_the_budget_stays_inside_it(oarlock, folder
     peak = peak_bytes(oarlock, "graph", "import", "edges.txt", "g.oar", "--memory", "8M")
     assert peak <= (8 + 32) * MIB
 
-    _, arrays = load(folder / "g.oar")
+    info, arrays = load(folder / "g.oar")
     order = sorted(range(len(names)), key=names.__getitem__)
     assert arrays["id_text"].tobytes().decode() == "".join(names[at] for at in order)
-    line_order = np.array(order)
-    sources = line_order[np.diff(arrays["out_offsets"]) == 1]
-    assert np.array_equal(line_order[arrays["out_targets"]], sources + 1)
+    assert info["order"] == "ids"
+    sources, targets = np.array(order)[decode(info, arrays)].T
+    assert len(sources) == len(names) // 2 and np.array_equal(targets, sources + 1)
 
 
 def test_generating_stays_inside_the_budget(oarlock):

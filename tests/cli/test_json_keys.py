@@ -12,6 +12,8 @@ COMMANDS = [
     ("machine", "doctor"),
     ("import", "graph", "import", "edges.csv", "edges.oar"),
     ("import", "graph", "generate", "grid:3", "grid.oar"),
+    ("import", "graph", "export", "edges.oar", "--output", "edges.tsv"),
+    ("import", "graph", "info", ROOT / "tests/fixtures/graph-v1.oar"),
     *(("graph", "graph", name, "edges.csv") for name in ["bfs", "cc", "pagerank", "sssp"]),
     ("import", "cache", "list"),
     ("kmeans", "kmeans", "edges.csv", "-k", 2),

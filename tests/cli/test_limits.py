@@ -68,8 +68,8 @@ def test_a_budget_too_small_for_the_declared_vertices_is_refused_first(oarlock, 
 @pytest.mark.parametrize("start", ["alone", "-n", "launcher"])
 @pytest.mark.parametrize("source", ["m.mtx", "edges.txt"])
 def test_an_import_is_kept_only_if_each_rank_has_the_least_memory(oarlock, mpi, source, start):
-    (oarlock.folder / "m.mtx").write_text(MATRIX.format(300_000))
-    (oarlock.folder / "edges.txt").write_text("".join(f"{v} {v + 1}\n" for v in range(300_000)))
+    (oarlock.folder / "m.mtx").write_text(MATRIX.format(600_000))
+    (oarlock.folder / "edges.txt").write_text("".join(f"{v} {v + 1}\n" for v in range(600_000)))
     least = oarlock.json("graph", "import", source, "g.oar")["least_memory_bytes"]["cc"]
     ranks = 1 if start == "alone" else 2
     command = ["graph", "cc", source, *(["-n", 2] if start == "-n" else []), "--memory"]
@@ -77,7 +77,8 @@ def test_an_import_is_kept_only_if_each_rank_has_the_least_memory(oarlock, mpi, 
         "prefix": [*mpi.launcher, "-n", "2"] if start == "launcher" else [],
         "env": {"OARLOCK_MPI": mpi.flavour},
     }
-    refused = oarlock.run(*command, ranks * (least - 1), code=None, **options)
+    # The import cannot know the size of its index of pages beforehand, which is less than this.
+    refused = oarlock.run(*command, ranks * (least - MIB // 16), code=None, **options)
     assert refused.returncode != 0 and "is too small: cc keeps" in refused.stderr
     assert oarlock.json("cache", "list")["entries"] == []
     assert oarlock.json(*command, ranks * least, **options)["imported"]

@@ -1,11 +1,13 @@
 // Fuzzes the readers of graphs, points, arrays, manifests and queries.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <stdexcept>
 
 #include "base/memory_file.hpp"
 #include "formats/npy.hpp"
 #include "fuzz/targets.hpp"
+#include "graph/import/version1_graph.hpp"
 #include "graph/read/read_graph.hpp"
 #include "graph/storage/graph_dataset.hpp"
 #include "kmeans/read/table_points.hpp"
@@ -181,15 +183,35 @@ std::string npy_of(const std::string& header) {
          std::string(48, '\0');
 }
 
-/// The manifest is sealed anew, or next to no input would pass its checksum.
+constexpr std::array graph_fixtures{"graph-v2-text.oar", "graph-v2-degree.oar",
+                                    "graph-v2-neighbourhood.oar", "graph-v2-wide.oar"};
+
+std::vector<std::string> manifests_of(std::span<const char* const> fixtures) {
+  std::vector<std::string> manifests;
+  for (const char* name : fixtures) {
+    manifests.push_back(read_text(fixture(name) / store::manifest_name));
+  }
+  return manifests;
+}
+
+/// The folder has the arrays of all the fixtures. The manifest is sealed anew, or next to no input
+/// would pass its checksum.
 template <class Opened>
-void open_manifest(std::string_view bytes, const char* fixture_name) {
+void open_manifest(std::string_view bytes, std::span<const char* const> fixtures) {
   static const TemporaryFolder folder;
-  if (is_empty(folder.path())) copy(fixture(fixture_name), folder.path());
+  if (is_empty(folder.path())) {
+    for (const char* name : fixtures) {
+      copy(fixture(name), folder.path(),
+           std::filesystem::copy_options::skip_existing | std::filesystem::copy_options::recursive);
+    }
+  }
   Json::Object content = Json::parse(bytes).as_object();
   std::erase_if(content, [](const auto& member) { return member.first == "checksum"; });
   folder.write(store::manifest_name, store::seal_manifest(content));
   const Opened opened(folder.path());
+  if constexpr (std::same_as<Opened, graph::Version1Graph>) {
+    opened.for_edges("", [](std::span<std::uint64_t>, std::span<const double>) {});
+  }
   if constexpr (std::same_as<Opened, table::Table>) {
     std::uint64_t bytes_read = 0;
     opened.read_pieces(0, opened.segments(), bytes_read);
@@ -249,10 +271,17 @@ std::vector<FuzzTarget> data_targets() {
        {npy_of("{'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }\n"),
         npy_of("{'descr': '>i8', 'fortran_order': True, 'shape': (6,), }\n")}},
       {"graph_manifest",
-       [](std::string_view bytes) { open_manifest<graph::GraphDataset>(bytes, "graph-v1.oar"); },
+       [](std::string_view bytes) { open_manifest<graph::GraphDataset>(bytes, graph_fixtures); },
+       manifests_of(graph_fixtures)},
+      {"graph_v1_manifest",
+       [](std::string_view bytes) {
+         open_manifest<graph::Version1Graph>(bytes, std::array{"graph-v1.oar"});
+       },
        {read_text(fixture("graph-v1.oar/manifest.json"))}},
       {"table_manifest",
-       [](std::string_view bytes) { open_manifest<table::Table>(bytes, "table-v1.oar"); },
+       [](std::string_view bytes) {
+         open_manifest<table::Table>(bytes, std::array{"table-v1.oar"});
+       },
        {read_text(fixture("table-v1.oar/manifest.json"))}},
       {"query",
        parse_query_flags,
