@@ -63,7 +63,7 @@ def compare_with_previous(workspace: Workspace, sides: list[Graph], algorithm: s
     work = f"{algorithm}, {sides[0].name}, {report.mebibytes(budget)}"
     peer = f"previous release {report.seconds(theirs)}"
     report.row(work, report.seconds(ours), peer, theirs / ours)
-    return theirs / ours
+    return float(theirs / ours)
 
 
 def measure(workspace: Workspace) -> None:

@@ -87,7 +87,8 @@ def compare(workspace: Workspace, graph: Graph, algorithm: str) -> None:
         peers["GBBS"] = gbbs_timer(workspace.gbbs, graph, algorithm), None
     if kind_of(graph) == "grid" and (previous := workspace.as_previous(graph)):
         peers["previous release"] = partial(our_seconds, previous, algorithm), 1
-    timers = [partial(our_seconds, graph, algorithm), *(timer for timer, _ in peers.values())]
+    timers: list[Timer] = [partial(our_seconds, graph, algorithm)]
+    timers += [timer for timer, _ in peers.values()]
     trials = 3 if algorithm in ("bfs", "cc") else 1
     sources = graph.sources[: workspace.repeats]
     rounds = [[timer(source, trials) for timer in timers] for source in sources]
