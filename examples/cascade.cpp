@@ -21,6 +21,9 @@ int main(int argc, char** argv) try {
   oarlock::VertexArray<std::uint32_t> losses(graph);
   oarlock::VertexArray<std::int32_t> rounds(graph, -1);
   oarlock::VertexSet failed(graph);
+  const auto has_lost_enough = [&](Vertex vertex) {
+    return losses[vertex] >= share * static_cast<double>(needs[vertex]);
+  };
 
   oarlock::Frontier frontier(graph, graph.find(argv[2]));
   std::int32_t round = 0;
@@ -30,9 +33,7 @@ int main(int argc, char** argv) try {
     // Each failure counts against the vertices that point at it, unless they have failed too.
     const auto edges = along(Direction::in).avoiding(failed);
     const oarlock::Frontier hit = edge_map(frontier, ones, losses, oarlock::Sum(), edges);
-    frontier = vertex_filter(hit, [&](Vertex vertex) {
-      return losses[vertex] >= share * static_cast<double>(needs[vertex]);
-    });
+    frontier = vertex_filter(hit, has_lost_enough);
   }
 
   const auto total = vertex_reduce(graph.all(), [&](Vertex vertex) { return rounds[vertex] >= 0; });

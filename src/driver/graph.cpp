@@ -160,7 +160,11 @@ WorkloadResult analyse_graph(const AnalysisRequest& request) {
     formats::check_output_name(*request.analysis.output, "; oarlock.Graph gives arrays in Python");
   }
   GraphInput importing = request;
-  const auto plan = [&](unsigned ranks) {
+  const auto plan = [&](unsigned ranks, World& world) {
+    // Hosts that each import the graph must agree on whether there is room to renumber it.
+    if (request.job.staged && world.size() > 1)
+      importing.job.memory_bytes =
+          world.all_reduce(request.job.whole_share().memory_bytes, Reduction::min);
     // The default budget is a part of what is free, so it is measured before the import takes any.
     const std::uint64_t memory_bytes = request.job.share(ranks).memory_bytes;
     importing.build.check_shape = [&request, memory_bytes, ranks](const graph::GraphShape& shape) {

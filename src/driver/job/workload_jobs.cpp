@@ -110,7 +110,7 @@ WorkloadResult run_workload(const JobOptions& options, const WorkloadCall& call,
   }
 
   if (workload.plan) {
-    workload.plan(launches ? static_cast<unsigned>(*options.ranks) : world.ranks_on_host());
+    workload.plan(launches ? static_cast<unsigned>(*options.ranks) : world.ranks_on_host(), world);
   }
   // Of a host's ranks that open a staged input, one imports it and the others wait.
   OpenedSource source;

@@ -31,7 +31,7 @@ struct OpenedSource {
 /// What differs between workloads. A report has `load_seconds`, and is null but on rank 0.
 struct Workload {
   /// If set, it is told before open() how many ranks will share this host's budget.
-  std::function<void(unsigned ranks_on_host)> plan;
+  std::function<void(unsigned ranks_on_host, World& world)> plan;
   /// Opens the input, after importing it if need be.
   std::function<OpenedSource(bool silently)> open;
   /// Drops what open() has cached, and says whether there was any.

@@ -7,12 +7,14 @@ namespace oarlock {
 namespace graph {
 namespace {
 
-/// Each rank opens the source itself. Of a host's ranks one imports it, and the others wait.
-OpenedInput open_source(const std::string& path, const GraphOptions& options,
+/// Each rank opens the source itself. Of a host's ranks one imports it, and the others wait. All
+/// take the least of their budgets, which decides whether there is room to renumber.
+OpenedInput open_source(World& world, const std::string& path, const GraphOptions& options,
                         const machine::Share& share, Console& console) {
   Team team({.threads = share.threads});
   return open_input({path}, {.undirected = options.undirected},
-                    {.memory_bytes = share.memory_bytes}, team, console);
+                    {.memory_bytes = world.all_reduce(share.memory_bytes, Reduction::min)}, team,
+                    console);
 }
 
 machine::Share share_for(const World& world, const GraphOptions& options) {
@@ -32,7 +34,7 @@ struct OwnedEngine {
   OwnedEngine(World& world, const std::string& path, const GraphOptions& options)
       : console(Console::standard_error(options.quiet || world.rank() != 0)),
         share(share_for(world, options)),
-        input(open_source(path, options, share, console)),
+        input(open_source(world, path, options, share, console)),
         dataset(input.path()),
         afforded(afford_workers(share, 3 * least_memory_bytes(dataset.shape(), assumed))),
         team({.threads = afforded.threads}),

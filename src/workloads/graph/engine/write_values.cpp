@@ -5,9 +5,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "formats/input/encoding.hpp"
 #include "formats/npy.hpp"
 #include "formats/write/writer.hpp"
+#include "graph/storage/id_field.hpp"
 #include "parallel/turns.hpp"
 
 namespace oarlock::graph {
@@ -52,20 +52,6 @@ void fill_ids(const VertexIds& ids, std::uint64_t begin, std::uint64_t end, form
   std::vector<std::uint64_t> vertices(std::min(end - begin, chunk_vertices));
   std::iota(vertices.begin(), vertices.end(), begin);
   ids.look_up(vertices, into);
-}
-
-/// A typed file states its types before its first row, so this reads all text ids beforehand.
-std::string type_of_ids(const VertexIds& ids, std::uint64_t vertices, const std::string& output) {
-  if (ids.kind() == formats::Kind::integer) return "int64";
-  if (formats::is_text(formats::output_format_of(output))) return "binary";
-  formats::Column some;
-  for (std::uint64_t vertex = 0; vertex < vertices; vertex += some.size()) {
-    fill_ids(ids, vertex, vertices, some);
-    for (std::size_t row = 0; row < some.size(); ++row) {
-      if (!formats::is_utf8(some.text(row))) return "binary";
-    }
-  }
-  return "string";
 }
 
 template <class Values>
@@ -208,9 +194,7 @@ void write_values(Engine& engine, const VertexValues& values, const OutputFile& 
   const auto write = [&]<class Values>(const Values& of) {
     const OrderedValues ordered(engine, of);
     const VertexIds& ids = ordered.ids();
-    const formats::Field id{.name = "id",
-                            .kind = ids.kind(),
-                            .type = type_of_ids(ids, engine.vertices(), names.output)};
+    const formats::Field id = id_field(ids, engine.vertices(), names.output, "id");
     formats::Field value = value_field(of, id);
     value.name = names.column;
     formats::Writer writer(file, names.output, {id, value}, {.reals = formats::RealStyle::brief});
