@@ -36,7 +36,8 @@ Frontier edge_map(const Frontier& frontier, const VertexArray<T>& from, VertexAr
 }
 
 /// For each edge from a vertex u of `frontier` to a vertex v, lowers the key of v to that of u as
-/// the edge changes it, if that is less, and then puts v into the buckets.
+/// the edge changes it, if that is less, and then puts v into the buckets. If its key is now as low
+/// as those of the last take(), the engine may instead go on from v at once.
 template <class Cross>
 void edge_map(const Frontier& frontier, Buckets& buckets, const Edges<Cross>& edges) {
   const detail::SubsetHandle foreign = detail::new_subset(frontier.engine());

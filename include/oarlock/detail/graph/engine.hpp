@@ -1,6 +1,8 @@
 // What the templates of the graph API ask of the compiled engine.
 #pragma once
 
+#include <array>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -95,9 +97,15 @@ void visit_runs(graph::Engine& engine, Route route, const VisitRun& visit);
 
 /// Where a push puts the vertices whose value it changes.
 struct PushTargets {
-  /// One worker's count of the values that it has changed from the identity.
-  struct alignas(64) Reached {
-    std::uint64_t vertices = 0;
+  /// What one worker keeps for a push into buckets.
+  struct alignas(64) BucketWorker {
+    /// The keys that it has changed from infinity.
+    std::uint64_t reached = 0;
+    /// Vertices that fell into the current bucket, which it relaxes itself without waiting for the
+    /// next step (bucket fusion: Zhang et al., CGO 2020). They are marked, but in no subset.
+    std::uint64_t fused = 0;
+    std::size_t queued = 0;
+    std::array<std::uint64_t, 2048> queue;
   };
 
   /// The vertices in either subset.
@@ -105,7 +113,9 @@ struct PushTargets {
   VertexSubset& own;
   VertexSubset& foreign;
   /// Set for keys, which only fall. A mirror then keeps the best key that has been sent.
-  Reached* reached = nullptr;
+  BucketWorker* workers = nullptr;
+  /// The end of the current bucket, if it is to be fused. Then every block has all the rank's arcs.
+  double fused_below = -HUGE_VAL;
 };
 
 PushTargets targets_of(graph::BucketQueue& buckets, Route route, VertexSubset& foreign);

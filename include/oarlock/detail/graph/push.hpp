@@ -50,6 +50,19 @@ void fill_mirrors(const VertexArray<T>& array, const Combine& combine) {
   std::fill(array.data() + own.last, array.data() + vertices_of(array.engine()), identity);
 }
 
+/// Gives `visit` the queued vertices in `block`, in rounds until it queues no more.
+template <class Visit>
+void drain_queue(PushTargets::BucketWorker& worker, const ArcBlock& block, const Visit& visit) {
+  while (worker.queued > 0) {
+    decltype(worker.queue) round;
+    ArcBlock fused = block;
+    fused.vertices = {round.data(), std::exchange(worker.queued, 0)};
+    std::copy_n(worker.queue.data(), fused.vertices.size(), round.data());
+    worker.fused += fused.vertices.size();
+    visit(fused);
+  }
+}
+
 template <class T, class Combine, class Cross>
 void push(const Frontier& frontier, const T* from, VertexArray<T>& array, const Combine& combine,
           const Edges<Cross>& edges, const PushTargets& targets) {
@@ -61,18 +74,29 @@ void push(const Frontier& frontier, const T* from, VertexArray<T>& array, const 
   const Range own = own_of(engine);
   const Bits avoided = edges.avoided != nullptr ? edges.avoided->bits() : Bits();
 
-  // Out of line, so that the loop over arcs keeps its registers.
+  double fused_below = targets.fused_below;
+
+  // Out of line, so that the loop over arcs keeps its registers. It changes a value and then tests
+  // the mark, while a worker that fuses clears the mark and then reads the value. All four are
+  // sequentially consistent, so that one of the two sees the other's change.
   const auto deliver = [&](unsigned worker, std::uint64_t vertex,
                            T value) __attribute__((noinline)) {
     if (avoided.words != nullptr && avoided.test(vertex)) return;
     const std::atomic_ref place(into[vertex]);
     for (T held = place.load(std::memory_order_relaxed); changes(combine, held, value);) {
-      if (!place.compare_exchange_weak(held, combine(held, value), std::memory_order_relaxed))
-        continue;
-      if (targets.reached != nullptr && bits_of(held) == bits_of(identity))
-        ++targets.reached[worker].vertices;
-      if (targets.marks.claim(vertex))
-        (own.contains(vertex) ? targets.own : targets.foreign).append(worker, vertex);
+      if (!place.compare_exchange_weak(held, combine(held, value))) continue;
+      PushTargets::BucketWorker* const fusing =
+          targets.workers != nullptr ? targets.workers + worker : nullptr;
+      if (fusing != nullptr && bits_of(held) == bits_of(identity)) ++fusing->reached;
+      if (!targets.marks.claim<std::memory_order_seq_cst>(vertex)) return;
+      if (!own.contains(vertex)) return targets.foreign.append(worker, vertex);
+      if constexpr (std::is_same_v<T, double>) {
+        if (fusing != nullptr && value < fused_below && fusing->queued < fusing->queue.size()) {
+          fusing->queue[fusing->queued++] = vertex;
+          return;
+        }
+      }
+      targets.own.append(worker, vertex);
       return;
     }
   };
@@ -87,25 +111,38 @@ void push(const Frontier& frontier, const T* from, VertexArray<T>& array, const 
           __builtin_prefetch(into + ends.back());
         }
       };
+      const auto send = [&, block, worker, into](std::uint64_t vertex,
+                                                 const T sent) __attribute__((always_inline)) {
+        const V* const ends = static_cast<const V*>(block.targets);
+        const std::size_t last = block.end_of(vertex);
+        for (std::size_t arc = block.begin_of(vertex); arc < last; ++arc) {
+          const T value = cross_arc<W>(edges.cross, sent, block, arc);
+          if (changes(combine, load_relaxed(into[ends[arc]]), value)) [[unlikely]]
+            deliver(worker, ends[arc], value);
+        }
+      };
       block.for_each_vertex<V, W>(
-          [&, block, worker, from, into](std::uint64_t vertex) {
-            const T sent = load_relaxed(from[vertex]);
-            const V* const ends = static_cast<const V*>(block.targets);
-            const std::size_t last = block.end_of(vertex);
-            for (std::size_t arc = block.begin_of(vertex); arc < last; ++arc) {
-              const T value = cross_arc<W>(edges.cross, sent, block, arc);
-              if (changes(combine, load_relaxed(into[ends[arc]]), value)) [[unlikely]]
-                deliver(worker, ends[arc], value);
-            }
-          },
+          [send, from](std::uint64_t vertex) { send(vertex, load_relaxed(from[vertex])); },
           prepare);
+      if constexpr (std::is_same_v<T, double>) {
+        if (targets.workers == nullptr) return;
+        drain_queue(targets.workers[worker], block, [&](const ArcBlock& fused) {
+          fused.for_each_vertex<V, W>(
+              [send, into, marks = targets.marks](std::uint64_t vertex) {
+                marks.clear<std::memory_order_seq_cst>(vertex);
+                send(vertex, std::atomic_ref(into[vertex]).load());
+              },
+              prepare);
+        });
+      }
     };
     visit_departures(frontier, {edges.direction, edges.weights}, std::cref(visit));
   });
   if (is_alone) return;
 
+  fused_below = -HUGE_VAL;
   const auto take = [&](std::uint64_t vertex) {
-    return bits_of(targets.reached != nullptr ? into[vertex]
+    return bits_of(targets.workers != nullptr ? into[vertex]
                                               : std::exchange(into[vertex], identity));
   };
   const auto give = [&](unsigned worker, std::uint64_t vertex, std::uint64_t bits) {

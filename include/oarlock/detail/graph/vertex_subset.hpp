@@ -1,5 +1,5 @@
 // Sets of vertices that a loop's workers fill together. The end of a loop orders their accesses, so
-// every atomic here is relaxed.
+// atomics here are relaxed by default.
 #pragma once
 
 #include <atomic>
@@ -39,15 +39,16 @@ struct Bits {
   }
 
   /// Sets the bit, and says whether this call was the one that did.
+  template <std::memory_order order = std::memory_order_relaxed>
   bool claim(std::uint64_t vertex) const {
     const std::uint64_t bit = bit_of(vertex);
-    return !test(vertex) &&
-           (std::atomic_ref(words[vertex / 64]).fetch_or(bit, std::memory_order_relaxed) & bit) ==
-               0;
+    const std::atomic_ref word(words[vertex / 64]);
+    return (word.load(order) & bit) == 0 && (word.fetch_or(bit, order) & bit) == 0;
   }
 
+  template <std::memory_order order = std::memory_order_relaxed>
   void clear(std::uint64_t vertex) const {
-    std::atomic_ref(words[vertex / 64]).fetch_and(~bit_of(vertex), std::memory_order_relaxed);
+    std::atomic_ref(words[vertex / 64]).fetch_and(~bit_of(vertex), order);
   }
 };
 

@@ -6,6 +6,10 @@
 // back against the number of steps. When buckets must be small, most of the near list is set aside
 // in a far level, and the levels shrink geometrically, as in an incremental quicksort. A step then
 // costs in proportion to its bucket, however many vertices wait.
+//
+// A mesh or a road network in memory has thousands of light steps. Its buckets are fused instead:
+// they reach beyond the pending keys, and each worker goes on by itself from the vertices that fall
+// in them.
 #include "graph/engine/bucket_queue.hpp"
 
 #include <limits>
@@ -15,6 +19,7 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr std::size_t most_levels = 6;
+constexpr std::uint64_t most_fused_degree = 64;
 /// Of the near vertices, one in this many stays when the others are set aside.
 constexpr std::size_t level_ratio = 8;
 /// Below this, a step costs more than its arcs do.
@@ -33,19 +38,22 @@ BucketQueue::BucketQueue(Engine& engine, const double* keys)
       memory_(engine.allocate(Bits::words_for(engine.vertices()) * sizeof(std::uint64_t))),
       listed_{static_cast<std::uint64_t*>(memory_.get())},
       near_(engine.new_subset()),
-      reached_(engine.job().team.size()) {}
+      workers_(engine.job().team.size()) {}
 
 void BucketQueue::insert(const Frontier& vertices) {
   detail::for_each_member(engine_.job().team, detail::members_of(vertices),
                           [this](unsigned worker, std::uint64_t vertex) {
                             if (!listed_.claim(vertex)) return;
                             near_->append(worker, vertex);
-                            ++reached_[worker].vertices;
+                            ++workers_[worker].reached;
                           });
 }
 
-detail::PushTargets BucketQueue::targets(VertexSubset& foreign) {
-  return {.marks = listed_, .own = *near_, .foreign = foreign, .reached = reached_.data()};
+detail::PushTargets BucketQueue::targets(Route route, VertexSubset& foreign) {
+  route_ = route;
+  const double bound = std::exchange(fused_below_, -infinity);
+  const bool fuses = bound > -infinity && engine_.arcs(route, Pattern::chosen_vertices).is_plain();
+  return {listed_, *near_, foreign, workers_.data(), fuses ? bound : -infinity};
 }
 
 Frontier BucketQueue::take() {
@@ -53,6 +61,7 @@ Frontier BucketQueue::take() {
     SubsetHandle bucket = engine_.new_subset();
     refill_near();
     const double bound = engine_.job().world.all_reduce(choose_bound(), Reduction::min);
+    fused_below_ = std::min(fused_below_, bound);
     if (bound < infinity) divide_near(bound, *bucket);
     Frontier taken = detail::to_frontier(engine_, std::move(bucket));
     taken_ += taken.subset()->size();
@@ -90,11 +99,7 @@ double BucketQueue::wanted_arcs(const Adjacency& side) {
 
   // On a long graph with a narrow front, buckets that keep all threads busy take each vertex many
   // times. In memory that uses threads which would be idle, but on storage each time is a read.
-  std::uint64_t reached = 0;
-  for (const auto& worker : reached_) {
-    reached += worker.vertices;
-  }
-  if (taken_ > reached * (side.is_on_storage() ? 2 : std::max(job.team.size(), 2U))) {
+  if (taken_ > reached_ * (side.is_on_storage() ? 2 : std::max(job.team.size(), 2U))) {
     most_arcs_ = std::max(least_bucket_arcs, 0.75 * most_arcs_.value_or(wanted));
   } else if (most_arcs_ && (*most_arcs_ *= 1.02) > wanted) {
     most_arcs_.reset();
@@ -126,14 +131,37 @@ void BucketQueue::draw_sample(const Adjacency& side) {
   std::ranges::sort(sample_);
 }
 
+/// It grows until the last steps have taken a fifth more vertices than they reached.
+double BucketQueue::fused_width() {
+  const std::uint64_t taken = taken_ - width_.taken;
+  if (taken >= 256) {
+    const bool repeats = 5 * taken > 6 * (reached_ - width_.reached);
+    width_ = {width_.keys * (repeats ? 0.9 : 1.05), taken_, reached_};
+  }
+  const double least = sample_[sample_.size() / 4].first - sample_.front().first;
+  return width_.keys =
+             std::clamp(width_.keys, least,
+                        16 * std::max(least, sample_.back().first - sample_.front().first));
+}
+
 /// The largest key in the next bucket, or infinity when nothing is pending.
 double BucketQueue::choose_bound() {
+  fused_below_ = -infinity;
   if (near_->size() == 0) return infinity;
   const Adjacency& side = engine_.arcs(route_, Pattern::chosen_vertices);
+  for (auto& worker : workers_) {
+    reached_ += std::exchange(worker.reached, 0);
+    taken_ += std::exchange(worker.fused, 0);
+  }
   const double wanted = wanted_arcs(side);
   const auto size = static_cast<double>(near_->size());
-  if (size * static_cast<double>(engine_.job().graph.info().largest_degree + 1) <= wanted)
-    return near_limit();
+  const std::uint64_t largest_degree = engine_.job().graph.info().largest_degree;
+  if (side.is_plain() && !most_arcs_ && largest_degree <= most_fused_degree && far_.empty()) {
+    draw_sample(side);
+    if (std::isfinite(sample_.back().first - sample_.front().first))
+      return fused_below_ = std::min(sample_.front().first + fused_width(), near_limit());
+  }
+  if (size * static_cast<double>(largest_degree + 1) <= wanted) return near_limit();
 
   draw_sample(side);
   if (size > 2 * wanted) add_level(sample_[sample_.size() / level_ratio].first);

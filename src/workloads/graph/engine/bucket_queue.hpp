@@ -15,13 +15,11 @@ class BucketQueue {
   static std::uint64_t bytes_for(std::uint64_t vertices);
 
   void insert(const Frontier& vertices);
-  detail::PushTargets targets(VertexSubset& foreign);
+  /// The edges of `route` also size the next bucket.
+  detail::PushTargets targets(Route route, VertexSubset& foreign);
 
   /// Collective.
   Frontier take();
-
-  /// Tells it the edges that the buckets go along, which size the next one.
-  void note_route(Route route) { route_ = route; }
 
  private:
   /// Vertices whose keys were above `above`, and not above that of the farther level before it.
@@ -35,6 +33,7 @@ class BucketQueue {
   void refill_near();
   double wanted_arcs(const Adjacency& side);
   void draw_sample(const Adjacency& side);
+  double fused_width();
   double choose_bound();
   void add_level(double above);
   void divide_near(double bound, VertexSubset& bucket);
@@ -48,8 +47,16 @@ class BucketQueue {
   SubsetHandle near_;
   std::vector<Level> far_;
 
-  std::vector<detail::PushTargets::Reached> reached_;
+  std::vector<detail::PushTargets::BucketWorker> workers_;
+  double fused_below_ = -HUGE_VAL;
   std::uint64_t taken_ = 0;
+  std::uint64_t reached_ = 0;
+  /// Of a fused bucket, and the two counts when that last changed.
+  struct {
+    double keys = 0;
+    std::uint64_t taken = 0;
+    std::uint64_t reached = 0;
+  } width_;
   /// Set while vertices come back too often.
   std::optional<double> most_arcs_;
   /// Keys and degrees.

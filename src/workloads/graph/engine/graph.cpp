@@ -142,8 +142,7 @@ ArcTypes arc_types(graph::Engine& engine, Weights weights) {
 }
 
 PushTargets targets_of(graph::BucketQueue& buckets, Route route, VertexSubset& foreign) {
-  buckets.note_route(route);
-  return buckets.targets(foreign);
+  return buckets.targets(route, foreign);
 }
 
 }  // namespace oarlock::detail

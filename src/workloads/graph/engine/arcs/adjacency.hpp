@@ -51,6 +51,7 @@ class Adjacency {
 
   /// Whether reading arcs can mean waiting for storage.
   bool is_on_storage() const { return memory_.form() == EdgeForm::cached; }
+  bool is_plain() const { return plain_.has_value(); }
   bool is_loaded() const { return plain_ || is_packed_; }
 
   /// Visits distinct `vertices` that this rank owns. It may reorder them.
