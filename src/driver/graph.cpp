@@ -141,10 +141,7 @@ Json export_graph(const ExportRequest& request) {
                         {"sums_left_out", exported.sums_left_out},
                         {"wall_seconds", wall.seconds()}};
   } catch (const store::DamagedData& error) {
-    if (!input.discard()) throw;
-    throw_input_error(
-        "{} (this cached import has been dropped, so rerunning the command does that)",
-        error.what());
+    throw_damage(error, input.discard());
   }
 }
 

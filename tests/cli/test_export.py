@@ -70,6 +70,21 @@ def test_long_ids_and_lists_that_span_pages_come_back(oarlock, folder):
     assert exported(oarlock, "in.tsv", "--header", "no", "--memory", "4M") == text
 
 
+@pytest.mark.parametrize("suffix", ["tsv", "csv"])
+def test_ids_that_start_as_comments_do_come_back(oarlock, folder, suffix):
+    pd.DataFrame({"source": ["#a", "% b", "1", "3"], "target": ["#b", "2", "2", "4"]}).to_parquet(
+        folder / "in.parquet"
+    )
+    pd.DataFrame({"id": ["#z", "7"]}).to_parquet(folder / "lone.parquet")
+    oarlock.run("graph", "import", "in.parquet", "g.oar", "--vertices", "lone.parquet")
+    oarlock.run("graph", "export", "g.oar", "-o", f"e.{suffix}", "--isolated", f"v.{suffix}")
+    header = ["--header", "no"] if suffix == "tsv" else []
+    flags = ["--vertices", f"v.{suffix}", "--ids", "text", *header]
+    again = oarlock.json("graph", "import", f"e.{suffix}", "again.oar", *flags)
+    assert (again["vertices"], again["edges"]) == (9, 4)
+    assert exported(oarlock, "again.oar") == exported(oarlock, "g.oar")
+
+
 def test_what_the_rows_lack_is_said(oarlock, folder):
     (folder / "in.txt").write_text("2 1 0.5\n1 2 2\n3 3 1\n")
     (folder / "lone.txt").write_text("9\n")

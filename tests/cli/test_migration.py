@@ -147,7 +147,9 @@ def test_the_cache_keeps_one_copy_until_the_original_changes(oarlock, old):
     assert contents(old) == before
 
 
-@pytest.mark.parametrize("name", ["old.oar", "./old.oar/", "link.oar", "absent/../old.oar"])
+@pytest.mark.parametrize(
+    "name", ["old.oar", "./old.oar/", "link.oar", "absent/../old.oar", "old.oar/new.oar"]
+)
 def test_the_original_is_never_replaced(oarlock, old, name):
     (old.parent / "link.oar").symlink_to(old)
     before = contents(old)

@@ -26,20 +26,9 @@ class GpuGraphTest : public AnalysisTest {
             .gpu = {DeviceChoice::gpu, memory_bytes}};
   }
 
-  GraphDataset stored_in(VertexOrder order, const PlainGraph& plain) {
-    Team team({.threads = 1});
-    const auto produce = [&](EdgeSink& sink) {
-      sink.begin({.directed = plain.directed,
-                  .weighted = true,
-                  .declared_vertices = IdRange{0, plain.vertices}});
-      for (const auto& [from, to, weight] : plain.edges) {
-        const std::array ends{static_cast<std::int64_t>(from), static_cast<std::int64_t>(to)};
-        sink.add_edges(0, {.integers = ends}, {&weight, 1});
-      }
-    };
-    build_graph(folder / "graph.oar", {.memory_bytes = 64 * mebibyte, .order = order}, team,
-                console, produce);
-    return GraphDataset(folder / "graph.oar");
+  GraphDataset stored_in(VertexOrder wanted, const PlainGraph& plain) {
+    order = wanted;
+    return stored(plain);
   }
 
   void check_graphs(std::uint64_t first_seed, std::uint64_t seeds, unsigned ranks) {
@@ -56,8 +45,8 @@ class GpuGraphTest : public AnalysisTest {
       if (seed % 2 == 0) setting.spare_bytes = 0;
       if (seed % 2 == 1) setting.storage.vertex_window = plain.vertices / 3 + 1;
       if (random() % 2 == 0) setting.storage.open_queue = test::faulty_queues(faults);
-      const auto order = static_cast<VertexOrder>((seed + seed / 3) % 3);
-      expect_reference_answers(plain, stored_in(order, plain), random() % plain.vertices, setting);
+      order = static_cast<VertexOrder>((seed + seed / 3) % 3);
+      expect_reference_answers(plain, stored(plain), random() % plain.vertices, setting);
     }
   }
 

@@ -87,6 +87,12 @@ void serve_as_rank(const JobOptions& options, const std::function<Json()>& work)
   }
 }
 
+void throw_damage(const store::DamagedData& error, bool was_dropped) {
+  if (!was_dropped) throw store::DamagedData(error);
+  throw_input_error("{} (this cached import has been dropped, so rerunning the command does that)",
+                    error.what());
+}
+
 WorkloadResult run_workload(const JobOptions& options, const WorkloadCall& call,
                             const Workload& workload) {
   const Stopwatch wall;
@@ -121,10 +127,7 @@ WorkloadResult run_workload(const JobOptions& options, const WorkloadCall& call,
   try {
     report = launches ? workload.on_ranks(source.path) : workload.here(source.path, world);
   } catch (const store::DamagedData& error) {
-    if (!workload.discard()) throw;
-    throw_input_error(
-        "{} (this cached import has been dropped, so rerunning the command does that)",
-        error.what());
+    throw_damage(error, workload.discard());
   }
   if (report.is_null()) return {};
 

@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "driver/job/own_job.hpp"
 #include "oarlock/world.hpp"
+#include "store/array_file.hpp"
 
 namespace oarlock::driver {
 
@@ -21,6 +22,9 @@ Json run_on_ranks(const JobOptions& options, std::vector<std::string> arguments)
 
 /// In a rank of run_on_ranks(): runs `work`, and hands back its result unless that is null.
 void serve_as_rank(const JobOptions& options, const std::function<Json()>& work);
+
+/// Throws `error`, and says so if the damaged dataset was dropped from the cache folder.
+[[noreturn]] void throw_damage(const store::DamagedData& error, bool was_dropped);
 
 struct OpenedSource {
   /// What any process of this host can open.

@@ -61,7 +61,8 @@ bool resembles_typed_value(std::string_view text) {
 RowFormatter::RowFormatter(std::span<const Field> fields, bool is_csv, TextStyle style)
     : is_csv_(is_csv),
       separator_(is_csv ? ',' : '\t'),
-      has_header_(is_csv || style.tabs_have_header) {
+      has_header_(is_csv || style.tabs_have_header),
+      quotes_comment_marks_(style.quotes_comment_marks) {
   for (const Field& field : fields) {
     spellers_.emplace_back(field, style.reals);
     if (!has_header_) continue;
@@ -77,6 +78,7 @@ char* RowFormatter::put_text(std::string_view text, bool keeps_type, char* into,
                              std::uint64_t& guarded) const {
   const bool is_guarded = is_csv_ && cell_is_formula(text);
   const bool is_quoted = cell_needs_quotes(text, is_csv_) ||
+                         (quotes_comment_marks_ && (text[0] == '#' || text[0] == '%')) ||
                          (keeps_type && !is_guarded && resembles_typed_value(text));
   if (is_quoted) *into++ = '"';
   if (is_guarded) {

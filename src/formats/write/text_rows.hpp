@@ -15,6 +15,8 @@ struct TextStyle {
   /// A CSV file always has one.
   bool tabs_have_header = false;
   RealStyle reals = RealStyle::marked;
+  /// For rows that will be imported, whose reader could take some for comments.
+  bool quotes_comment_marks = false;
 };
 
 struct FormattedRows {
@@ -41,6 +43,7 @@ class RowFormatter {
   bool is_csv_;
   char separator_;
   bool has_header_;
+  bool quotes_comment_marks_;
   std::vector<ValueSpeller> spellers_;
   FormattedRows header_;
 };

@@ -13,7 +13,8 @@ using graph::PageEntry;
 
 CachedPages::CachedPages(const graph::GraphDataset& graph, Direction direction,
                          const std::shared_ptr<store::LineCache>& cache)
-    : count_(graph.pages(direction)),
+    : vertices_(graph.info().vertices),
+      count_(graph.pages(direction)),
       index_(cache, graph.array(direction, "index")),
       pages_(cache, graph.array(direction, "pages")) {
   if (cache->pool().line_bytes() < page_bytes) throw Error("a line must hold a page of arcs");
@@ -70,10 +71,7 @@ void CachedPages::add_entries(std::span<FoundPage> pages, Poll poll) const {
               std::as_writable_bytes(std::span(entries)), poll);
   for (std::size_t at = 0; at < pages.size(); ++at) {
     const auto& [entry, next] = pages[at].entries = entries[at];
-    if (entry.vertex_count() - 1 >= graph::most_page_vertices ||
-        next.first_arc - entry.first_arc > graph::most_page_arcs) {
-      throw_disorder();
-    }
+    if (!entry.can_precede(next, vertices_)) throw_disorder();
   }
 }
 
@@ -138,11 +136,7 @@ detail::ArcBlock CachedPages::decode(graph::PageDecoder& decoder, const FoundPag
   const PageEntry& entry = page.entries[0];
   if (vertices.front() < entry.first_vertex() || vertices.back() >= entry.end_vertex())
     throw_disorder();
-  try {
-    return decoder.decode(bytes, page.entries.data(), graph::Selection::of(vertices));
-  } catch (const InputError& error) {
-    throw store::DamagedData(fmt::format("{}: {}", pages_.file().file().name(), error.what()));
-  }
+  return decoder.decode(bytes, page.entries.data(), graph::Selection::of(vertices));
 }
 
 void CachedPages::throw_disorder() const {

@@ -38,7 +38,7 @@ class CachedPages {
   void read(std::span<const FoundPage> pages,
             FunctionRef<void(const FoundPage&, const std::byte*)> visit, Poll poll) const;
 
-  /// PageDecoder::decode(), with an error that names the file.
+  /// PageDecoder::decode(), which first checks that the page covers the vertices.
   detail::ArcBlock decode(graph::PageDecoder& decoder, const FoundPage& page,
                           const std::byte* bytes, Keys vertices) const;
 
@@ -49,6 +49,7 @@ class CachedPages {
   void add_entries(std::span<FoundPage> pages, Poll poll) const;
   [[noreturn]] void throw_disorder() const;
 
+  std::uint64_t vertices_;
   std::uint64_t count_;
   store::CachedFile index_;
   store::CachedFile pages_;

@@ -56,9 +56,8 @@ void visit_leads(Engine& engine, VisitLeads visit) {
                  });
   };
   const std::uint64_t bytes = own.size() * row_bytes;
-  if (2 * bytes + job.graph.arcs() * engine.vertex_bytes() / job.world.size() >
-      job.edge_memory_bytes)
-    return stream(visit);
+  const std::uint64_t arc_bytes = job.graph.arcs() * engine.vertex_bytes() / job.world.size();
+  if (2 * (bytes + least_cache_bytes) + arc_bytes > job.edge_memory_bytes) return stream(visit);
 
   const Stopwatch stopwatch;
   const auto memory = engine.allocate(bytes);

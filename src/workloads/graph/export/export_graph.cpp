@@ -19,6 +19,8 @@ constexpr std::uint64_t export_task_pages = 32;
 constexpr std::size_t export_batch_edges = 2048;
 /// A lane's readers, decoder and batch of rows.
 constexpr std::uint64_t export_lane_bytes = 640 * kibibyte;
+constexpr formats::TextStyle export_style{.reals = formats::RealStyle::brief,
+                                          .quotes_comment_marks = true};
 
 struct EdgeRows {
   std::vector<std::uint64_t> sources;
@@ -235,7 +237,8 @@ void find_isolated(const GraphDataset& graph, FunctionRef<void(Range)> visit) {
 /// Returns their number.
 std::uint64_t write_isolated(const GraphDataset& graph, const VertexIds& ids,
                              const OutputFile& file, const std::string& name, Console& console) {
-  formats::Writer writer(file, name, {id_field(ids, graph.info().vertices, name, "id")});
+  formats::Writer writer(file, name, {id_field(ids, graph.info().vertices, name, "id")},
+                         export_style);
   formats::OutputBatch batch = writer.new_batch();
   std::vector<std::uint64_t> held;
   const auto flush = [&] {
@@ -323,7 +326,7 @@ Exported export_graph(const GraphDataset& graph, const ExportOptions& options,
   if (info.weighted) {
     fields.push_back({.name = "weight", .kind = formats::Kind::real, .type = "double"});
   }
-  formats::Writer writer(file, options.output, fields, {.reals = formats::RealStyle::brief});
+  formats::Writer writer(file, options.output, fields, export_style);
   EdgeExport(graph, options.sums ? Weights::strengths : Weights::lengths, ids, space,
              plan.work_bytes - id_bytes, writer)
       .write();

@@ -31,9 +31,7 @@ void ListReader::decode_next_page() {
   --pages_left_;
   entries_ = {entries_[1], index_.next<PageEntry>()};
   const PageEntry& entry = entries_[0];
-  if (entry.vertex_count() - 1 >= most_page_vertices ||
-      entry.end_vertex() > graph_.info().vertices ||
-      entries_[1].first_arc - entry.first_arc > most_page_arcs) {
+  if (!entry.can_precede(entries_[1], graph_.info().vertices)) {
     graph_.dataset().throw_damaged("its index is out of order");
   }
   next_vertex_ = entry.first_vertex();

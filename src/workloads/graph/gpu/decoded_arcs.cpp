@@ -1,10 +1,8 @@
 // A page of arcs, or 4 KiB of narrow weights, is one block of an encoded volume.
 #include "graph/gpu/decoded_arcs.hpp"
 
-#include <deque>
-
 #include "base/stopwatch.hpp"
-#include "graph/engine/arcs/stream_array.hpp"
+#include "graph/engine/arcs/decode_pages.hpp"
 #include "graph/storage/page_decoder.hpp"
 #include "graph/storage/stored_weights.hpp"
 
@@ -13,18 +11,9 @@ namespace {
 
 static_assert(page_bytes == store::encoded_block_bytes);
 
-detail::ArcBlock decode_whole_page(PageDecoder& decoder, const store::ArrayFile& file,
-                                   const std::byte* page, const PageEntry& entry) {
-  try {
-    return decoder.decode(page, &entry, {nullptr, entry.first_vertex(), entry.vertex_count()});
-  } catch (const InputError& error) {
-    throw store::DamagedData(fmt::format("{}: {}", file.file().name(), error.what()));
-  }
-}
-
 class PagedTargets final : public store::Encoding {
  public:
-  PagedTargets(const PageIndex& index, const store::ArrayFile& file) : index_(index), file_(file) {}
+  explicit PagedTargets(const PageIndex& index) : index_(index) {}
 
   formats::NpyHeader header() const override {
     const std::uint64_t arcs = index_[index_.pages()].first_arc;
@@ -39,7 +28,9 @@ class PagedTargets final : public store::Encoding {
   store::BlockDecoder make_decoder() const override {
     return [this, decoder = std::make_shared<PageDecoder>(target_bytes)](std::uint64_t page,
                                                                          const std::byte* stored) {
-      const detail::ArcBlock block = decode_whole_page(*decoder, file_, stored, index_[page]);
+      const PageEntry& entry = index_[page];
+      const detail::ArcBlock block =
+          decoder->decode(stored, &entry, {nullptr, entry.first_vertex(), entry.vertex_count()});
       return store::DecodedBlock{block.first_arc * target_bytes,
                                  {static_cast<const std::byte*>(block.targets),
                                   (block.last_arc - block.first_arc) * target_bytes}};
@@ -57,7 +48,6 @@ class PagedTargets final : public store::Encoding {
   }
 
   const PageIndex& index_;
-  const store::ArrayFile& file_;
 };
 
 class NarrowWeights final : public store::Encoding {
@@ -95,39 +85,16 @@ void decode_offsets(Job& job, const PageIndex& index, const store::ArrayFile& pa
                     std::uint64_t first, std::span<std::uint64_t> into,
                     std::uint64_t memory_bytes) {
   const Stopwatch stopwatch;
-  const std::uint64_t last = first + into.size();
-  const Range wanted = index.pages_of({first, last});
-  // A page sets the offsets from the end of the page before it to its own.
-  const auto end_before = [&](std::uint64_t page) {
-    return page == wanted.first ? first : std::min(index[page - 1].end_vertex(), last);
-  };
-  std::deque<PageDecoder> decoders;
-  std::generate_n(std::back_inserter(decoders), job.team.size(),
-                  [&] { return PageDecoder(job.graph.vertex_bytes()); });
+  const Range wanted = index.pages_of({first, first + into.size()});
   Progress progress(job.console, "loading", wanted.size() * page_bytes);
-  const auto decode = [&](unsigned worker, std::uint64_t position,
-                          std::span<const std::byte> bytes) {
-    for (std::size_t at = 0; at < bytes.size(); at += page_bytes) {
-      const std::uint64_t page = (position + at) / page_bytes;
-      const Range vertices(end_before(page), end_before(page + 1));
-      if (vertices.empty()) continue;
-      const PageEntry& entry = index[page];
-      const detail::ArcBlock block = decode_whole_page(decoders[worker], pages, &bytes[at], entry);
-      for (const std::uint64_t vertex : vertices) {
-        into[vertex - first] = block.offsets[std::max(vertex, entry.first_vertex())];
-      }
-    }
-    progress.advance(bytes.size());
-  };
-  stream_array(job, pages, {wanted.first * page_bytes, wanted.last * page_bytes}, memory_bytes,
-               decode);
-  std::ranges::fill(into.subspan(end_before(wanted.last) - first), index[wanted.last].first_arc);
+  decode_pages(job, index, pages, wanted, {first, into}, memory_bytes,
+               [&](const detail::ArcBlock&) { progress.advance(page_bytes); });
   job.load_seconds += stopwatch.seconds();
 }
 
 store::Volume decoded_targets(const PageIndex& index,
                               std::shared_ptr<const store::ArrayFile> pages) {
-  auto encoding = std::make_shared<PagedTargets>(index, *pages);
+  auto encoding = std::make_shared<PagedTargets>(index);
   return {std::move(pages), std::move(encoding)};
 }
 

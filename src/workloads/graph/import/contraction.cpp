@@ -188,7 +188,8 @@ Buffer<std::uint32_t> number_by_contraction(const Workspace& space, const EdgeSp
   auto left =
       contraction.sample(edges, places, static_cast<std::uint64_t>(std::min(share, 1.0) * 0x1p32));
   const std::uint64_t sampled = contraction.edges_left();
-  for (unsigned round = 1; contraction.edges_left() > 0; ++round) {
+  if (sampled == 0 && !is_forced) return {};
+  for (unsigned round = 1; round == 1 || contraction.edges_left() > 0; ++round) {
     left = contraction.contract(*left);
     // After two rounds a cluster has about 12 vertices, and in any mesh of this density some
     // cycles. After four it has about 150, and most edges lie inside one.

@@ -17,6 +17,22 @@
 namespace oarlock::graph {
 namespace {
 
+/// Version 1 ran in budgets below the least of an import.
+std::uint64_t budget_of(const BuildOptions& options) {
+  return std::max(options.memory_bytes, least_build_bytes);
+}
+
+void check_outside(const std::filesystem::path& original, const std::filesystem::path& dataset) {
+  std::error_code absent;
+  for (auto place = std::filesystem::weakly_canonical(std::filesystem::absolute(dataset), absent);
+       place.has_relative_path(); place = place.parent_path()) {
+    if (std::filesystem::equivalent(original, place, absent)) {
+      throw_input_error("a migration never changes the original; give it a new name outside {}",
+                        printable(original.string()));
+    }
+  }
+}
+
 void copy_old_ids(const Version1Graph& old, store::DatasetWriter& dataset) {
   for (const std::string& name : old.id_arrays()) {
     const auto file = old.dataset().array(name);
@@ -78,7 +94,7 @@ GraphInfo write_old_edges(const Version1Graph& old, const Workspace& space,
   EdgeSpool edges(space);
   spool_old_edges(old, edges, space.console);
   RangeNumbering places(0, info.vertices);
-  Renumbering renumbering(space, edges, places, options.memory_bytes, options.order);
+  Renumbering renumbering(space, edges, places, budget_of(options), options.order);
   renumbering.write(dataset);
   const AdjacencyCounts counts = write_adjacency(space, edges, renumbering,
                                                  {.directed = info.directed,
@@ -118,15 +134,8 @@ std::vector<std::filesystem::path> dataset_files(const std::filesystem::path& da
 
 GraphInfo migrate_graph(const std::filesystem::path& original, const std::filesystem::path& dataset,
                         const BuildOptions& options, Team& team, Console& console) {
-  std::error_code absent;
-  if (std::filesystem::equivalent(original, std::filesystem::weakly_canonical(dataset, absent),
-                                  absent)) {
-    throw_input_error("a migration never changes the original; give {} a new name to be written to",
-                      printable(original.string()));
-  }
-  // Version 1 ran in budgets below the least of an import.
-  const MemoryPlan plan =
-      MemoryPlan::within(std::max(options.memory_bytes, least_build_bytes), team.size());
+  check_outside(original, dataset);
+  const MemoryPlan plan = MemoryPlan::within(budget_of(options), team.size());
   store::DatasetWriter writer(dataset, options.force, dataset_files(original));
   const Version1Graph old(original);
   GraphInfo info = old.info();

@@ -32,14 +32,13 @@ store::CachedImport migrate_cached(const fs::path& original, BuildOptions option
   const auto files = [&] { return dataset_files(original); };
   const std::string key = fmt::format("{} {} from version 1{}", dataset_kind, dataset_version,
                                       options.wide_vertices ? " wide" : "");
-  store::CachedImport entry = store::ImportCache().obtain(
+  console.note(fmt::format(
+      "{0} has format version 1, so this reads a migrated copy in the cache folder; to keep one "
+      "elsewhere, run: oarlock graph import {0} NEW.oar",
+      printable(original.string())));
+  return store::ImportCache().obtain(
       {original, key, files}, [](const fs::path& found) { info_of(found); },
       [&](const fs::path& into) { migrate_graph(original, into, options, team, console); });
-  console.note(fmt::format(
-      "{0} has format version 1, so this {1} a copy in the cache folder; to keep one, run: oarlock "
-      "graph import {0} NEW.oar",
-      printable(original.string()), entry.imported() ? "has migrated it to" : "reads"));
-  return entry;
 }
 
 }  // namespace

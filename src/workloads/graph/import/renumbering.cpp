@@ -132,9 +132,9 @@ Renumbering::Renumbering(const Workspace& space, const EdgeSpool& edges, Numberi
   const auto affords = [&](std::uint64_t bytes_per_vertex) {
     if (budget_bytes >= vertices * bytes_per_vertex) return true;
     space.console.note(
-        fmt::format("the vertices keep the order of their ids; with --memory {} the import could "
-                    "renumber them, "
-                    "which makes most graphs smaller and faster",
+        fmt::format("the vertices keep the order of their ids, since choosing a faster one takes "
+                    "--memory {}; an import in the cache folder stays as it is until `oarlock "
+                    "cache clear`",
                     format_size_flag(vertices * budget_for_neighbourhoods)));
     return false;
   };

@@ -29,18 +29,14 @@ Version1Graph::Version1Graph(const std::filesystem::path& folder)
     }
   };
   expect("out_offsets", {"u8"}, info_.vertices + 1);
-  expect("out_targets", {"u4", "u8"}, arcs());
-  if (info_.weighted) expect("out_weights", {"f4", "f8"}, arcs());
-  if (dataset_.has_array("out_sums")) expect("out_sums", {"f4", "f8"}, arcs());
+  expect("out_targets", {"u4", "u8"}, info_.arcs());
+  if (info_.weighted) expect("out_weights", {"f4", "f8"}, info_.arcs());
+  if (dataset_.has_array("out_sums")) expect("out_sums", {"f4", "f8"}, info_.arcs());
   if (info_.ids == IdKind::integer) expect("ids", {"i8"}, info_.vertices);
   if (info_.ids == IdKind::text) {
     expect("id_offsets", {"u8"}, info_.vertices + 1);
     expect("id_text", {"u1"}, std::nullopt);
   }
-}
-
-std::uint64_t Version1Graph::arcs() const {
-  return info_.directed ? info_.edges : 2 * info_.edges - info_.self_loops;
 }
 
 std::vector<std::string> Version1Graph::id_arrays() const {
@@ -68,7 +64,7 @@ void Version1Graph::for_edges(const std::string& values, VisitEdges visit) const
   if (arc != 0) dataset_.throw_damaged("its offsets are out of order");
   for (std::uint64_t source = 0; source < info_.vertices; ++source) {
     const auto end = offsets.next<std::uint64_t>();
-    if (end < arc || end > arcs()) dataset_.throw_damaged("its offsets are out of order");
+    if (end < arc || end > info_.arcs()) dataset_.throw_damaged("its offsets are out of order");
     for (; arc < end; ++arc) {
       const std::uint64_t target =
           wide ? targets.next<std::uint64_t>() : targets.next<std::uint32_t>();

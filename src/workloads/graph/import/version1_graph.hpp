@@ -35,8 +35,6 @@ class Version1Graph {
   void verify_redundant_arrays() const;
 
  private:
-  std::uint64_t arcs() const;
-
   store::Dataset dataset_;
   GraphInfo info_;
 };

@@ -32,6 +32,12 @@ struct PageEntry {
   std::uint64_t vertex_count() const { return vertices & 0xffffU; }
   /// Vertices from here to the next page's first have no arcs.
   std::uint64_t end_vertex() const { return first_vertex() + vertex_count(); }
+
+  /// Whether a graph of `all_vertices` can have this row, and `next` after it.
+  bool can_precede(const PageEntry& next, std::uint64_t all_vertices) const {
+    return vertex_count() - 1 < most_page_vertices && end_vertex() <= all_vertices &&
+           next.first_vertex() + 1 >= end_vertex() && next.first_arc - first_arc <= most_page_arcs;
+  }
 };
 
 struct PageHeader {

@@ -61,10 +61,6 @@ GraphShape GraphDataset::shape() const {
           info_.hubs};
 }
 
-std::uint64_t GraphDataset::arcs() const {
-  return info_.directed ? info_.edges : 2 * info_.edges - info_.self_loops;
-}
-
 std::uint64_t GraphDataset::pages(Direction direction) const {
   return array(direction, "pages")->header().elements / page_bytes;
 }

@@ -23,8 +23,7 @@ class GraphDataset {
 
   GraphShape shape() const;
 
-  /// In each direction.
-  std::uint64_t arcs() const;
+  std::uint64_t arcs() const { return info_.arcs(); }
   std::size_t vertex_bytes() const { return info_.vertex_bytes; }
   std::uint64_t pages(Direction direction) const;
   /// As they are stored. 0 if they are ignored, or the graph has none.

@@ -83,6 +83,9 @@ struct GraphInfo {
   std::uint64_t largest_degree = 0;
   std::uint64_t hubs = 0;
 
+  /// In each direction.
+  std::uint64_t arcs() const { return directed ? edges : 2 * edges - self_loops; }
+
   Json to_json() const;
   /// Also of version 1, which lacks the last four.
   static GraphInfo from_json(const Json& json);

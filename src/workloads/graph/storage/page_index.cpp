@@ -24,9 +24,7 @@ PageIndex::PageIndex(const GraphDataset& graph, Direction direction,
 
   const std::uint64_t vertices = graph.info().vertices;
   const auto is_wrong = [&](const PageEntry& entry, const PageEntry& next) {
-    return entry.vertex_count() - 1 >= most_page_vertices || entry.end_vertex() > vertices ||
-           next.first_vertex() + 1 < entry.end_vertex() ||
-           next.first_arc - entry.first_arc > most_page_arcs;
+    return !entry.can_precede(next, vertices);
   };
   if (std::ranges::adjacent_find(entries_, is_wrong) != entries_.end() ||
       entries_[0].first_arc != 0 || entries_.back().first_arc != graph.arcs() ||

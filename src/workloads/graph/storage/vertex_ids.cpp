@@ -85,10 +85,6 @@ void VertexIds::places_from(std::uint64_t first, std::span<std::uint64_t> into) 
   read_permutation(places_, first, into);
 }
 
-void VertexIds::to_numbers(std::span<std::uint64_t> places) const {
-  apply_permutation(numbers_, places);
-}
-
 void VertexIds::to_places(std::span<std::uint64_t> vertices) const {
   apply_permutation(places_, vertices);
 }

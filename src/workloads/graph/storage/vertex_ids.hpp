@@ -29,7 +29,6 @@ class VertexIds {
   void numbers_from(std::uint64_t first, std::span<std::uint64_t> into) const;
   void places_from(std::uint64_t first, std::span<std::uint64_t> into) const;
   /// The same for any, in place.
-  void to_numbers(std::span<std::uint64_t> places) const;
   void to_places(std::span<std::uint64_t> vertices) const;
 
   /// Integer or text.

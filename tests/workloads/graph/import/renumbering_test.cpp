@@ -93,12 +93,23 @@ TEST_F(Orders, DependOnNeitherTheThreadsNorTheBudgetNorTheOrderOfEdges) {
   }
 }
 
+TEST_F(Orders, StayThatOfTheIdsIfTheSampleHasNoEdge) {
+  constexpr std::int64_t count = 16384;
+  for (std::int64_t far = 16001; far < 16005; ++far) {
+    Pairs edges(105'000, {0, far});
+    for (std::int64_t loop = 0; loop < 14 * count; ++loop) {
+      edges.push_back({loop % count, loop % count});
+    }
+    EXPECT_EQ(build(edges, 64 * mebibyte, 2, count).info().edges, count + 1);
+  }
+}
+
 TEST_F(Orders, ABudgetWithoutRoomKeepsTheIdsOrderAndSaysSo) {
   const Pairs edges = drawn(12);
   const test::Rows rows = build(edges, 64 * mebibyte, 2, 10 * vertices).rows("out");
   const test::StoredGraph tight = build(edges, 4 * mebibyte, 2, 10 * vertices);
   EXPECT_EQ(tight.info().order, VertexOrder::ids);
-  EXPECT_THAT(notes, testing::HasSubstr("with --memory 31M"));
+  EXPECT_THAT(notes, testing::HasSubstr("takes --memory 31M"));
   EXPECT_TRUE(tight.rows("out") == rows);
 }
 

@@ -1,11 +1,9 @@
-// Decodes pages as they arrive.
+// Sizes and loads a rank's arcs.
 #include "graph/engine/arcs/plain_arcs.hpp"
 
-#include <deque>
-
 #include "base/stopwatch.hpp"
+#include "graph/engine/arcs/decode_pages.hpp"
 #include "graph/engine/arcs/stream_array.hpp"
-#include "graph/storage/page_decoder.hpp"
 #include "graph/storage/stored_weights.hpp"
 #include "machine/numa.hpp"
 
@@ -45,36 +43,14 @@ PlainArcs::PlainArcs(Job& job, const StoredArcs& stored, std::uint64_t spare_byt
   machine::interleave({targets_.data(), targets_.size()});
   machine::interleave({weights_.data(), weights_.size()});
   Progress progress(job.console, "loading", stored.packed_bytes());
-  const Range own = stored.own;
-  // A page sets the offsets from the end of the page before it to its own.
-  const auto end_before = [&](std::uint64_t page) {
-    return page == stored.pages.first ? own.first
-                                      : std::min(stored.index[page - 1].end_vertex(), own.last + 1);
+  const auto keep_targets = [&](const ArcBlock& block) {
+    std::copy_n(static_cast<const std::byte*>(block.targets),
+                (block.last_arc - block.first_arc) * stored.vertex_bytes,
+                targets_.data() + (block.first_arc - stored.arcs.first) * stored.vertex_bytes);
+    progress.advance(page_bytes);
   };
-  std::deque<PageDecoder> decoders;
-  std::generate_n(std::back_inserter(decoders), job.team.size(),
-                  [&] { return PageDecoder(stored.vertex_bytes); });
-  const auto decode = [&](unsigned worker, std::uint64_t position,
-                          std::span<const std::byte> bytes) {
-    for (std::size_t at = 0; at < bytes.size(); at += page_bytes) {
-      const std::uint64_t page = (position + at) / page_bytes;
-      const PageEntry& entry = stored.index[page];
-      const ArcBlock block = decoders[worker].decode(
-          &bytes[at], &entry, {nullptr, entry.first_vertex(), entry.vertex_count()});
-      std::copy_n(static_cast<const std::byte*>(block.targets),
-                  (block.last_arc - block.first_arc) * stored.vertex_bytes,
-                  targets_.data() + (block.first_arc - stored.arcs.first) * stored.vertex_bytes);
-      for (const std::uint64_t vertex : Range(end_before(page), end_before(page + 1))) {
-        offsets_[vertex - own.first] = block.offsets[std::max(vertex, entry.first_vertex())];
-      }
-    }
-    progress.advance(bytes.size());
-  };
-  stream_array(job, *stored.page_file,
-               {stored.pages.first * page_bytes, stored.pages.last * page_bytes}, spare_bytes,
-               decode);
-  std::fill(offsets_.begin() + (end_before(stored.pages.last) - own.first), offsets_.end(),
-            stored.arcs.last);
+  decode_pages(job, stored.index, *stored.page_file, stored.pages,
+               {stored.own.first, offsets_.span()}, spare_bytes, keep_targets);
 
   if (const std::size_t width = stored.weight_bytes; width > 0) {
     const auto widen = [&](unsigned, std::uint64_t position, std::span<const std::byte> bytes) {
