@@ -11,6 +11,7 @@
 #include "base/file.hpp"
 #include "oarlock/world.hpp"
 #include "ranks/checks.hpp"
+#include "ranks/fail_together.hpp"
 #include "ranks/session.hpp"
 
 namespace oarlock {
@@ -55,25 +56,6 @@ File open_offer(const Offer& offer) {
   return {open(path.c_str(), O_RDONLY | O_CLOEXEC), "a shared array"};
 }
 
-/// Collective. If `work` throws on a rank, that one throws the same, and the others an Error.
-void fail_together(World& world, FunctionRef<void()> work) {
-  std::exception_ptr failure;
-  std::string cause = "an exception";
-  try {
-    work();
-  } catch (const std::exception& error) {
-    failure = std::current_exception();
-    cause = error.what();
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  const unsigned first = world.all_reduce(failure ? world.rank() : world.size(), Reduction::min);
-  if (first == world.size()) return;
-  world.broadcast(cause, first);
-  if (failure) std::rethrow_exception(failure);
-  throw_error("share failed on rank {}: {}", first, cause);
-}
-
 }  // namespace
 
 std::shared_ptr<const void> World::share_bytes(std::size_t count, std::size_t item_bytes,
@@ -87,13 +69,13 @@ std::shared_ptr<const void> World::share_bytes(std::size_t count, std::size_t it
 
   const unsigned first = session_->place().first_on_host;
   File file;
-  fail_together(*this, [&] {
+  ranks::fail_together(*this, [&] {
     if (rank_ == first) file = make_filled_file(bytes, fill);
   });
   const Offer offer = all_gather(offer_of(file))[first];
   std::shared_ptr<const void> memory;
   // This also keeps the first rank's descriptor open until all have theirs.
-  fail_together(*this, [&] {
+  ranks::fail_together(*this, [&] {
     if (!file) file = open_offer(offer);
     if (!file) file = make_filled_file(bytes, fill);
     memory = map_file(file, bytes, PROT_READ);

@@ -48,5 +48,5 @@ def test_too_small_a_budget_is_named(oarlock, examples, edges):
     oarlock.run("graph", "import", "g.tsv", "g.oar")
     words = [examples / "cascade", "g.oar", 0, SHARE, "rounds.tsv"]
     result = oarlock.run("run", "--memory=500K", "--", *words, code=1)
-    assert "a budget of 500 KiB is too small" in result.stderr
+    assert "a budget of 500.0 KiB is too small" in result.stderr
     assert not (oarlock.folder / "rounds.tsv").exists()

@@ -266,7 +266,7 @@ TEST(World, AFillThatThrowsDoesSoOnEveryRank) {
   on_thread_ranks(3, [](World& world) {
     const auto fill = [](std::span<int>) { throw InputError("no such file"); };
     EXPECT_EQ(error_of([&] { void(world.share<int>(3, fill)); }),
-              world.rank() == 0 ? "no such file" : "share failed on rank 0: no such file");
+              world.rank() == 0 ? "no such file" : "rank 0 failed: no such file");
   });
 }
 

@@ -15,7 +15,8 @@ namespace oarlock {
                                 Direction direction = Direction::out);
 
 /// For each edge from a vertex u of `frontier` to a vertex v, combines `from[u]` into `into[v]`.
-/// Returns the vertices whose value changed. `T` has 1, 2, 4 or 8 bytes.
+/// Returns the vertices whose value changed, and perhaps some whose changes cancel out. `T` has 1,
+/// 2, 4 or 8 bytes.
 ///
 /// With Min or Max the two arrays may be one. A vertex then sends its old value or its new one.
 template <class T, class Combine, class Cross = Unweighted>
@@ -36,13 +37,23 @@ Frontier edge_map(const Frontier& frontier, const VertexArray<T>& from, VertexAr
 }
 
 /// For each edge from a vertex u of `frontier` to a vertex v, lowers the key of v to that of u as
-/// the edge changes it, if that is less, and then puts v into the buckets. If its key is now as low
-/// as those of the last take(), the engine may instead go on from v at once.
+/// the edge changes it, if that is less, and then puts v into the buckets.
 template <class Cross>
 void edge_map(const Frontier& frontier, Buckets& buckets, const Edges<Cross>& edges) {
   const detail::SubsetHandle foreign = detail::new_subset(frontier.engine());
   detail::push(frontier, buckets.keys().data(), buckets.keys(), Min(), edges,
                detail::targets_of(buckets.state(), {edges.direction, edges.weights}, *foreign));
+}
+
+/// Takes buckets and gives each to edge_map() until none is left, which never happens if a cycle
+/// lowers keys. It is faster than that loop, since it may go on from a vertex at once.
+template <class Cross>
+void relax_all(Buckets& buckets, const Edges<Cross>& edges) {
+  while (true) {
+    const Frontier bucket = detail::take_to_fuse(buckets.state(), {edges.direction, edges.weights});
+    if (bucket.empty()) return;
+    edge_map(bucket, buckets, edges);
+  }
 }
 
 /// Sends every vertex's value along all edges, and calls `apply(Vertex, T total)` once for each

@@ -34,13 +34,14 @@ class Graph {
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
-  std::uint64_t vertices() const { return all_.size(); }
+  std::uint64_t vertices() const { return vertices_; }
   /// An undirected edge counts once, and so does a repeated one.
   std::uint64_t edges() const;
   bool is_directed() const;
   bool is_weighted() const;
+  bool has_negative_weights() const;
 
-  const Frontier& all() const { return all_; }
+  Frontier all() const { return {engine_, nullptr, vertices_}; }
 
   /// Throws InputError if no vertex has this id, spelt as in the input.
   Vertex find(std::string_view id) const;
@@ -53,13 +54,14 @@ class Graph {
   void start_progress(const std::string& label, std::uint64_t steps = 0);
 
   /// Not for users.
-  graph::Engine& engine() const { return all_.engine(); }
+  graph::Engine& engine() const { return engine_; }
 
  private:
   explicit Graph(std::shared_ptr<graph::Engine> engine);
 
   std::shared_ptr<graph::Engine> own_engine_;
-  Frontier all_;
+  graph::Engine& engine_;
+  std::uint64_t vertices_;
 };
 
 }  // namespace oarlock

@@ -53,8 +53,9 @@ class VertexArray {
   }
 
   /// Collective. Writes each vertex's id and value in the order of the ids, as `--output` does: the
-  /// name chooses the format, and `column` heads the values. A Vertex is written as its id. The
-  /// file appears whole or not at all, and replaces only one that Oarlock wrote.
+  /// name chooses the format, and `column` heads the values. `T` is float, double, an integer of 32
+  /// or 64 bits, or Vertex, which is written as its id. The file appears whole or not at all, and
+  /// replaces only one that Oarlock wrote.
   void write(const std::string& path, const std::string& column) const
     requires(std::constructible_from<detail::VertexValues, std::span<const T>>)
   {

@@ -19,11 +19,13 @@ void vertex_map(const Frontier& vertices, const Body& body) {
 }
 
 /// Combines `value_of(Vertex)` over all of them. Every rank gets the same result. Truth values are
-/// counted as 64-bit integers.
+/// counted as 64-bit integers, and floats are added as doubles.
 template <class ValueOf, class Combine = Sum>
 auto vertex_reduce(const Frontier& vertices, const ValueOf& value_of, const Combine& combine = {}) {
   using Value = std::remove_cvref_t<std::invoke_result_t<const ValueOf&, Vertex>>;
-  using T = std::conditional_t<std::is_same_v<Value, bool>, std::uint64_t, Value>;
+  constexpr bool adds_floats = std::is_same_v<Value, float> && std::is_same_v<Combine, Sum>;
+  using T = std::conditional_t<std::is_same_v<Value, bool>, std::uint64_t,
+                               std::conditional_t<adds_floats, double, Value>>;
   const detail::Members members = detail::members_of(vertices);
   const auto add = [&](Chunk chunk, T& partial) {
     T total = partial;

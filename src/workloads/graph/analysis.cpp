@@ -137,12 +137,7 @@ void check_arguments(const GraphDataset& graph, const Algorithm& algorithm,
         "--weighted needs weights, and the graph has none; see --weight, or count repeated edges "
         "with --duplicates sum");
   }
-  if (weights == Weights::strengths && info.merged_edges > 0 && !info.duplicates) {
-    throw_input_error(
-        "--weighted adds up the weights of repeated edges, and Oarlock 0.1.0 made this graph: it "
-        "merged {} of them and may have kept only the least; import or generate it again",
-        format_count(info.merged_edges));
-  }
+  graph.check_weights(weights);
   if (weights != Weights::ignored && !info.negative_weight_at.empty()) {
     throw_input_error("{}: the weight is negative, and {} needs weights of 0 or more",
                       info.negative_weight_at, algorithm.name);
@@ -151,6 +146,10 @@ void check_arguments(const GraphDataset& graph, const Algorithm& algorithm,
     const auto option = std::ranges::find(algorithm.options, name, &AlgorithmOption::name);
     if (option == algorithm.options.end())
       throw_input_error("{} has no option {}", algorithm.name, printable(name));
+    if (option->kind == AlgorithmOption::Kind::flag && !text.empty())
+      throw_input_error("{} is a flag, which takes no value", name);
+    if (option->kind == AlgorithmOption::Kind::count && arguments.number(name) > option->most)
+      throw_input_error("{} must be at most {}", name, option->most);
     if (option->kind == AlgorithmOption::Kind::vertex && !VertexIds(graph, 0, 1).find(text)) {
       throw_input_error("the graph has no vertex {}; give --{} an id as the input spells it",
                         printable(text), name);

@@ -2,6 +2,7 @@
 #include <ranges>
 
 #include "analysis_fixture.hpp"
+#include "graph/engine/engine.hpp"
 #include "oarlock/graph.hpp"
 
 namespace oarlock::graph::primitives_test {
@@ -182,8 +183,7 @@ TEST_F(Primitives, LabelsSpreadWithinOneArray) {
         }
       }
     }
-    Frontier frontier = edge_map(session.graph.all(), labels, labels, Min(), along(of.direction));
-    while (!frontier.empty()) {
+    for (Frontier frontier = session.graph.all(); !frontier.empty();) {
       frontier = edge_map(frontier, labels, labels, Min(), along(of.direction));
     }
     EXPECT_EQ(session.differences(labels, expected), 0U);
@@ -225,6 +225,52 @@ TEST_F(Primitives, AHugeTermSpoilsNoOtherVertexsSum) {
       };
       EXPECT_EQ(gather(session.array_of(sent), Sum(), along(of.direction), is_wrong), 0U) << odd;
     }
+  });
+}
+
+TEST_F(Primitives, AHugeTermSpoilsNoListThatCrossesATile) {
+  std::mt19937_64 random(1);
+  PlainGraph plain{.vertices = 2000};
+  std::vector<double> degrees(plain.vertices);
+  for (std::size_t to = 0; to < plain.vertices; ++to) {
+    for (std::size_t left = 1 + random() % 9; left > 0; --left, ++degrees[to]) {
+      plain.edges.push_back({1000 + 100 * left + random() % 100, to, 1});
+    }
+    plain.edges.push_back({to % 1000, to, 1});
+  }
+  stored(plain);
+  World world;
+  Session session(world, folder / "graph.oar", {.threads = 1, .quiet = true});
+  for (std::size_t huge = 0; huge < 1000; ++huge) {
+    VertexArray<double> sent(session.graph, 1);
+    sent[session.graph.find(std::to_string(huge))] = 1e18;
+    const auto is_wrong = [&](Vertex v, double sum) {
+      return session.ids[v] % 1000 != huge && sum != degrees[session.ids[v]] + 1;
+    };
+    ASSERT_EQ(gather(sent, Sum(), along(Direction::out), is_wrong), 0U) << huge;
+  }
+}
+
+TEST_F(Primitives, FloatsAreAddedAsDoubles) {
+  stored(path_of(250'000));
+  World world;
+  const Graph graph(world, folder / "graph.oar", {.threads = 1, .quiet = true});
+  EXPECT_NEAR(vertex_reduce(graph.all(), [](Vertex) { return 4e-6F; }), 1, 1e-6);
+}
+
+TEST_F(Primitives, EveryVertexThatIsLoweredComesOutOfTheBuckets) {
+  for_random_graphs([](Session& session, Case& of) {
+    VertexArray<double> keys(session.graph, HUGE_VAL);
+    VertexArray<double> taken_with(session.graph, HUGE_VAL);
+    Buckets buckets(keys);
+    Frontier bucket(session.graph, session.graph.first());
+    vertex_map(bucket, [&](Vertex v) { keys[v] = 0; });
+    for (; !bucket.empty(); bucket = buckets.take()) {
+      vertex_map(bucket, [&](Vertex v) { taken_with[v] = keys[v]; });
+      edge_map(bucket, buckets, along(of.direction, Weights::lengths, std::plus()));
+    }
+    const auto was_missed = [&](Vertex v) { return taken_with[v] != keys[v]; };
+    EXPECT_EQ(vertex_reduce(session.graph.all(), was_missed), 0U);
   });
 }
 
@@ -321,6 +367,41 @@ TEST_F(Primitives, ArraysShareTheBudgetWithTheEdges) {
   EXPECT_THAT(test::error_of<InputError>(hoard), HasSubstr("a budget of 4"));
   arrays.clear();
   EXPECT_EQ(reached(), 100'000U);
+}
+
+TEST_F(Primitives, DenseStepsReadTheEdgesOnceWhereTheyFitCompressed) {
+  std::mt19937_64 random(1);
+  PlainGraph plain{.vertices = 20'000};
+  for (int edge = 0; edge < 400'000; ++edge) {
+    plain.edges.push_back({random() % plain.vertices, random() % plain.vertices, 1});
+  }
+  const std::uint64_t edge_bytes = stored(plain).pages(Direction::in) * page_bytes;
+  World world;
+  Graph graph(world, folder / "graph.oar", {.memory_bytes = 2 * edge_bytes, .quiet = true});
+  VertexArray<std::uint32_t> labels(graph);
+  {
+    const VertexArray<std::array<char, 48>> passing(graph);
+  }
+  for (int step = 0; step < 20; ++step) {
+    edge_map(vertex_filter(graph.all(), [](Vertex) { return true; }), labels, labels, Min());
+  }
+  graph.engine().close_arcs();
+  EXPECT_LT(graph.engine().job().bytes_read, 5 * edge_bytes);
+}
+
+TEST_F(Primitives, AFailureOnOneRankIsThrownOnAll) {
+  PlainGraph plain = path_of(1000);
+  plain.edges.push_back({0, 2, 1e300});
+  stored(plain);
+  test::on_thread_ranks(2, [&](World& world) {
+    Graph graph(world, folder / "graph.oar", {.quiet = true});
+    EXPECT_THAT(test::error_of<InputError>([&] { pagerank->run(graph, {{"weighted", ""}}); }),
+                HasSubstr("scale them"));
+    EXPECT_THAT(test::error_of([&] { id_order(graph).write(folder / "no/such.tsv", "place"); }),
+                HasSubstr("such.tsv"));
+    EXPECT_THAT(test::error_of<InputError>([&] { pagerank->run(graph, {{"weighted", "no"}}); }),
+                HasSubstr("takes no value"));
+  });
 }
 
 TEST_F(Primitives, AGraphOutlivesAFailedCallback) {

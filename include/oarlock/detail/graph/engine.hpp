@@ -51,10 +51,11 @@ struct SetRoots {
   std::span<const V> values;
 };
 
-using VertexValues = std::variant<DepthValues, SetRoots<std::uint32_t>, SetRoots<std::uint64_t>,
-                                  std::span<const Vertex>, std::span<const std::int32_t>,
-                                  std::span<const std::uint32_t>, std::span<const std::int64_t>,
-                                  std::span<const float>, std::span<const double>>;
+using VertexValues =
+    std::variant<DepthValues, SetRoots<std::uint32_t>, SetRoots<std::uint64_t>,
+                 std::span<const Vertex>, std::span<const std::int32_t>,
+                 std::span<const std::uint32_t>, std::span<const std::int64_t>,
+                 std::span<const std::uint64_t>, std::span<const float>, std::span<const double>>;
 
 void write_values(graph::Engine& engine, const VertexValues& values, const std::string& path,
                   const std::string& column);
@@ -118,6 +119,8 @@ struct PushTargets {
   double fused_below = -HUGE_VAL;
 };
 
+/// Collective: as Buckets::take(), for a bucket that the next push may fuse.
+Frontier take_to_fuse(graph::BucketQueue& buckets, Route route);
 PushTargets targets_of(graph::BucketQueue& buckets, Route route, VertexSubset& foreign);
 
 /// Collective. Sends `take(vertex)` for each foreign vertex to its owner, which calls

@@ -155,6 +155,8 @@ std::optional<std::size_t> sum_tiles(const ArcBlock& block, Range run, const Ter
       sums[done] = static_cast<T>(sum);
       before = after;
     }
+    const bool is_open = done < vertices && starts[done] < tile_start + length;
+    if (is_open && std::abs(total - before) * most_excess < std::abs(total)) return std::nullopt;
     before -= total;
     first += length;
   } while (first < last_arc);

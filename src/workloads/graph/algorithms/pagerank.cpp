@@ -70,7 +70,11 @@ AlgorithmResult rank_vertices(Graph& graph, const Arguments& arguments) {
     });
   }
   const auto weights = weighted_degrees<double>(graph, Direction::out, Weights::strengths);
-  vertex_map(graph.all(), [&](Vertex v) { check_out_weight(weights[v]); });
+  const auto divisor_of = [&](Vertex v) { return weights[v] == 0 ? 1 : weights[v]; };
+  if (graph.vertices() > 0) {
+    check_out_weight(vertex_reduce(graph.all(), divisor_of, Min()));
+    check_out_weight(vertex_reduce(graph.all(), divisor_of, Max()));
+  }
   return iterate_ranks<double>(
       graph, along(Direction::out, Weights::strengths, std::multiplies()),
       [&](Vertex v) { return weights[v]; }, iterations);

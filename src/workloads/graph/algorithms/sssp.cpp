@@ -13,12 +13,12 @@ namespace {
 AlgorithmResult find_distances(Graph& graph, const Arguments& arguments) {
   if (!graph.is_weighted()) return find_algorithm("bfs").compute(graph, arguments);
   VertexArray<double> distances(graph, HUGE_VAL);
-  Frontier frontier(graph, arguments.vertex("source", graph));
-  vertex_map(frontier, [&](Vertex source) { distances[source] = 0; });
+  const Frontier sources(graph, arguments.vertex("source", graph));
+  vertex_map(sources, [&](Vertex source) { distances[source] = 0; });
+  Buckets buckets(distances);
+  buckets.insert(sources);
   graph.start_progress("sssp, step");
-  for (Buckets buckets(distances); !frontier.empty(); frontier = buckets.take()) {
-    edge_map(frontier, buckets, along(Direction::out, Weights::lengths, std::plus()));
-  }
+  relax_all(buckets, along(Direction::out, Weights::lengths, std::plus()));
   return {std::move(distances)};
 }
 
@@ -39,7 +39,7 @@ void check_distances(Graph& graph, const Arguments& arguments, AlgorithmResult& 
 Footprint sssp_footprint(const Arguments& arguments, bool is_weighted) {
   if (!is_weighted) return find_algorithm("bfs").footprint(arguments, is_weighted);
   return {.value_bytes = 8,
-          .frontiers = 1,
+          .frontiers = 2,
           .buckets = 1,
           .reads = Footprint::Reads::out_edges,
           .weights = Weights::lengths};

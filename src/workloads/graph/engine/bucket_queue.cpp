@@ -7,9 +7,9 @@
 // in a far level, and the levels shrink geometrically, as in an incremental quicksort. A step then
 // costs in proportion to its bucket, however many vertices wait.
 //
-// A mesh or a road network in memory has thousands of light steps. Its buckets are fused instead:
-// they reach beyond the pending keys, and each worker goes on by itself from the vertices that fall
-// in them.
+// A mesh or a road network in memory has thousands of light steps. Where the engine runs the whole
+// loop, its buckets are fused instead: they reach beyond the pending keys, and each worker goes on
+// by itself from the vertices that fall in them.
 #include "graph/engine/bucket_queue.hpp"
 
 #include <limits>
@@ -20,6 +20,7 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr std::size_t most_levels = 6;
 constexpr std::uint64_t most_fused_degree = 64;
+constexpr unsigned most_failures = 4;
 /// Of the near vertices, one in this many stays when the others are set aside.
 constexpr std::size_t level_ratio = 8;
 /// Below this, a step costs more than its arcs do.
@@ -56,11 +57,11 @@ detail::PushTargets BucketQueue::targets(Route route, VertexSubset& foreign) {
   return {listed_, *near_, foreign, workers_.data(), fuses ? bound : -infinity};
 }
 
-Frontier BucketQueue::take() {
+Frontier BucketQueue::take(bool may_fuse) {
   while (true) {
     SubsetHandle bucket = engine_.new_subset();
     refill_near();
-    const double bound = engine_.job().world.all_reduce(choose_bound(), Reduction::min);
+    const double bound = engine_.job().world.all_reduce(choose_bound(may_fuse), Reduction::min);
     fused_below_ = std::min(fused_below_, bound);
     if (bound < infinity) divide_near(bound, *bucket);
     Frontier taken = detail::to_frontier(engine_, std::move(bucket));
@@ -133,19 +134,21 @@ void BucketQueue::draw_sample(const Adjacency& side) {
 
 /// It grows until the last steps have taken a fifth more vertices than they reached.
 double BucketQueue::fused_width() {
+  const double least = sample_[sample_.size() / 4].first - sample_.front().first;
   const std::uint64_t taken = taken_ - width_.taken;
   if (taken >= 256) {
-    const bool repeats = 5 * taken > 6 * (reached_ - width_.reached);
-    width_ = {width_.keys * (repeats ? 0.9 : 1.05), taken_, reached_};
+    const std::uint64_t reached = reached_ - width_.reached;
+    const bool fails = taken > 2 * reached && width_.keys <= least;
+    width_ = {width_.keys * (5 * taken > 6 * reached ? 0.9 : 1.05), taken_, reached_,
+              fails ? width_.failures + 1 : 0};
   }
-  const double least = sample_[sample_.size() / 4].first - sample_.front().first;
   return width_.keys =
              std::clamp(width_.keys, least,
                         16 * std::max(least, sample_.back().first - sample_.front().first));
 }
 
 /// The largest key in the next bucket, or infinity when nothing is pending.
-double BucketQueue::choose_bound() {
+double BucketQueue::choose_bound(bool may_fuse) {
   fused_below_ = -infinity;
   if (near_->size() == 0) return infinity;
   const Adjacency& side = engine_.arcs(route_, Pattern::chosen_vertices);
@@ -156,7 +159,8 @@ double BucketQueue::choose_bound() {
   const double wanted = wanted_arcs(side);
   const auto size = static_cast<double>(near_->size());
   const std::uint64_t largest_degree = engine_.job().graph.info().largest_degree;
-  if (side.is_plain() && !most_arcs_ && largest_degree <= most_fused_degree && far_.empty()) {
+  if (may_fuse && width_.failures < most_failures && side.is_plain() && !most_arcs_ &&
+      largest_degree <= most_fused_degree && far_.empty()) {
     draw_sample(side);
     if (std::isfinite(sample_.back().first - sample_.front().first))
       return fused_below_ = std::min(sample_.front().first + fused_width(), near_limit());

@@ -19,7 +19,11 @@ class BucketQueue {
   detail::PushTargets targets(Route route, VertexSubset& foreign);
 
   /// Collective.
-  Frontier take();
+  Frontier take(bool may_fuse = false);
+  Frontier take_to_fuse(Route route) {
+    route_ = route;
+    return take(true);
+  }
 
  private:
   /// Vertices whose keys were above `above`, and not above that of the farther level before it.
@@ -34,7 +38,7 @@ class BucketQueue {
   double wanted_arcs(const Adjacency& side);
   void draw_sample(const Adjacency& side);
   double fused_width();
-  double choose_bound();
+  double choose_bound(bool may_fuse);
   void add_level(double above);
   void divide_near(double bound, VertexSubset& bucket);
 
@@ -56,6 +60,8 @@ class BucketQueue {
     double keys = 0;
     std::uint64_t taken = 0;
     std::uint64_t reached = 0;
+    /// How often in a row even the least width has taken most vertices twice.
+    unsigned failures = 0;
   } width_;
   /// Set while vertices come back too often.
   std::optional<double> most_arcs_;

@@ -91,14 +91,30 @@ void Engine::set_aside(std::uint64_t bytes) {
   job_.edge_memory_bytes = budget_bytes_ - bytes;
 }
 
+/// With room for a few frontiers more, the first steps need not close the edges again.
+std::uint64_t Engine::with_slack(std::uint64_t state_bytes) const {
+  return state_bytes +
+         std::min(4 * VertexSubset::bytes_for(vertices()), (budget_bytes_ - state_bytes) / 16);
+}
+
+/// Only once the edges have been read twice over, so that an array which comes and goes in a loop
+/// adds little to the reads.
+void Engine::take_back_freed() {
+  if (!edge_memory_ || edge_memory_->form() != EdgeForm::cached) return;
+  const std::uint64_t spare = budget_bytes_ - with_slack(*charged_bytes_);
+  if (spare <= job_.edge_memory_bytes + job_.edge_memory_bytes / 4 ||
+      edge_memory_->cache_bytes_read() < 2 * edge_memory_->packed_bytes()) {
+    return;
+  }
+  close_arcs();
+  job_.edge_memory_bytes = spare;
+}
+
 std::shared_ptr<void> Engine::charge(std::shared_ptr<void> owner, void* data, std::uint64_t bytes) {
   const std::uint64_t total = *charged_bytes_ + bytes;
   if (total + least_cache_bytes > budget_bytes_)
     refuse_budget(total + index_bytes() + least_cache_bytes);
-  // With room for a few frontiers more, the first steps need not close the edges again.
-  if (total > budget_bytes_ - job_.edge_memory_bytes)
-    set_aside(total +
-              std::min(4 * VertexSubset::bytes_for(vertices()), (budget_bytes_ - total) / 16));
+  if (total > budget_bytes_ - job_.edge_memory_bytes) set_aside(with_slack(total));
   *charged_bytes_ = total;
   return {data, [owner = std::move(owner), bytes, charged = charged_bytes_](void*) mutable {
             owner.reset();
@@ -152,11 +168,13 @@ std::uint64_t Engine::bytes_to_load(Route route) const {
 }
 
 Adjacency& Engine::arcs(Route route, Pattern pattern, bool both) {
+  take_back_freed();
   const Route first = as_stored(route);
   const Route second = both ? as_stored({opposite(route.direction), route.weights}) : first;
   if (Adjacency* const open = find_open(first); open != nullptr && find_open(second) != nullptr)
     return *open;
 
+  job_.graph.check_weights(first.weights);
   const std::array routes{first, second};
   const auto wanted = std::span(routes).first(first.direction == second.direction ? 1 : 2);
   // Other edges stay open only if all fit in memory together, decoded.

@@ -68,6 +68,8 @@ class Engine {
   /// This rank's arcs that leave in `route.direction`. They stay valid until the next allocation or
   /// opening. With `both`, the opposite ones are opened too, and stay valid together.
   Adjacency& arcs(Route route, Pattern pattern, bool both = false);
+  /// Null unless they are open.
+  const Adjacency* open_arcs(Route route) { return find_open(as_stored(route)); }
   /// Of the open edges.
   const EdgeMemory& edge_memory() const { return *edge_memory_; }
   void close_arcs();
@@ -88,6 +90,8 @@ class Engine {
   };
 
   std::shared_ptr<void> charge(std::shared_ptr<void> owner, void* data, std::uint64_t bytes);
+  std::uint64_t with_slack(std::uint64_t state_bytes) const;
+  void take_back_freed();
   void set_aside(std::uint64_t bytes);
   [[noreturn]] void refuse_budget(std::uint64_t needed) const;
   Route as_stored(Route route) const;

@@ -55,9 +55,15 @@ bool should_pull(const Frontier& frontier, Route route) {
   if (frontier.subset() == nullptr) return true;
   // A pull goes through every arc, at about half the cost of pushing one.
   const std::uint64_t enough = engine.job().graph.arcs() / 2;
-  const Adjacency& side = engine.arcs(route, Pattern::chosen_vertices);
-  return frontier.size() > enough / (engine.job().graph.info().largest_degree + 1) &&
-         engine.job().world.all_reduce(graph::estimate_arcs(frontier, side)) > enough;
+  if (frontier.size() <= enough / (engine.job().graph.info().largest_degree + 1)) return false;
+  // To open the departures only for a look could close the arrivals.
+  const Adjacency* const side = engine.open_arcs(route);
+  const double share =
+      static_cast<double>(frontier.subset()->size()) / static_cast<double>(engine.vertices());
+  const auto arcs = side != nullptr
+                        ? graph::estimate_arcs(frontier, *side)
+                        : static_cast<std::uint64_t>(share * 2 * static_cast<double>(enough));
+  return engine.job().world.all_reduce(arcs) > enough;
 }
 
 void visit_departures(const Frontier& frontier, Route route, const VisitBlock& visit) {

@@ -6,10 +6,10 @@
 
 namespace oarlock {
 
-Graph::Graph(graph::Engine& engine) : all_(engine, nullptr, engine.vertices()) {}
+Graph::Graph(graph::Engine& engine) : engine_(engine), vertices_(engine.vertices()) {}
 
 Graph::Graph(std::shared_ptr<graph::Engine> engine)
-    : own_engine_(std::move(engine)), all_(*own_engine_, nullptr, own_engine_->vertices()) {}
+    : own_engine_(std::move(engine)), engine_(*own_engine_), vertices_(engine_.vertices()) {}
 
 std::uint64_t Graph::edges() const {
   return engine().job().graph.info().edges;
@@ -21,6 +21,10 @@ bool Graph::is_directed() const {
 
 bool Graph::is_weighted() const {
   return engine().job().graph.info().weighted;
+}
+
+bool Graph::has_negative_weights() const {
+  return !engine().job().graph.info().negative_weight_at.empty();
 }
 
 Vertex Graph::find(std::string_view id) const {
@@ -139,6 +143,10 @@ Members members_of(const Frontier& frontier) {
 
 ArcTypes arc_types(graph::Engine& engine, Weights weights) {
   return engine.arc_types(weights);
+}
+
+Frontier take_to_fuse(graph::BucketQueue& buckets, Route route) {
+  return buckets.take_to_fuse(route);
 }
 
 PushTargets targets_of(graph::BucketQueue& buckets, Route route, VertexSubset& foreign) {

@@ -9,6 +9,7 @@
 #include "formats/write/writer.hpp"
 #include "graph/storage/id_field.hpp"
 #include "parallel/turns.hpp"
+#include "ranks/fail_together.hpp"
 
 namespace oarlock::graph {
 namespace {
@@ -40,6 +41,9 @@ auto array_value(Item item) {
   } else if constexpr (std::is_floating_point_v<Item>) {
     return item;
   } else {
+    if constexpr (std::is_same_v<Item, std::uint64_t>) {
+      if (item >> 63U != 0) throw_input_error("{} is too large to write as a 64-bit integer", item);
+    }
     return static_cast<std::int64_t>(item);
   }
 }
@@ -214,12 +218,12 @@ void write_values(graph::Engine& engine, const VertexValues& values, const std::
                   const std::string& column) {
   formats::check_output_name(path);
   World& world = engine.job().world;
-  if (world.rank() == 0) {
+  ranks::fail_together(world, [&] {
+    if (world.rank() != 0) return;
     OutputFile file(path, false);
     graph::write_values(engine, values, file, {path, column});
     file.commit();
-  }
-  world.barrier();
+  });
 }
 
 }  // namespace oarlock::detail

@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "base/units.hpp"
 #include "graph/storage/arc_page.hpp"
 #include "graph/storage/stored_weights.hpp"
 
@@ -84,6 +85,14 @@ std::shared_ptr<const store::ArrayFile> GraphDataset::weights(Direction directio
   if (use == Weights::ignored || !info_.weighted) return nullptr;
   const bool sums = use == Weights::strengths && dataset_.has_array("out_sums");
   return array(direction, sums ? "sums" : "weights");
+}
+
+void GraphDataset::check_weights(Weights use) const {
+  if (use != Weights::strengths || info_.merged_edges == 0 || info_.duplicates) return;
+  throw_input_error(
+      "this adds up the weights of repeated edges, and Oarlock 0.1.0 made the graph: it merged {} "
+      "of them and may have kept only the least; import or generate it again",
+      format_count(info_.merged_edges));
 }
 
 }  // namespace oarlock::graph

@@ -39,6 +39,9 @@ class GraphDataset {
   /// Null if they are ignored, or the graph has none. A strength may be infinite.
   std::shared_ptr<const store::ArrayFile> weights(Direction direction, Weights use) const;
 
+  /// Throws InputError if the stored weights cannot serve that use.
+  void check_weights(Weights use) const;
+
  private:
   store::Dataset dataset_;
   GraphInfo info_;
