@@ -100,3 +100,13 @@ def wide_weight_grid(side: int) -> Edges:
     """With weights from 1e-9 to 1e9, uniform in their logarithm."""
     sources, targets = grid_ends(np.arange(side**2).reshape(side, side))
     return sources, targets, 10 ** np.random.default_rng(1).uniform(-9, 9, len(sources))
+
+
+def wide_weight_random(vertices: int) -> Edges:
+    """A ring and twice as many uniform edges, with the same weights."""
+    random = np.random.default_rng(1)
+    ring = random.permutation(vertices)
+    drawn = random.integers(0, vertices, (2 * vertices, 2))
+    ends = np.sort(np.concatenate([np.column_stack([ring, np.roll(ring, 1)]), drawn]))
+    keys = random.permutation(np.unique(ends[:, 0] << 32 | ends[:, 1]))
+    return keys >> 32, keys & 0xFFFFFFFF, 10 ** random.uniform(-9, 9, len(keys))

@@ -30,11 +30,10 @@ def compare_reads(workspace: Workspace) -> None:
     report.amount(work, passes_over(graph), theirs, "times its dataset", 5)
 
 
-def compare_with_dijkstra(workspace: Workspace, side: int) -> float:
-    """Returns our time."""
-    edges = edge_lists.wide_weight_grid(side)
-    graph = workspace.imported(f"wide-weight-grid:{side}", lambda: edges, directed=False)
-    upper = sparse.csr_matrix((edges[2], edges[:2]), (side**2, side**2))
+def compare_with_dijkstra(workspace: Workspace, name: str, edges: edge_lists.Edges) -> float:
+    """Returns our time. Every vertex has an edge, and no edge is repeated."""
+    graph = workspace.imported(f"wide-weight-{name}", lambda: edges, directed=False)
+    upper = sparse.csr_matrix((edges[2], edges[:2]), (graph.info["vertices"],) * 2)
     matrix = (upper + upper.T).tocsr()
     command = graph.command("sssp", 0, "--threads=1")
     output = workspace.folder / "distances.npy"
@@ -51,7 +50,7 @@ def compare_with_dijkstra(workspace: Workspace, side: int) -> float:
     ours, peer = report.medians(
         workspace.repeats, lambda: float(report_of(command)["seconds"]), theirs
     )
-    work = f"sssp, grid of side {side}, weights from 1e-9 to 1e9, one thread"
+    work = f"sssp, {name}, weights from 1e-9 to 1e9, one thread"
     report.row(work, report.seconds(ours), f"SciPy {report.seconds(peer)}", ours / peer, at_most=1)
     return ours
 
@@ -60,12 +59,17 @@ def measure(workspace: Workspace) -> None:
     report.heading("Hard shapes for shortest paths")
     compare_reads(workspace)
     sides = [round(workspace.side / 4 / 10**0.5), workspace.side // 4, workspace.side // 2]
-    times = [compare_with_dijkstra(workspace, side) for side in sides]
+    times = [
+        compare_with_dijkstra(workspace, f"grid:{side}", edge_lists.wide_weight_grid(side))
+        for side in sides
+    ]
     growth = (sides[-1] / sides[0]) ** 2
     report.row(
         f"the same, {growth:.0f} times the edges",
         report.seconds(times[-1]),
-        f"side {sides[0]} {report.seconds(times[0])}",
+        f"grid:{sides[0]} {report.seconds(times[0])}",
         times[-1] / times[0],
         at_most=round(MOST_GROWTH * growth),
     )
+    count = sides[1] ** 2
+    compare_with_dijkstra(workspace, f"random:{count}", edge_lists.wide_weight_random(count))

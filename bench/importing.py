@@ -97,6 +97,9 @@ def measure_against_previous(workspace: Workspace) -> None:
     name = f"shuffled-grid:{side}"
     text = workspace.text(name, lambda: edge_lists.shuffled_grid(side))
     compare_with_previous(workspace, workspace.previous, name, text)
+    name = f"wide-weight-random:{side**2 // 4}"
+    text = workspace.text(name, lambda: edge_lists.wide_weight_random(side**2 // 4))
+    compare_with_previous(workspace, workspace.previous, name, text)
 
 
 def rss_row(work: str, command: Command, share_bytes: int) -> None:

@@ -107,6 +107,9 @@ struct PushTargets {
     std::uint64_t fused = 0;
     std::size_t queued = 0;
     std::array<std::uint64_t, 2048> queue;
+
+    /// A bucket that is far too wide would otherwise take its vertices again and again.
+    bool may_fuse() const { return queued < queue.size() && fused < reached + reached / 2 + 256; }
   };
 
   /// The vertices in either subset.

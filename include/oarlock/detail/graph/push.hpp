@@ -91,7 +91,7 @@ void push(const Frontier& frontier, const T* from, VertexArray<T>& array, const 
       if (!targets.marks.claim<std::memory_order_seq_cst>(vertex)) return;
       if (!own.contains(vertex)) return targets.foreign.append(worker, vertex);
       if constexpr (std::is_same_v<T, double>) {
-        if (fusing != nullptr && value < fused_below && fusing->queued < fusing->queue.size()) {
+        if (fusing != nullptr && value < fused_below && fusing->may_fuse()) {
           fusing->queue[fusing->queued++] = vertex;
           return;
         }

@@ -20,7 +20,6 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr std::size_t most_levels = 6;
 constexpr std::uint64_t most_fused_degree = 64;
-constexpr unsigned most_failures = 4;
 /// Of the near vertices, one in this many stays when the others are set aside.
 constexpr std::size_t level_ratio = 8;
 /// Below this, a step costs more than its arcs do.
@@ -137,10 +136,8 @@ double BucketQueue::fused_width() {
   const double least = sample_[sample_.size() / 4].first - sample_.front().first;
   const std::uint64_t taken = taken_ - width_.taken;
   if (taken >= 256) {
-    const std::uint64_t reached = reached_ - width_.reached;
-    const bool fails = taken > 2 * reached && width_.keys <= least;
-    width_ = {width_.keys * (5 * taken > 6 * reached ? 0.9 : 1.05), taken_, reached_,
-              fails ? width_.failures + 1 : 0};
+    const bool repeats = 5 * taken > 6 * (reached_ - width_.reached);
+    width_ = {width_.keys * (repeats ? 0.9 : 1.05), taken_, reached_};
   }
   return width_.keys =
              std::clamp(width_.keys, least,
@@ -159,8 +156,8 @@ double BucketQueue::choose_bound(bool may_fuse) {
   const double wanted = wanted_arcs(side);
   const auto size = static_cast<double>(near_->size());
   const std::uint64_t largest_degree = engine_.job().graph.info().largest_degree;
-  if (may_fuse && width_.failures < most_failures && side.is_plain() && !most_arcs_ &&
-      largest_degree <= most_fused_degree && far_.empty()) {
+  if (may_fuse && side.is_plain() && !most_arcs_ && largest_degree <= most_fused_degree &&
+      far_.empty()) {
     draw_sample(side);
     if (std::isfinite(sample_.back().first - sample_.front().first))
       return fused_below_ = std::min(sample_.front().first + fused_width(), near_limit());

@@ -60,8 +60,6 @@ class BucketQueue {
     double keys = 0;
     std::uint64_t taken = 0;
     std::uint64_t reached = 0;
-    /// How often in a row even the least width has taken most vertices twice.
-    unsigned failures = 0;
   } width_;
   /// Set while vertices come back too often.
   std::optional<double> most_arcs_;
