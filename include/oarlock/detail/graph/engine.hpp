@@ -109,7 +109,7 @@ struct PushTargets {
     std::array<std::uint64_t, 2048> queue;
 
     /// A bucket that is far too wide would otherwise take its vertices again and again.
-    bool may_fuse() const { return queued < queue.size() && fused < reached + reached / 2 + 256; }
+    bool may_fuse() const { return queued < queue.size() && fused < 2 * reached + 2048; }
   };
 
   /// The vertices in either subset.
