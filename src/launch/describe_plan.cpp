@@ -93,7 +93,8 @@ std::string describe_plan(const Job& job, const machine::System& system) {
   if (job.mpi) {
     const std::vector<Host> hosts = expected_hosts(job);
     std::vector<std::string> words;
-    for (const auto& [name, value] : mpi_settings(job, hosts, "SESSION")) {
+    for (const auto& [name, value] :
+         mpi_settings(job, hosts.size(), networks_between(hosts), "SESSION")) {
       words.push_back(fmt::format("{}={}", name, value));
     }
     words.push_back(job.mpi->launcher);

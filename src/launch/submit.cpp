@@ -180,7 +180,7 @@ Record submit(Job job, const ClientOptions& options) {
   const auto run = [&] {
     if (runs_remotely) return run_remotely(job, *folder, std::move(lock), options, system);
     Journal journal(job, folder, options.detach ? std::nullopt : std::optional(options.echo));
-    if (options.whole) journal.cancel_with(*options.whole);
+    if (options.whole) journal.belong_to(*options.whole);
     InputSource input =
         options.passes_input && !job.inherits_input ? InputSource(job.retries > 0) : InputSource();
     if (job.is_own_program || options.detach)

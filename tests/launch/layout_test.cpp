@@ -55,6 +55,31 @@ RC_GTEST_PROP(Layout, AHostsRanksAreConsecutiveHoweverTasksInterleave, ()) {
   RC_ASSERT(next == job.resources.ranks);
 }
 
+RC_GTEST_PROP(Layout, ATaskFindsItsPlaceAmongTheRanksThatShareItsCpus, ()) {
+  Job job = mpi_job(*rc::gen::inRange(1U, 60U));
+  job.resources.ranks_per_host = *rc::gen::inRange(1U, 4U);
+  std::vector<Hello> hellos(job.tasks(), task_on(1));
+  for (Hello& hello : hellos) {
+    hello.allowed_cpus = {*rc::gen::inRange(0U, 2U)};
+    hello.cpus = *rc::gen::element(1U, 8U);
+  }
+  const Layout layout = lay_out(job, hellos);
+  for (unsigned task = 0; task < job.tasks(); ++task) {
+    const TaskPlan& plan = layout.plans[task];
+    std::vector<unsigned> expected;
+    for (unsigned other = 0; other < job.tasks(); ++other) {
+      if (other == task) RC_ASSERT(plan.earlier_neighbours == expected.size());
+      if (hellos[other].allowed_cpus != hellos[task].allowed_cpus) continue;
+      for (const RankPlan& rank : layout.plans[other].ranks)
+        expected.push_back(rank.threads);
+    }
+    std::vector<unsigned> threads;
+    for (const Neighbours& alike : plan.neighbours)
+      threads.insert(threads.end(), alike.ranks, alike.threads);
+    RC_ASSERT(threads == expected);
+  }
+}
+
 TEST(Layout, IsolatedContainersCannotShareADaemonButCanRunCopies) {
   std::vector hellos{task_on(1), task_on(1)};
   hellos[1].container = "another";

@@ -10,12 +10,13 @@ from jobs import eventually
 
 
 @contextmanager
-def slurm_on(network, folder):
+def slurm_on(network, folder, cpus=2):
     """Yields the variables that its commands need."""
     folder.mkdir()
     network.name_hosts(folder)
     nodes = [
-        f"NodeName={host.name} NodeAddr={host.address} CPUs=2 RealMemory=2000 Gres=gpu:2"
+        f"NodeName={host.name} NodeAddr={host.address} CPUs={cpus} RealMemory={1000 * cpus} "
+        "Gres=gpu:2"
         for host in network.hosts
     ]
     settings = f"""

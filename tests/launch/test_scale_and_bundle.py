@@ -16,8 +16,11 @@ def test_the_launcher_asks_for_a_daemon_on_each_of_200_hosts(oarlock, network, p
     plan = oarlock.run("run", "--dry-run", *flags, probe, env=spark_variables(4, oarlock.folder))
     (line,) = re.findall(r"^launcher +(.*)", plan.stdout, re.MULTILINE)
     # The first host is this one. The others are only named, since the agent just records them.
-    others = {f"10.77.0.{number + 20}" for number in range(1, 200)}
-    line = re.sub(r"HOST(\d+)", lambda m: f"10.77.0.{int(m[1]) + 20 if int(m[1]) else 1}", line)
+    others = [f"10.77.0.{number + 20}" for number in range(1, 200)]
+    slots = " slots=4" if "--hostfile" in line else ":4"
+    hosts = [network.address, *others]
+    (oarlock.folder / "hosts").write_text("".join(f"{host}{slots}\n" for host in hosts))
+    line = line.replace("HOST0", network.address)
     line = line.replace("SESSION", str(oarlock.folder)).replace("SUBNET", "10.77.0.0/24")
     asked = oarlock.folder / "asked"
     asked.touch()

@@ -25,18 +25,32 @@ class CommandSlots final : public Slots {
 
   void start(Receive receive) override {
     loss_.reset();
-    relay_.emplace(loop_, command_, journal_.scheduler_log(), leftovers_of(job_),
+    Leftovers leftovers = leftovers_of(job_);
+    std::filesystem::path folder;
+    if (job_.tasks() > 1 && !journal_.shared_folder().empty())
+      folder = leftovers.emplace_back(journal_.shared_folder() / ("orders-" + unique_name()));
+    writer_.emplace(folder, job_.tasks(), [this](const std::string& peer, const Message& message) {
+      relay_->link().send(peer, message);
+    });
+    writer_->on_unread = [this](const std::string& cause) {
+      journal_.note(fmt::format(
+          "{}; the job goes on, but many ranks start slowly unless OARLOCK_STATE names a folder "
+          "that the nodes share",
+          cause));
+    };
+    relay_.emplace(loop_, command_, journal_.scheduler_log(), leftovers,
                    Patience{.after_seconds = job_.grace_seconds + rescue_seconds},
                    job_.inherits_input);
-    relay_->link().on_message = [receive = std::move(receive)](const std::string& peer,
-                                                               const Message& message) {
-      receive(static_cast<unsigned>(std::stoul(peer)), message);
+    relay_->link().on_message = [this, receive = std::move(receive)](const std::string& peer,
+                                                                     const Message& message) {
+      const auto task = static_cast<unsigned>(std::stoul(peer));
+      if (!writer_->take_answer(task, message)) receive(task, message);
     };
   }
 
-  void send(const std::string& peer, const Message& message) override {
-    relay_->link().send(peer, message);
-  }
+  void broadcast(const Message& message) override { relay_->link().send(all_tasks, message); }
+
+  void send(const Orders& orders) override { writer_->send(orders); }
 
   std::optional<Loss> loss() override {
     if (!loss_ && relay_ && relay_->link().is_closed()) loss_ = {relay_->explain_end()};
@@ -66,6 +80,7 @@ class CommandSlots final : public Slots {
   const machine::System& system_;
   std::optional<Allocation> allocation_;
   std::optional<FileServer> file_server_;
+  std::optional<OrderWriter> writer_;
   std::optional<Relay> relay_;
   std::optional<Loss> loss_;
 };

@@ -45,8 +45,11 @@ class SparkSlots final : public Slots {
     link().send(the_jvm, order);
   }
 
-  void send(const std::string& peer, const Message& message) override {
-    link().send(peer, message);
+  void broadcast(const Message& message) override { link().send(all_tasks, message); }
+
+  void send(const Orders& orders) override {
+    for (const auto& [task, message] : orders)
+      link().send(std::to_string(task), message);
   }
 
   std::optional<Loss> loss() override {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <set>
 
 #include "base/json_fields.hpp"
 #include "launch/files/resume.hpp"
@@ -55,18 +56,21 @@ void keep_unstored(const Job& job) {
 
 /// The names in a result that ranks have written themselves. Their links stay links, unless they
 /// lead into folders that are about to go.
-Names mend_result(const fs::path& result, const std::vector<fs::path>& doomed) {
+Names mend_result(const fs::path& result, const std::set<fs::path>& doomed) {
+  const auto is_doomed = [&](fs::path path) {
+    while (!doomed.contains(path) && path.has_relative_path())
+      path = path.parent_path();
+    return doomed.contains(path);
+  };
   constexpr auto options = fs::directory_options::skip_permission_denied;
   const std::vector<fs::directory_entry> entries(fs::recursive_directory_iterator(result, options),
                                                  {});
   for (const fs::directory_entry& link : entries) {
     std::error_code dangles;
     const fs::path target = link.is_symlink() ? fs::canonical(link, dangles) : fs::path();
-    const auto holds_it = [&](const fs::path& folder) { return is_within(target, folder); };
-    if (target.empty() || is_within(result, target) || std::ranges::none_of(doomed, holds_it))
-      continue;
+    if (target.empty() || is_within(result, target) || !is_doomed(target)) continue;
     fs::remove(link);
-    if (holds_it(result)) {
+    if (is_within(target, result)) {
       fs::create_symlink(target.lexically_relative(link.path().parent_path()), link);
     } else {
       fs::copy(target, link, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
@@ -114,7 +118,7 @@ Gathered gather_in_stage(const Job& job, const Storage& storage, bool has_succee
   if (job.staging.works_in_stage) {
     await_disuse(stage_of(job), job.grace_seconds + kill_seconds);
     scratch.push_back(fs::canonical(stage_of(job)));
-    taken = mend_result(fs::canonical(result_of(job)), scratch);
+    taken = mend_result(fs::canonical(result_of(job)), {scratch.begin(), scratch.end()});
     own = harvest(stage_of(job), files);
   }
   const std::size_t there = taken.size();

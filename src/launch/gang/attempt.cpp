@@ -26,7 +26,7 @@ Attempt::Attempt(const Job& job, EventLoop& loop, Slots& slots, Journal& journal
   slots.start([this](unsigned task, const Message& message) { receive(task, message); });
   Job for_tasks = job;
   for_tasks.placement.clear();
-  slots.send(all_tasks, {"job", pack(for_tasks)});
+  slots.broadcast({"job", pack(for_tasks)});
 }
 
 void Attempt::receive(unsigned task, const Message& message) {
@@ -58,11 +58,7 @@ void Attempt::receive(unsigned task, const Message& message) {
   } else if (kind == "mpi-exit") {
     mpi_ended(task, std::stoi(message.at(1)));
   } else if (kind == "daemon") {
-    const auto host = std::ranges::find(layout_.hosts, message.at(1),
-                                        [](const Host& one) { return one.interface.address; });
-    if (host == layout_.hosts.end())
-      return fail({"the MPI asked for the unknown host " + message[1]});
-    send(host->tasks[0], {"daemon", message.at(2), launcher_});
+    order_daemon(message.at(1), message.at(2));
   } else if (kind == "error" && awaited_) {
     // The other hosts must still finish.
     answers_[*awaited_][task] = message;
@@ -102,8 +98,20 @@ void Attempt::rank_ended(const RankRecord& rank, const std::string& own_message)
     fail(explain_rank(job_, rank, own_message, tails_[rank.rank], launcher_talk_));
   } else if (rank.state == "succeeded") {
     if (!has_joined_[rank.rank] && !absent_rank_) absent_rank_ = rank.rank;
-    if (++succeeded_ == job_.resources.ranks && job_.mpi) slots_.send(all_tasks, {"release"});
+    if (++succeeded_ == job_.resources.ranks && job_.mpi) slots_.broadcast({"release"});
   }
+}
+
+void Attempt::order_daemon(const std::string& address, const std::string& command) {
+  const auto leader = leaders_.find(address);
+  if (leader == leaders_.end()) return fail({"the MPI asked for the unknown host " + address});
+  daemon_orders_.emplace(leader->second, Message{"daemon", command, launcher_});
+  // The launcher serves its own host. If it wants another number of daemons, a timer sends them.
+  if (++daemons_ == layout_.hosts.size() - 1) send_daemon_orders();
+}
+
+void Attempt::send_daemon_orders() {
+  if (!daemon_orders_.empty()) slots_.send(std::exchange(daemon_orders_, {}));
 }
 
 void Attempt::mpi_ended(unsigned task, int status) {
@@ -176,6 +184,8 @@ void Attempt::await_slots(const Placer& placer) {
     hellos_.push_back(unpack<Hello>(message.at(1)));
   }
   layout_ = lay_out(job_, hellos_, placer);
+  for (const Host& host : layout_.hosts)
+    leaders_.emplace(host.interface.address, host.tasks[0]);
   if (!layout_.note.empty()) journal_.note(layout_.note);
   if (const auto warned =
           std::ranges::find_if(hellos_, [](const Hello& one) { return one.warning.has_value(); });
@@ -199,21 +209,29 @@ std::vector<Piece> Attempt::mpi_to_ship() const {
 
 void Attempt::stage(const InputPlan& inputs) {
   const std::vector<Piece> mpi = mpi_to_ship();
+  // MPI ranks in the stage have one working and one output folder, which the first host fills.
+  const bool has_one_folder = job_.mpi && job_.staging.works_in_stage;
+  Orders plans;
   for (const Host& host : layout_.hosts) {
-    const Delivery delivery{inputs.of(host.ranks), mpi};
+    const bool fills_folders = !has_one_folder || host.tasks[0] == layout_.first_task();
+    const Delivery delivery{
+        fills_folders ? inputs.of(host.ranks) : InputPlan{inputs.fetched.of(host.ranks)}, mpi};
     for (const unsigned task : host.tasks) {
       Message order{"plan", pack(layout_.plans[task])};
       if (task == host.tasks[0]) order.push_back(pack(delivery));
-      send(task, order);
+      plans.emplace(task, std::move(order));
     }
   }
+  slots_.send(plans);
   auto& ready = await_answers("ready", job_.tasks());
   launcher_ = unpack<Staged>(ready[layout_.first_task()].at(1)).launcher;
+  Orders starts;
   for (const Host& host : layout_.hosts) {
     for (const unsigned task : host.tasks) {
-      send(task, {"go", ready[host.tasks[0]].at(1)});
+      starts.emplace(task, Message{"go", ready[host.tasks[0]].at(1)});
     }
   }
+  slots_.send(starts);
 }
 
 void Attempt::feed() {
@@ -241,9 +259,10 @@ void Attempt::run(const InputPlan& inputs) {
   if (job_.mpi) {
     Message order =
         mpirun_arguments(job_, layout_.hosts, hellos_[layout_.first_task()].folders.session);
-    order.insert(order.begin(), "launch");
+    order.insert(order.begin(), {"launch", host_file_text(job_, layout_.hosts)});
     send(layout_.first_task(), order);
   }
+  const auto ordering = loop_.every(0.5, [this] { send_daemon_orders(); });
   const auto reading = loop_.when_ready(
       [this] {
         return pollfd{wants_input_ && offered_bytes_ == 0 ? input_.descriptor() : -1, POLLIN};

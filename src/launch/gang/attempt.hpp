@@ -56,7 +56,7 @@ class Attempt {
   void await(FunctionRef<bool()> done);
   std::map<unsigned, Message>& await_answers(const std::string& kind, std::size_t count);
   std::size_t answers_of(const std::string& kind) const;
-  void send(unsigned task, const Message& message) { slots_.send(std::to_string(task), message); }
+  void send(unsigned task, const Message& message) { slots_.send({{task, message}}); }
 
   /// Sends `order` to the tasks that are left, and waits until each has answered or is lost.
   std::map<unsigned, Message>& ask_survivors(FunctionRef<Message(unsigned task)> order,
@@ -66,6 +66,8 @@ class Attempt {
 
   void stage(const InputPlan& inputs);
   std::vector<Piece> mpi_to_ship() const;
+  void order_daemon(const std::string& address, const std::string& command);
+  void send_daemon_orders();
   void feed();
   void fed(std::size_t bytes);
 
@@ -79,7 +81,12 @@ class Attempt {
   std::map<unsigned, double> last_heard_;
   std::vector<Hello> hellos_;
   Layout layout_;
+  /// The first task of each host, by the host's address.
+  std::map<std::string, unsigned> leaders_;
   std::string launcher_;
+  /// The launcher asks for its daemons one by one, and their orders wait to be sent together.
+  Orders daemon_orders_;
+  std::size_t daemons_ = 0;
   bool has_started_ = false;
   /// The answer that ask_survivors() waits for.
   std::optional<std::string> awaited_;

@@ -13,8 +13,8 @@ namespace {
 constexpr auto never_gives_up = [] { return false; };
 
 void add_problem(Gathered& gathered, const std::string& host, const Message& error) {
-  gathered.problems = fmt::format("{}on {}: {}", gathered.problems ? *gathered.problems + "\n" : "",
-                                  host, with_remedy(error.at(1)));
+  std::string& text = gathered.problems ? * gathered.problems += '\n' : gathered.problems.emplace();
+  text += fmt::format("on {}: {}", host, with_remedy(error.at(1)));
 }
 
 }  // namespace
@@ -35,21 +35,25 @@ std::map<unsigned, Message>& Attempt::ask_survivors(FunctionRef<Message(unsigned
   awaited_ = answer;
   std::map<unsigned, Message>& answers = answers_[answer];
   note_losses();
+  Orders orders;
   for (unsigned task = 0; task < job_.tasks(); ++task) {
-    if (!lost_tasks_.contains(task) && !answers.contains(task)) send(task, order(task));
+    if (!lost_tasks_.contains(task) && !answers.contains(task)) orders.emplace(task, order(task));
   }
+  slots_.send(orders);
   const auto checking = loop_.every(0.25, [this] { note_losses(); });
+  // No task before this one is waited for, so each turn of the loop goes on from it.
+  unsigned next = 0;
   loop_.run_until([&] {
-    const auto silent =
-        std::ranges::count_if(lost_tasks_, [&](unsigned task) { return !answers.contains(task); });
-    return answers.size() + silent == job_.tasks() || gives_up();
+    while (answers.contains(next) || lost_tasks_.contains(next))
+      ++next;
+    return next >= job_.tasks() || gives_up();
   });
   return answers;
 }
 
 void Attempt::halt() {
   wants_input_ = false;
-  slots_.send(all_tasks, {"halt"});
+  slots_.broadcast({"halt"});
   await_answers("halted", job_.tasks());
 }
 
@@ -60,7 +64,7 @@ void Attempt::stop(FunctionRef<bool()> is_hurried) {
     return;
   }
   beating_ = loop_.every(heartbeat_seconds / 2, [this] {
-    if (slots_.is_open()) slots_.send(all_tasks, {"beat"});
+    if (slots_.is_open()) slots_.broadcast({"beat"});
   });
   ask_survivors([](unsigned) { return Message{"terminate"}; }, "terminated", is_hurried);
   ask_survivors([](unsigned) { return Message{"halt"}; }, "halted", never_gives_up);

@@ -19,7 +19,7 @@ std::vector<Host> group_by_host(const Job& job, const std::vector<Hello>& hellos
     // Copies of a plain program need nothing from each other, so each container can stand alone.
     const std::string key = hello.network + (job.mpi ? "" : hello.container);
     const auto [place, is_new] = places.emplace(key, hosts.size());
-    if (is_new) hosts.push_back({.interface = hello.interface});
+    if (is_new) hosts.push_back({.interface = hello.interface, .name = hello.host_name});
     Host& host = hosts[place->second];
     host.tasks.push_back(task);
     host.ranks.resize(host.ranks.size() + job.ranks_of_task(task));
@@ -81,6 +81,20 @@ machine::Environment rendezvous_at(const Hello& first, const std::vector<Hello>&
           {"MASTER_PORT", std::to_string(first.free_port)}};
 }
 
+/// The ranks of a host that have the same allowed CPUs.
+struct CpuSharers {
+  std::vector<Neighbours> neighbours;
+  unsigned ranks = 0;
+
+  void add(const RankPlan& rank) {
+    const bool is_like_last = !neighbours.empty() && neighbours.back().threads == rank.threads &&
+                              neighbours.back().gpus.empty() && rank.gpus.empty();
+    if (!is_like_last) neighbours.push_back({0, rank.threads, rank.gpus});
+    ++neighbours.back().ranks;
+    ++ranks;
+  }
+};
+
 /// Hands out GPUs, and remembers who has each.
 class GpuLedger {
  public:
@@ -132,32 +146,40 @@ Layout lay_out(const Job& job, const std::vector<Hello>& hellos, const Placer& p
     return host.ranks.back() - host.ranks.front() >= host.ranks.size();
   });
   const machine::Environment rendezvous = rendezvous_at(hellos[layout.first_task()], hellos);
+  const std::string networks = job.mpi ? networks_between(layout.hosts) : "";
   for (const Host& host : layout.hosts) {
     unsigned on_host = 0;
-    TaskPlan for_host{.host_ranks = host.ranks,
+    TaskPlan for_host{.ranks_on_host = static_cast<unsigned>(host.ranks.size()),
+                      .first_rank_on_host = host.ranks[0],
                       .is_interleaved = is_interleaved,
                       .leader = hellos[host.tasks[0]].folders,
                       .launcher = hellos[layout.first_task()].folders,
                       .secret = secret};
-    if (job.mpi) for_host.mpi_settings = mpi_settings(job, layout.hosts, for_host.leader.session);
+    if (job.mpi)
+      for_host.mpi_settings =
+          mpi_settings(job, layout.hosts.size(), networks, for_host.leader.session);
     for_host.rank_settings = job.mpi ? mpi_rank_settings(job, layout.hosts, host) : rendezvous;
 
-    std::map<std::vector<unsigned>, std::vector<RankPlan>> by_mask;
+    std::map<std::vector<unsigned>, CpuSharers> by_mask;
     for (const unsigned task : host.tasks) {
       const Hello& hello = hellos[task];
       const unsigned count = job.ranks_of_task(task);
       TaskPlan& plan = layout.plans[task] = for_host;
+      CpuSharers& sharers = by_mask[hello.allowed_cpus];
+      plan.earlier_neighbours = sharers.ranks;
       for (unsigned at = 0; at < count; ++at, ++on_host) {
         const unsigned rank = host.ranks[on_host];
         plan.ranks.push_back(
-            {rank, job.resources.threads.value_or(std::max(hello.cpus / job.ranks_of_task(0), 1U)),
+            {rank, on_host,
+             job.resources.threads.value_or(std::max(hello.cpus / job.ranks_of_task(0), 1U)),
              gpus.take(hello, rank, at, on_host)});
-        by_mask[hello.allowed_cpus].push_back(plan.ranks.back());
+        sharers.add(plan.ranks.back());
       }
     }
     for (const unsigned task : host.tasks) {
-      layout.plans[task].neighbours = by_mask[hellos[task].allowed_cpus];
+      layout.plans[task].neighbours = by_mask[hellos[task].allowed_cpus].neighbours;
     }
+    layout.plans[host.tasks[0]].host_ranks = host.ranks;
   }
   return layout;
 }

@@ -14,6 +14,7 @@ struct Host {
   /// In ascending order.
   std::vector<unsigned> ranks;
   machine::Interface interface;
+  std::string name;
 };
 
 /// Unless they are placed, a host's ranks are consecutive, however the scheduler interleaved the

@@ -1,9 +1,13 @@
 // The flags and settings of Open MPI 4, Open MPI 5 and MPICH.
 #include "launch/gang/mpirun.hpp"
 
+#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include <set>
+#include <utility>
+
+#include "machine/fields.hpp"
 
 namespace oarlock::launch {
 namespace {
@@ -11,14 +15,24 @@ namespace {
 using machine::Environment;
 using machine::MpiFlavour;
 
-Environment open_mpi_settings(const Job& job, const std::vector<Host>& hosts,
-                              const std::string& session) {
-  std::set<std::string> subnets;
-  for (const Host& host : hosts) {
-    subnets.insert(host.interface.subnet);
+/// Every task gets the list, and it must fit in one variable.
+constexpr std::size_t most_networks = 32;
+
+/// A subnet such as "10.1.0.0/16", with no more than `bits` in its prefix.
+std::string widened(const std::string& subnet, unsigned bits) {
+  const std::size_t slash = subnet.find('/');
+  in_addr address{};
+  if (machine::leading_number(subnet.substr(slash + 1)).value_or(0) <= bits ||
+      inet_pton(AF_INET, subnet.substr(0, slash).c_str(), &address) != 1) {
+    return subnet;
   }
-  const bool is_spread = hosts.size() > 1;
-  const std::string networks = is_spread ? fmt::to_string(fmt::join(subnets, ",")) : "lo";
+  const std::uint32_t first = ntohl(address.s_addr) >> (32 - bits) << (32 - bits);
+  return fmt::format("{}.{}.{}.{}/{}", first >> 24, first >> 16 & 255, first >> 8 & 255,
+                     first & 255, bits);
+}
+
+Environment open_mpi_settings(const Job& job, bool is_spread, const std::string& networks,
+                              const std::string& session) {
   Environment settings{{"OMPI_ALLOW_RUN_AS_ROOT", "1"}, {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}};
   // Segments go where they are cleared away, also after a kill.
   if (job.mpi->has_prrte) {
@@ -45,20 +59,21 @@ Environment open_mpi_settings(const Job& job, const std::vector<Host>& hosts,
   return settings;
 }
 
-Environment mpich_settings(const Job& job, const std::vector<Host>& hosts,
-                           const std::string& session) {
+Environment mpich_settings(const Job& job, bool is_spread, const std::string& session) {
   // A System V segment could outlive a killed rank.
   Environment settings{{"UCX_TLS", "^sysv"}, {"UCX_POSIX_DIR", session}};
   if (!job.is_own_program) return settings;
   // Some kernels forbid cma, which only makes large messages faster.
-  if (hosts.size() == 1) settings["UCX_TLS"] = "self,posix,cma";
+  if (!is_spread) settings["UCX_TLS"] = "self,posix,cma";
   settings.insert({{"UCX_WARN_INVALID_CONFIG", "n"}, {"UCX_HANDLE_ERRORS", "none"}});
   return settings;
 }
 
 std::vector<std::string> open_mpi_arguments(const Job& job, std::size_t hosts, bool is_interleaved,
-                                            const std::string& list, const std::string& rsh) {
-  std::vector<std::string> words{"--host", list, "--bind-to", "none"};
+                                            const std::string& host_file, const std::string& rsh) {
+  std::vector<std::string> words{"--hostfile", host_file};
+  if (hosts == 1) words = {"--host", fmt::format("localhost:{}", job.resources.ranks)};
+  words.insert(words.end(), {"--bind-to", "none"});
   const bool has_prrte = job.mpi->has_prrte;
   const std::string plm = has_prrte ? "ssh" : "rsh";
   const auto set = [&](const std::string& name, const std::string& value) {
@@ -101,11 +116,23 @@ bool spoils(const Job& job, MpiFlavour flavour) {
 
 }  // namespace
 
-Environment mpi_settings(const Job& job, const std::vector<Host>& hosts,
+std::string networks_between(const std::vector<Host>& hosts) {
+  if (hosts.size() == 1) return "lo";
+  std::set<std::string> subnets;
+  for (const Host& host : hosts)
+    subnets.insert(host.interface.subnet);
+  for (unsigned bits = 31; bits > 0 && subnets.size() > most_networks; --bits) {
+    for (const std::string& subnet : std::exchange(subnets, {}))
+      subnets.insert(widened(subnet, bits));
+  }
+  return fmt::to_string(fmt::join(subnets, ","));
+}
+
+Environment mpi_settings(const Job& job, std::size_t hosts, const std::string& networks,
                          const std::string& session) {
   Environment settings = job.mpi->flavour == MpiFlavour::openmpi
-                             ? open_mpi_settings(job, hosts, session)
-                             : mpich_settings(job, hosts, session);
+                             ? open_mpi_settings(job, hosts > 1, networks, session)
+                             : mpich_settings(job, hosts > 1, session);
   // Both MPIs survey the host in every process, and need hwloc's plugins only to find devices.
   if (job.is_own_program) settings.emplace("HWLOC_PLUGINS_PATH", "");
   return settings;
@@ -117,35 +144,45 @@ Environment mpi_rank_settings(const Job& job, const std::vector<Host>& hosts, co
   return {{"OMPI_MCA_btl_tcp_if_include", hosts.size() > 1 ? host.interface.subnet : "lo"}};
 }
 
-std::vector<std::string> mpirun_arguments(const Job& job, const std::vector<Host>& hosts,
-                                          const std::string& session) {
-  const bool is_open_mpi = job.mpi->flavour == MpiFlavour::openmpi;
-  // Addresses rather than names, which need no name server.
-  const std::string here = is_open_mpi ? "localhost" : "127.0.0.1";
+std::string host_file_text(const Job& job, const std::vector<Host>& hosts) {
+  if (hosts.size() == 1) return {};
   const std::vector<HostRun> runs = runs_of(hosts);
-  const bool is_interleaved = runs.size() > hosts.size();
-  std::vector<std::string> slots;
+  std::string text;
   for (const auto& [host, ranks] : runs) {
-    const std::string& address = hosts.size() > 1 ? host->interface.address : here;
-    if (is_open_mpi && is_interleaved) {
-      slots.insert(slots.end(), ranks, address);
+    // Addresses rather than names, which need no name server.
+    const std::string& address = host->interface.address;
+    if (job.mpi->flavour != MpiFlavour::openmpi) {
+      text += fmt::format("{}:{}\n", address, ranks);
+    } else if (runs.size() == hosts.size()) {
+      text += fmt::format("{} slots={}\n", address, ranks);
     } else {
-      slots.push_back(fmt::format("{}:{}", address, ranks));
+      // Open MPI's sequential mapper takes a line for each rank. That of version 4 knows the
+      // launcher's own host only by its name.
+      const bool needs_name = host == hosts.data() && !job.mpi->has_prrte;
+      for (std::size_t rank = 0; rank < ranks; ++rank)
+        text += (needs_name ? host->name : address) + '\n';
     }
   }
-  const std::string list = fmt::to_string(fmt::join(slots, ","));
+  return text;
+}
+
+std::vector<std::string> mpirun_arguments(const Job& job, const std::vector<Host>& hosts,
+                                          const std::string& session) {
+  const std::string host_file = fmt::format("{}/{}", session, host_file_name);
   const std::string rsh = session + "/rsh";
 
   std::vector<std::string> words;
-  if (is_open_mpi) {
-    words = open_mpi_arguments(job, hosts.size(), is_interleaved, list, rsh);
+  if (job.mpi->flavour == MpiFlavour::openmpi) {
+    const bool is_interleaved = runs_of(hosts).size() > hosts.size();
+    words = open_mpi_arguments(job, hosts.size(), is_interleaved, host_file, rsh);
   } else {
-    words = {"-rmk", "user", "-hosts", list, "-bind-to", "none", "-genvnone"};
+    words = {"-rmk", "user", "-bind-to", "none", "-genvnone"};
     if (hosts.size() == 1) {
-      words.insert(words.end(), {"-launcher", "fork", "-iface", "lo"});
+      words.insert(words.end(), {"-hosts", fmt::format("127.0.0.1:{}", job.resources.ranks),
+                                 "-launcher", "fork", "-iface", "lo"});
     } else {
-      words.insert(words.end(), {"-launcher", "rsh", "-launcher-exec", rsh, "-localhost",
-                                 hosts[0].interface.address});
+      words.insert(words.end(), {"-f", host_file, "-launcher", "rsh", "-launcher-exec", rsh,
+                                 "-localhost", hosts[0].interface.address});
     }
   }
   words.insert(words.end(), {"-wdir", "/", "-n", std::to_string(job.resources.ranks), "/bin/sh",

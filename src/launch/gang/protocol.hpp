@@ -67,11 +67,27 @@ struct Hello {
 
 struct RankPlan {
   unsigned rank = 0;
+  /// Its place among its host's ranks.
+  unsigned local_rank = 0;
   unsigned threads = 1;
   std::vector<machine::GpuIdentity> gpus;
 
   void fields(auto& field) {
     field("rank", rank);
+    field("local_rank", local_rank);
+    field("threads", threads);
+    field("gpus", gpus);
+  }
+};
+
+/// Ranks that follow each other on a host, and need the same of its CPUs.
+struct Neighbours {
+  unsigned ranks = 0;
+  unsigned threads = 1;
+  std::vector<machine::GpuIdentity> gpus;
+
+  void fields(auto& field) {
+    field("ranks", ranks);
     field("threads", threads);
     field("gpus", gpus);
   }
@@ -82,8 +98,12 @@ struct RankPlan {
 struct TaskPlan {
   std::vector<RankPlan> ranks;
   /// The host's ranks that have the same allowed CPUs, these among them.
-  std::vector<RankPlan> neighbours;
-  /// All of the host's, in ascending order.
+  std::vector<Neighbours> neighbours;
+  /// How many of those come before these.
+  unsigned earlier_neighbours = 0;
+  unsigned ranks_on_host = 0;
+  unsigned first_rank_on_host = 0;
+  /// All of the host's, in ascending order. Only its leader is told.
   std::vector<unsigned> host_ranks;
   /// Whether the ranks of any host are not consecutive.
   bool is_interleaved = false;
@@ -99,6 +119,9 @@ struct TaskPlan {
   void fields(auto& field) {
     field("ranks", ranks);
     field("neighbours", neighbours);
+    field("earlier_neighbours", earlier_neighbours);
+    field("ranks_on_host", ranks_on_host);
+    field("first_rank_on_host", first_rank_on_host);
     field("host_ranks", host_ranks);
     field("is_interleaved", is_interleaved);
     field("leader", leader);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "launch/channel/message.hpp"
+#include "launch/channel/orders.hpp"
 
 namespace oarlock::launch {
 
@@ -21,8 +21,10 @@ class Slots {
   /// Asks for the job's tasks, and returns at once. Messages to them wait until they run.
   virtual void start(Receive receive) = 0;
 
-  /// To a task's number, or to all_tasks.
-  virtual void send(const std::string& peer, const Message& message) = 0;
+  virtual void broadcast(const Message& message) = 0;
+
+  /// Under Slurm each call reaches every task, so orders for many tasks must share one call.
+  virtual void send(const Orders& orders) = 0;
 
   struct Loss {
     std::string cause;

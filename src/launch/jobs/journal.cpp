@@ -40,7 +40,7 @@ Journal::Journal(const Job& job, std::optional<JobFolder> folder, std::optional<
     if (!scheduler_log_) throw_system_error("create", scheduler_log_.name());
     return;
   }
-  cancel_with(*folder_);
+  belong_to(*folder_);
   scheduler_log_ = File::open(folder_->scheduler_log(), O_RDWR | O_CREAT | O_APPEND);
   log_ = File::open(folder_->log(), O_WRONLY | O_CREAT | O_APPEND);
   log_.write(bytes_of(log_header));

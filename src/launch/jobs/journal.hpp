@@ -29,7 +29,13 @@ class Journal {
   /// Writes the record. A full disk does not fail a job for it.
   void save();
 
-  void cancel_with(const JobFolder& whole) { cancel_mark_ = whole.cancel_mark(); }
+  /// For a job that is one run of a larger one, which has the folder.
+  void belong_to(const JobFolder& whole) {
+    shared_folder_ = whole.path();
+    cancel_mark_ = whole.cancel_mark();
+  }
+  /// The job's folder, or that of the whole; empty if there is none.
+  const std::filesystem::path& shared_folder() const { return shared_folder_; }
   bool is_cancelled() const { return !cancel_mark_.empty() && exists(cancel_mark_); }
   const File& scheduler_log() const { return scheduler_log_; }
   File copy_of_scheduler_log() const;
@@ -38,6 +44,7 @@ class Journal {
   std::optional<JobFolder> folder_;
   std::optional<Echo> echo_;
   std::vector<std::string> secrets_;
+  std::filesystem::path shared_folder_;
   std::filesystem::path cancel_mark_;
   File log_;
   std::uint64_t logged_bytes_ = 0;

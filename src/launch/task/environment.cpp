@@ -71,7 +71,7 @@ void describe_copy(Environment& environment, const RankPlan& rank, const TaskCon
   environment.emplace("WORLD_SIZE", environment["OARLOCK_RANKS"]);
   // Scripts take it for the number of their GPU, and a rank sees only its own.
   environment.emplace("LOCAL_RANK", rank.gpus.empty() ? environment["OARLOCK_LOCAL_RANK"] : "0");
-  environment.emplace("LOCAL_WORLD_SIZE", std::to_string(context.plan.host_ranks.size()));
+  environment.emplace("LOCAL_WORLD_SIZE", std::to_string(context.plan.ranks_on_host));
 }
 
 /// What the launcher, the daemons and the ranks all get.
@@ -150,7 +150,7 @@ Invocation TaskContext::rank_command(const RankPlan& rank, const Environment& of
   const Workspace workspace(job, plan);
   std::map<std::string, std::string> values{{"rank", std::to_string(rank.rank)},
                                             {"ranks", std::to_string(job.resources.ranks)},
-                                            {"host_ranks", std::to_string(plan.host_ranks.size())},
+                                            {"host_ranks", std::to_string(plan.ranks_on_host)},
                                             {"threads", std::to_string(rank.threads)}};
   if (job.staging.output) values["output"] = workspace.output_folder(rank.rank);
   for (std::size_t index = 0; index < job.staging.inputs.size(); ++index) {
@@ -168,11 +168,10 @@ Invocation TaskContext::rank_command(const RankPlan& rank, const Environment& of
   environment["OARLOCK_JOB"] = job.id;
   environment["OARLOCK_ATTEMPT"] = std::to_string(job.attempt);
   if (!job.bind) environment["OARLOCK_BIND"] = "none";
-  environment["OARLOCK_LOCAL_RANK"] =
-      std::to_string(std::ranges::find(plan.host_ranks, rank.rank) - plan.host_ranks.begin());
+  environment["OARLOCK_LOCAL_RANK"] = std::to_string(rank.local_rank);
   if (job.resources.memory_bytes) {
     environment["OARLOCK_MEMORY"] =
-        std::to_string(*job.resources.memory_bytes / plan.host_ranks.size());
+        std::to_string(*job.resources.memory_bytes / plan.ranks_on_host);
   }
   environment["PWD"] = workspace.working_folder(rank.rank);
   if (job.mpi) environment["OARLOCK_MPI"] = name_of(job.mpi->flavour);

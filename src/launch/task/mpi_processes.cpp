@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/text.hpp"
+#include "launch/gang/mpirun.hpp"
 
 namespace oarlock::launch {
 namespace {
@@ -21,7 +22,10 @@ std::vector<std::string> in_its_shell(const std::string& command) {
 
 }  // namespace
 
-void MpiProcesses::start_launcher(std::vector<std::string> arguments) {
+void MpiProcesses::start_launcher(const std::string& hosts, std::vector<std::string> arguments) {
+  if (!hosts.empty())
+    File::open(fs::path(folders_.session) / host_file_name, O_WRONLY | O_CREAT)
+        .write(bytes_of(hosts));
   arguments.insert(arguments.begin(), context_.staged.launcher);
   start(std::move(arguments));
 }

@@ -17,7 +17,8 @@ class MpiProcesses {
   MpiProcesses(const Uplink& up, const TaskContext& context, const Folders& folders)
       : up_(up), context_(context), folders_(folders) {}
 
-  void start_launcher(std::vector<std::string> arguments);
+  /// `hosts` is the text of its host file, if it has one.
+  void start_launcher(const std::string& hosts, std::vector<std::string> arguments);
 
   /// `command` is what `their_launcher`, on the first host, wants a remote shell to run. MPICH
   /// starts a daemon for each stretch of consecutive ranks, so a host may get several.

@@ -87,22 +87,24 @@ Hello survey(const Job& job, const machine::System& system, const Folders& folde
 
 std::map<unsigned, std::vector<unsigned>> bind_ranks(const Job& job, const TaskPlan& plan) {
   const bool has_gpus = !plan.ranks[0].gpus.empty();
-  if (!job.bind || (plan.neighbours.size() == 1 && !has_gpus)) return {};
+  const bool is_alone = plan.neighbours.size() == 1 && plan.neighbours[0].ranks == 1;
+  if (!job.bind || (is_alone && !has_gpus)) return {};
   const machine::Topology topology = machine::load_topology_quickly(has_gpus);
   std::vector<machine::Demand> demands;
-  for (const RankPlan& rank : plan.neighbours) {
-    std::vector<unsigned>& nodes = demands.emplace_back(rank.threads).near_nodes;
-    for (const machine::GpuIdentity& gpu : rank.gpus) {
+  for (const Neighbours& alike : plan.neighbours) {
+    machine::Demand demand{alike.threads};
+    for (const machine::GpuIdentity& gpu : alike.gpus) {
       const auto found =
           std::ranges::find(topology.gpus, gpu.pci_address, &machine::Gpu::pci_address);
       if (found != topology.gpus.end())
-        std::ranges::copy(found->numa_nodes, std::back_inserter(nodes));
+        std::ranges::copy(found->numa_nodes, std::back_inserter(demand.near_nodes));
     }
+    demands.insert(demands.end(), alike.ranks, demand);
   }
   const auto cpus = machine::plan_binding(topology, machine::allowed_cpus(), demands);
   std::map<unsigned, std::vector<unsigned>> by_rank;
-  for (std::size_t at = 0; at < cpus.size(); ++at) {
-    by_rank[plan.neighbours[at].rank] = cpus[at];
+  for (std::size_t at = 0; at < plan.ranks.size(); ++at) {
+    by_rank[plan.ranks[at].rank] = cpus.at(plan.earlier_neighbours + at);
   }
   return by_rank;
 }

@@ -12,6 +12,7 @@
 #include "base/json_fields.hpp"
 #include "base/text.hpp"
 #include "launch/backends/file_server.hpp"
+#include "launch/channel/orders.hpp"
 #include "launch/files/keep.hpp"
 #include "launch/gang/layout.hpp"
 #include "launch/process/descendants.hpp"
@@ -20,6 +21,7 @@
 #include "launch/task/rank_process.hpp"
 #include "launch/task/survey.hpp"
 #include "launch/task/termination.hpp"
+#include "machine/fields.hpp"
 
 namespace oarlock::launch {
 namespace {
@@ -51,7 +53,7 @@ class Task {
         open_meter_(std::move(open_meter)) {
     link_.on_message = [this](const std::string&, Message order) {
       last_heard_ = loop_.now();
-      if (order[0] != "beat") orders_.push_back(std::move(order));
+      if (order[0] != "beat") reader_.take(std::move(order));
     };
     link_.on_close = [] { throw Dismissed(); };
     guarding_ = loop_.when_readable(guard.descriptor(), [this] {
@@ -260,7 +262,7 @@ class Task {
   void start_mpi(const Message& order) {
     if (termination_) return;
     if (order[0] == "launch") {
-      mpi_.start_launcher({order.begin() + 1, order.end()});
+      mpi_.start_launcher(order.at(1), {order.begin() + 2, order.end()});
     } else {
       mpi_.start_daemon(order.at(1), order.at(2));
     }
@@ -328,6 +330,9 @@ class Task {
              number_};
   Uplink up_{loop_, link_, number_};
   std::deque<Message> orders_;
+  OrderReader reader_{static_cast<unsigned>(machine::leading_number(number_).value_or(0)),
+                      [this](const Message& answer) { up_.send(answer); },
+                      [this](Message order) { orders_.push_back(std::move(order)); }};
   EventLoop::Watch guarding_;
   std::vector<EventLoop::Watch> watches_;
 

@@ -78,7 +78,7 @@ fs::path Workspace::root() const {
 
 unsigned Workspace::owner_of_folders(unsigned rank) const {
   if (!job_.mpi) return rank;
-  return job_.staging.works_in_stage ? 0 : plan_.host_ranks[0];
+  return job_.staging.works_in_stage ? 0 : plan_.first_rank_on_host;
 }
 
 fs::path Workspace::working_folder(unsigned rank) const {
@@ -137,7 +137,7 @@ void Workspace::fetch_inputs(const Shares& inputs, const Storage& storage) const
   for (const auto& [folder, given] : by_folder) {
     const bool is_part = folder.starts_with("parts/");
     const auto rank =
-        is_part ? static_cast<unsigned>(std::stoul(base_name(folder))) : plan_.host_ranks[0];
+        is_part ? static_cast<unsigned>(std::stoul(base_name(folder))) : plan_.first_rank_on_host;
     track_folder(scratch, {scratch / folder, is_part ? FolderKind::part : FolderKind::input, rank,
                            false, given});
   }
@@ -210,7 +210,7 @@ Staged Workspace::stage(const Delivery& delivery, const std::optional<std::strin
 }
 
 std::string Workspace::stage_mpi_io_library(const machine::System& system) const {
-  const bool is_spread = job_.mpi && plan_.host_ranks.size() < job_.resources.ranks;
+  const bool is_spread = job_.mpi && plan_.ranks_on_host < job_.resources.ranks;
   const bool has_host_files = !job_.staging.works_in_stage || !job_.staging.inputs.empty();
   if (!is_spread || job_.is_own_program || !can_have_new_files(job_) || !has_host_files) return {};
   // LD_PRELOAD cannot hold a path with a space or a colon.
@@ -229,10 +229,11 @@ void Workspace::stage_program(Staged& staged, const Storage& storage,
     return;
   }
   const bool is_staged = !program.staged_name.empty();
-  staged.program = is_staged ? (working_folder(plan_.host_ranks[0]) / program.staged_name).string()
-                             : program.path;
+  staged.program = is_staged
+                       ? (working_folder(plan_.first_rank_on_host) / program.staged_name).string()
+                       : program.path;
   // Where the hosts share a working folder, the first one fills it and checks the program.
-  if (is_staged && owner_of_folders(plan_.host_ranks[0]) != plan_.host_ranks[0]) return;
+  if (is_staged && owner_of_folders(plan_.first_rank_on_host) != plan_.first_rank_on_host) return;
   if (job_.backend() == Backend::local && !is_staged) return;
 
   const auto fault = [&] {
