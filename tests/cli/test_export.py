@@ -85,6 +85,13 @@ def test_ids_that_start_as_comments_do_come_back(oarlock, folder, suffix):
     assert exported(oarlock, "again.oar") == exported(oarlock, "g.oar")
 
 
+@pytest.mark.parametrize("text", ["z\n7\n8\n", "id\nz\n7\n8\n"])
+def test_a_word_above_numbers_is_a_vertex_where_ids_are_words(oarlock, folder, text):
+    (folder / "e.tsv").write_text("a\tb\n")
+    (folder / "v.tsv").write_text(text)
+    assert set(oarlock.values("graph", "cc", "e.tsv", "--vertices", "v.tsv")) == set("abz78")
+
+
 def test_what_the_rows_lack_is_said(oarlock, folder):
     (folder / "in.txt").write_text("2 1 0.5\n1 2 2\n3 3 1\n")
     (folder / "lone.txt").write_text("9\n")

@@ -114,7 +114,10 @@ class HeaderSearch {
          table_.fit_of(top).agreeing < std::max<std::size_t>(table_.typed_columns, 1))) {
       return true;
     }
-    if (options_.header || is_named(sniffing_, upper)) return false;
+    if (options_.header || is_named(sniffing_, upper) ||
+        (table_.width == 1 && expectation_.judge(upper.cells) >= Likeness::likely)) {
+      return false;
+    }
     if (holds_only_numbers(next))
       return layout_.dialect.separator == blanks || is_named(sniffing_, rows_[next]);
     sniffing_.reader.fail(

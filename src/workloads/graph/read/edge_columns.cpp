@@ -314,7 +314,9 @@ std::unique_ptr<Table> open_vertices(formats::Input& input, const Table& edges,
                                      const EdgeColumns& ends, const ReadOptions& options,
                                      formats::ReadJob& job) {
   const formats::Layout* const layout = edges.layout();
-  const auto judge = [ids = sampled_ids(edges, ends),
+  // The flags describe the edges. Here a first row of words is a vertex unless those have a header.
+  const bool has_header = layout == nullptr || (layout->header && !layout->is_header_marked);
+  const auto judge = [ids = sampled_ids(edges, ends), has_header,
                       says_yes = options.table.header == true](std::span<const std::string> row) {
     if (std::ranges::any_of(row, [&](const std::string& cell) { return ids.contains(cell); })) {
       return row[0].empty() ? Likeness::certain : Likeness::data;
@@ -325,11 +327,12 @@ std::unique_ptr<Table> open_vertices(formats::Input& input, const Table& edges,
              cell == "V1" || cell == "_c0";
     };
     const bool is_words = std::ranges::none_of(row, formats::is_number);
-    return std::ranges::any_of(row, is_name) || (says_yes && is_words) ? Likeness::likely
-                                                                       : Likeness::unknown;
+    if (std::ranges::any_of(row, is_name) || (says_yes && is_words)) return Likeness::likely;
+    // Where ids may be words, one above numbers is no sign of a header.
+    const bool may_be_id =
+        row.size() == 1 && is_words && !has_header && !std::ranges::all_of(ids, formats::is_number);
+    return may_be_id ? Likeness::data : Likeness::unknown;
   };
-  // The flags describe the edges. Here a first row of words is a vertex unless those have a header.
-  const bool has_header = layout == nullptr || (layout->header && !layout->is_header_marked);
   formats::TableOptions flags;
   if (is_text(input.format())) {
     flags = {.encoding = options.table.encoding,
