@@ -25,6 +25,8 @@ class Transport;
 }
 namespace ranks {
 class Collective;
+class Exchange;
+class RunAhead;
 class Session;
 }  // namespace ranks
 
@@ -136,6 +138,21 @@ class World {
     complete_rows(detail::Destination::of(whole), rows, width);
   }
 
+  /// Collective: sends `parts[r]` to rank r, and returns what each rank has sent to this one. There
+  /// is a part for every rank, of any size. An empty one costs no message.
+  template <detail::PlainRange Part>
+  [[nodiscard]] auto all_to_all(const std::vector<Part>& parts) {
+    using T = std::ranges::range_value_t<Part>;
+    std::vector<std::span<const std::byte>> sent;
+    sent.reserve(parts.size());
+    for (const Part& part : parts) {
+      sent.push_back(std::as_bytes(detail::items_of(part)));
+    }
+    std::vector<std::vector<T>> received(size_);
+    swap_bytes(sent, [&](unsigned from) { return detail::Destination::of(received[from]); });
+    return received;
+  }
+
   /// Sends to another rank. It may wait for the matching receive(), so two ranks must not both
   /// send first. One rank's messages to another arrive in order.
   template <detail::PlainData Data>
@@ -168,7 +185,14 @@ class World {
     return {share_bytes(count, sizeof(T), detail::NumberType::of<T>(), fill_items), count};
   }
 
+  /// What this rank has sent through the world so far. A broadcast or a gather to all counts once
+  /// for each receiver, whichever way the MPI takes.
+  std::uint64_t bytes_sent();
+
  private:
+  friend class ranks::Exchange;
+  friend class ranks::RunAhead;
+
   template <class Item>
   auto gather_items(std::span<Item> own, const unsigned* root) {
     using T = std::remove_const_t<Item>;
@@ -185,6 +209,8 @@ class World {
   /// To all ranks if `root` is null.
   void gather_bytes(std::span<const std::byte> own, detail::Destination all, const unsigned* root);
   void complete_rows(detail::Destination whole, const Partition& rows, std::size_t width);
+  void swap_bytes(std::span<const std::span<const std::byte>> parts,
+                  const std::function<detail::Destination(unsigned)>& destination_of);
   void send_bytes(std::span<const std::byte> bytes, unsigned to);
   void receive_bytes(detail::Destination data, unsigned from);
   void exchange_halo_bytes(std::span<std::byte> grid, std::size_t item_bytes, const Partition& rows,

@@ -43,4 +43,26 @@ Pages Pages::for_direct_reads(std::size_t bytes) {
   return pages;
 }
 
+Pages Pages::sparse(std::size_t bytes) {
+  Pages pages(bytes);
+  if (bytes > 0) madvise(pages.data_, bytes, MADV_NOHUGEPAGE);
+  return pages;
+}
+
+void Pages::advise(std::size_t first, std::size_t last, int advice) const {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  const std::size_t start = round_up(first, page);
+  const std::size_t end = last / page * page;
+  if (start < end) madvise(data_ + start, end - start, advice);
+}
+
+void Pages::make_dense(std::size_t first, std::size_t last) const {
+  if (last - first >= 2 * mebibyte) advise(first, last, MADV_HUGEPAGE);
+}
+
+void Pages::release(std::size_t first, std::size_t last) const {
+  advise(first, last, MADV_NOHUGEPAGE);
+  advise(first, last, MADV_DONTNEED);
+}
+
 }  // namespace oarlock

@@ -17,6 +17,8 @@ class Pages {
   /// These are left out of a forked child. A direct read into memory that is being shared
   /// copy-on-write can land in the wrong process (open(2)).
   static Pages for_direct_reads(std::size_t bytes);
+  /// For an array of which only parts are used. It has small pages, but where make_dense() says.
+  static Pages sparse(std::size_t bytes);
   ~Pages();
   Pages(Pages&& other) noexcept { swap(other); }
   Pages& operator=(Pages&& other) noexcept {
@@ -27,7 +29,13 @@ class Pages {
   std::byte* data() const { return data_; }
   std::size_t size() const { return size_; }
 
+  /// Both act on the whole pages between two offsets. Those that are released become zero.
+  void make_dense(std::size_t first, std::size_t last) const;
+  void release(std::size_t first, std::size_t last) const;
+
  private:
+  void advise(std::size_t first, std::size_t last, int advice) const;
+
   void swap(Pages& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
@@ -52,6 +60,8 @@ class Buffer {
   T* end() const { return data() + size(); }
   T& operator[](std::size_t index) const { return data()[index]; }
   std::span<T> span() const { return {data(), size()}; }
+
+  Pages into_pages() && { return std::move(pages_); }
 
  private:
   Pages pages_;

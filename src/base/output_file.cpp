@@ -33,7 +33,8 @@ fs::path place_of(const std::string& path) {
   if (OutputFile::is_standard_output(path)) return "-";
   std::error_code unreadable;
   const fs::path place = fs::weakly_canonical(fs::absolute(path, unreadable), unreadable);
-  return unreadable ? fs::path(path) : place;
+  if (unreadable) return path;
+  return place.has_filename() ? place : place.parent_path();
 }
 
 }  // namespace
@@ -52,7 +53,7 @@ OutputFile::OutputFile(const std::string& path, bool force) : path_(path), force
     if (const fs::path target = fs::canonical(path_, error); !error && fs::is_symlink(path_)) {
       path_ = target;
     }
-    check_replaceable();
+    check_replaceable(path_, force_);
     staged_.emplace(path_);
   }
 }
@@ -61,14 +62,14 @@ bool OutputFile::is_standard_output(const std::string& path) {
   return path == "-" || path == "/dev/stdout" || path == "/dev/fd/1";
 }
 
-void OutputFile::check_replaceable() const {
+void OutputFile::check_replaceable(const fs::path& path, bool force) {
   struct stat status{};
-  if (force_ || stat(path_.c_str(), &status) != 0 || status.st_size == 0) return;
+  if (force || stat(path.c_str(), &status) != 0 || status.st_size == 0) return;
   std::array<char, 64> mark{};
-  if (getxattr(path_.c_str(), mark_name, mark.data(), mark.size() - 1) < 0 ||
+  if (getxattr(path.c_str(), mark_name, mark.data(), mark.size() - 1) < 0 ||
       mark.data() != mark_of(status)) {
     throw_input_error("{} exists and is not marked as Oarlock's output; pass --force to replace it",
-                      path_.string());
+                      path.string());
   }
 }
 
@@ -84,7 +85,7 @@ void OutputFile::commit() {
     const std::string mark = mark_of(status);
     fsetxattr(descriptor, mark_name, mark.data(), mark.size(), 0);
   }
-  check_replaceable();
+  check_replaceable(path_, force_);
   staged_->publish();
 }
 
@@ -108,7 +109,9 @@ void check_apart(const std::vector<std::optional<std::string>>& outputs,
     throw_input_error("two outputs are both {}; name two files", printable(*path));
   }
   for (const auto& path : inputs) {
-    if (force || !path || is_stream(*path) || !written.contains(place_of(*path))) continue;
+    if (force || !path || is_stream(*path)) continue;
+    const fs::path place = place_of(*path);
+    if (!written.contains(place) && !written.contains(place.parent_path())) continue;
     throw_input_error("{} is an input too; name another output, or pass --force to replace it",
                       printable(*path));
   }

@@ -19,12 +19,13 @@ class OutputFile {
 
   static bool is_standard_output(const std::string& path);
 
+  /// Throws InputError if a file at `path` may not be replaced.
+  static void check_replaceable(const std::filesystem::path& path, bool force);
+
   void write(std::string_view text) const;
   void commit();
 
  private:
-  void check_replaceable() const;
-
   std::filesystem::path path_;
   bool force_;
   std::optional<StagedFile> staged_;

@@ -43,11 +43,13 @@ std::string describe(const Json& report) {
   if (const std::string& device = report.at("device").as_string(); device != "cpu") {
     text += fmt::format("gpu         {}\n", device);
   }
-  return text + fmt::format(
-                    "vertices    {}\nedges       {}\n"
-                    "time        {} (load {}, in all {})\nread        {}\n",
-                    count("vertices"), count("edges"), time("seconds"), time("load_seconds"),
-                    time("wall_seconds"), format_size(report.at("bytes_read").as_unsigned()));
+  text += fmt::format(
+      "vertices    {}\nedges       {}\n"
+      "time        {} (load {}, in all {})\nread        {}\n",
+      count("vertices"), count("edges"), time("seconds"), time("load_seconds"),
+      time("wall_seconds"), format_size(report.at("bytes_read").as_unsigned()));
+  if (report.at("ranks").as_unsigned() == 1) return text;
+  return text + fmt::format("sent        {}\n", format_size(report.at("bytes_sent").as_unsigned()));
 }
 
 void add_option(Command command, const AlgorithmOption& option, Arguments& arguments) {
@@ -88,10 +90,12 @@ void add_algorithm(Command graph, const Algorithm& algorithm) {
   }
   command.text("-o,--output", "FILE", analysis.output,
                "Write each vertex's id and value: .csv, .parquet, .arrow, or else with tabs; - is "
-               "standard output");
+               "standard output, and FOLDER/ gets a part from each rank");
   command.flag("--force", analysis.force, "Replace an output that Oarlock did not write");
   // For the Python package.
   command.flag("--array", analysis.as_array, Command::hidden);
+  // For the ranks of a job.
+  command.flag("--parts", analysis.as_parts, Command::hidden);
   add_job_flags(command, flags->job);
   add_input_flags(command, *flags);
   command.action([flags, notes] {

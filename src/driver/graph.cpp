@@ -2,6 +2,7 @@
 #include "driver/graph.hpp"
 
 #include "base/output_file.hpp"
+#include "base/output_folder.hpp"
 #include "base/stopwatch.hpp"
 #include "formats/input/files.hpp"
 #include "formats/write/output_format.hpp"
@@ -39,7 +40,7 @@ Json analyse_on_ranks(const AnalysisRequest& request, const std::filesystem::pat
   const graph::Analysis& analysis = request.analysis;
   const auto ranks = static_cast<unsigned>(*request.job.ranks);
   graph::check_analysis(graph::GraphDataset(dataset), analysis,
-                        request.job.share(ranks).memory_bytes, ranks);
+                        request.job.share(ranks).memory_bytes, {ranks, ranks});
 
   RankWords line = analysis_words(analysis);
   line.option("--output", analysis.output);
@@ -58,6 +59,8 @@ WorkloadCall call_of(const AnalysisRequest& request) {
                     .inputs = positional_inputs(request.inputs),
                     .force = request.analysis.force};
   if (request.analysis.output) call.outputs.emplace_back("--output", *request.analysis.output);
+  call.writes_parts = request.analysis.output && !request.analysis.as_array &&
+                      OutputFolder::is_named_by(*request.analysis.output);
   if (request.read.vertices) call.inputs.emplace_back("--vertices", *request.read.vertices);
   return call;
 }
@@ -164,8 +167,9 @@ WorkloadResult analyse_graph(const AnalysisRequest& request) {
           world.all_reduce(request.job.whole_share().memory_bytes, Reduction::min);
     // The default budget is a part of what is free, so it is measured before the import takes any.
     const std::uint64_t memory_bytes = request.job.share(ranks).memory_bytes;
-    importing.build.check_shape = [&request, memory_bytes, ranks](const graph::GraphShape& shape) {
-      graph::check_budget(shape, request.analysis, memory_bytes, ranks);
+    const graph::RankCounts counts{std::max(ranks, world.size()), ranks};
+    importing.build.check_shape = [&request, memory_bytes, counts](const graph::GraphShape& shape) {
+      graph::check_budget(shape, request.analysis, memory_bytes, counts);
     };
   };
   std::optional<graph::OpenedInput> input;

@@ -62,6 +62,8 @@ struct Staging {
   std::optional<std::string> output;
   /// The output is the one file that the ranks leave, not their folder.
   bool output_is_file = false;
+  /// The output is a workload's folder of parts.
+  bool output_is_parts = false;
   /// Where a further file of theirs goes. If it is a URI, so is `output`, on the same file system.
   std::optional<std::string> second_output;
   bool force = false;
@@ -87,6 +89,7 @@ struct Staging {
     field("files", files);
     field("output", output);
     field("output_is_file", output_is_file);
+    field("output_is_parts", output_is_parts);
     field("second_output", second_output);
     field("force", force);
     field("keep_failed", keep_failed);

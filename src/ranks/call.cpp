@@ -35,6 +35,10 @@ std::string predicate_of(const Call& call) {
     case Call::all_gather_rows:
       return fmt::format("is in all_gather of {} bytes in partition {:08x}", call.bytes,
                          call.layout >> 32);
+    case Call::all_to_all:
+      return fmt::format("is in all_to_all of {}-byte items", call.bytes);
+    case Call::exchange:
+      return "is exchanging values";
     case Call::share:
       return fmt::format("is in share of {} bytes", call.bytes);
     case Call::refused:

@@ -20,6 +20,8 @@ struct Call {
     all_gather,
     gather,
     all_gather_rows,
+    all_to_all,
+    exchange,
     share,
     /// The rank's own arguments are wrong.
     refused,

@@ -67,6 +67,11 @@ bool Collective::reap(detail::Transport& transport, Window& window) {
   return true;
 }
 
+void Collective::send(detail::Transport& transport, std::span<const std::byte> bytes, unsigned to) {
+  sends_.add(transport.start_send(bytes, to, collective_tag));
+  bytes_sent_ += bytes.size();
+}
+
 bool Collective::agree(detail::Transport& transport, const Step& step) {
   if (receives_.started < step.receive.size()) {
     // There is room for any call's message, since the peer's may be another.
@@ -75,8 +80,7 @@ bool Collective::agree(detail::Transport& transport, const Step& step) {
   }
   if (sends_.started < step.send.size()) {
     const auto message = std::as_bytes(std::span(own_.get(), 1));
-    sends_.add(transport.start_send(message.first(offsetof(Message, values) + riding_bytes_),
-                                    step.peer, collective_tag));
+    send(transport, message.first(offsetof(Message, values) + riding_bytes_), step.peer);
   }
   reap(transport, receives_);
   reap(transport, sends_);
@@ -129,7 +133,7 @@ bool Collective::stream(detail::Transport& transport, const Step& step) {
     while (sends_.has_room()) {
       const auto bytes = segment(step.send, sends_.started);
       if (bytes.empty()) break;
-      sends_.add(transport.start_send(bytes, step.peer, collective_tag));
+      send(transport, bytes, step.peer);
     }
     if (receives_.is_idle() && sends_.is_idle()) return true;
 

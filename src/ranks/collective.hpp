@@ -48,6 +48,7 @@ class Collective {
   bool is_done() const { return phase_ == Phase::done; }
   /// Every rank has arrived, and the rest goes as fast as it is polled.
   bool is_streaming() const { return phase_ == Phase::streaming; }
+  std::uint64_t bytes_sent() const { return bytes_sent_; }
   /// Once done.
   const Verdict& verdict() const { return own_->verdict; }
 
@@ -72,6 +73,7 @@ class Collective {
     void add(Request request) { requests[started++ % capacity] = request; }
   };
 
+  void send(detail::Transport& transport, std::span<const std::byte> bytes, unsigned to);
   bool agree(detail::Transport& transport, const Step& step);
   void conclude_agreement();
   bool stream(detail::Transport& transport, const Step& step);
@@ -95,6 +97,7 @@ class Collective {
   Window sends_;
   Window receives_;
   std::size_t transfers_ended_ = 0;
+  std::uint64_t bytes_sent_ = 0;
 };
 
 }  // namespace oarlock::ranks

@@ -20,6 +20,7 @@ void transfer_in_pieces(Session& session, std::span<Byte> bytes, const Start& st
 }
 
 void broadcast_agreed(Session& session, std::span<std::byte> bytes, unsigned root) {
+  if (session.place().rank == root) session.count_sent(bytes.size() * (session.place().size - 1));
   transfer_in_pieces(session, bytes, [&](std::span<std::byte> piece) {
     return session.transport().start_broadcast(piece, root);
   });
@@ -55,6 +56,7 @@ void all_gather_fixed(Session& session, const Call& call, std::span<std::byte> w
     }
     return;
   }
+  session.count_sent((bounds[rank + 1] - bounds[rank]) * (size - 1));
   std::vector<int> counts(size);
   std::vector<int> offsets(size);
   for (unsigned from = 0; from < size; ++from) {
@@ -80,6 +82,7 @@ void gather_agreed(Session& session, std::span<const std::byte> own, std::span<s
                    const std::vector<std::size_t>& bounds, unsigned root) {
   detail::Transport& transport = session.transport();
   if (session.place().rank != root) {
+    session.count_sent(own.size());
     return transfer_in_pieces(session, own, [&](std::span<const std::byte> piece) {
       return transport.start_send(piece, root, ranks::collective_tag);
     });

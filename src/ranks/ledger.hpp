@@ -57,8 +57,8 @@ class Ledger {
 
   struct Account {
     /// By tag.
-    std::array<std::uint64_t, 2> sent{};
-    std::array<std::uint64_t, 2> received{};
+    std::array<std::uint64_t, collective_tag> sent{};
+    std::array<std::uint64_t, collective_tag> received{};
     Inquiry inquiry;
     std::optional<detail::Transport::Request> unread;
     std::chrono::steady_clock::time_point next_inquiry;

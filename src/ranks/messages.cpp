@@ -8,6 +8,7 @@
 namespace oarlock::ranks {
 
 void Outbox::post(std::span<const std::byte> bytes, unsigned to, Tag tag) {
+  session_.count_sent(bytes.size());
   for (std::size_t at = 0; at <= bytes.size(); at += largest_transfer) {
     const auto piece = bytes.subspan(at, std::min(largest_transfer, bytes.size() - at));
     pieces_.push_back({session_.transport().start_send(piece, to, tag),

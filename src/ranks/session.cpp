@@ -1,25 +1,18 @@
-// Waits by polling, since the MPIs' own waits spin: with more ranks than free cores, each
-// collective would then cost whole time slices.
+// Drives the collectives by polling: in the caller's turn, or on a thread of its own between turns.
 #include "ranks/session.hpp"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "ranks/backoff.hpp"
 
 namespace oarlock::ranks {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// About one message's way through shared memory, which a system call would lengthen.
-constexpr auto spinning_time = 3us;
-/// A wait that takes longer is for a busy rank, and sleeping leaves that the core and the quota.
-constexpr auto yielding_time = 2ms;
-constexpr std::chrono::nanoseconds shortest_nap = 50us;
-constexpr std::chrono::nanoseconds longest_nap = 2ms;
 /// How long a failed rank waits to learn that all the others are leaving too.
 constexpr auto failing_patience = 2s;
 /// A rank that finds another gone lets that one report the cause, and end the job with its code.
@@ -40,6 +33,7 @@ Session::~Session() {
 }
 
 void Session::take_turn(FunctionRef<void()> work) {
+  if (before_turn_) std::exchange(before_turn_, nullptr)();
   if (has_caller_.test_and_set(std::memory_order_acquire)) {
     throw InputError("two threads called a World at once; call it outside parallel loops");
   }
@@ -72,8 +66,9 @@ bool Session::has_left() {
   return has_left_ && !breakage_;
 }
 
-void Session::break_off(const std::string& reason) {
+void Session::break_off(const std::string& reason, std::shared_ptr<void> buffers) {
   const std::scoped_lock lock(mutex_);
+  abandoned_.push_back(std::move(buffers));
   if (!breakage_) breakage_ = reason;
 }
 
@@ -91,6 +86,7 @@ std::size_t Session::advance() {
     Collective& oldest = *queue_.front();
     transfers += oldest.advance(*transport_);
     if (!oldest.is_done()) break;
+    bytes_sent_ += oldest.bytes_sent();
     if (oldest.verdict().highest.call.ends_world() && !oldest.call().ends_world()) {
       std::this_thread::sleep_for(mourning_time);
       throw Error(dissent_of(oldest.verdict()));
@@ -101,18 +97,14 @@ std::size_t Session::advance() {
 
 void Session::poll_until(FunctionRef<bool()> is_done, bool may_sleep,
                          FunctionRef<void(Clock::duration)> when_slow) {
-  const auto start = Clock::now();
-  for (advance(); !is_done(); advance()) {
-    const auto now = Clock::now();
-    const bool is_slow = now - start > yielding_time;
-    if (is_slow) when_slow(now - start);
-    if (deadline_ && now > *deadline_) throw Error("the other ranks have not left");
+  const Backoff backoff;
+  for (advance(); !is_done();) {
     // A large transfer advances only while it is polled.
-    if (is_slow && may_sleep && (queue_.empty() || !queue_.front()->is_streaming())) {
-      std::this_thread::sleep_for(std::clamp((now - start) / 256, shortest_nap, longest_nap));
-    } else if (now - start > spinning_time) {
-      sched_yield();
-    }
+    const auto waited =
+        backoff.pause(may_sleep && (queue_.empty() || !queue_.front()->is_streaming()));
+    if (waited > Backoff::yielding_time) when_slow(waited);
+    if (deadline_ && Clock::now() > *deadline_) throw Error("the other ranks have not left");
+    advance();
   }
 }
 
@@ -141,9 +133,11 @@ void Session::await(Request request) {
 }
 
 void Session::await(const Parcel& parcel, bool may_sleep, FunctionRef<bool()> is_done) {
-  poll_until(is_done, may_sleep, [&](Clock::duration waited) {
-    if (waited > inquiry_interval) ledger_.inquire(*transport_, parcel, collectives_started_);
-  });
+  poll_until(is_done, may_sleep, [&](Clock::duration waited) { inquire(parcel, waited); });
+}
+
+void Session::inquire(const Parcel& parcel, Clock::duration waited) {
+  if (waited > inquiry_interval) ledger_.inquire(*transport_, parcel, collectives_started_);
 }
 
 void Session::keep_advancing() {

@@ -34,6 +34,9 @@ class Session {
   /// for one rank. Any exception but InputError breaks the session, and every later turn throws.
   void take_turn(FunctionRef<void()> work);
 
+  /// Has the next turn call `work` first, which may take turns itself.
+  void before_next_turn(std::function<void()> work) { before_turn_ = std::move(work); }
+
   /// Runs the checks of a collective's own arguments, outside a turn. A rank whose checks throw
   /// still joins the agreement, so that the others throw too and their later calls stay in step.
   void check_together(FunctionRef<void()> checks);
@@ -58,6 +61,16 @@ class Session {
   /// Waits for something that the parcel's peer may never do.
   void await(const Parcel& parcel, bool may_sleep, FunctionRef<bool()> is_done);
 
+  /// For a caller that does such waiting by itself.
+  void inquire(const Parcel& parcel, std::chrono::steady_clock::duration waited);
+
+  /// A fast rank's next exchange may start while a slow one still ends this one, so they alternate.
+  Tag exchange_tag() const { return exchanges_ % 2 == 0 ? even_exchange_tag : odd_exchange_tag; }
+  void end_exchange() { ++exchanges_; }
+
+  void count_sent(std::uint64_t bytes) { bytes_sent_ += bytes; }
+  std::uint64_t bytes_sent() const { return bytes_sent_; }
+
   /// Ends this rank's part, the first time that it is called. Returns why the job cannot go on, if
   /// it cannot; transfers may then still refer to the session.
   std::optional<std::string> leave(Parting parting);
@@ -65,8 +78,8 @@ class Session {
   /// Whether it has left, and all went well.
   bool has_left();
 
-  /// Makes every later turn throw.
-  void break_off(const std::string& reason);
+  /// Makes every later turn throw. It keeps the `buffers` of transfers that are under way.
+  void break_off(const std::string& reason, std::shared_ptr<void> buffers = nullptr);
 
   /// Asks the launcher to end the job, unless a thread is in the transport. It may return.
   void abort(int exit_code);
@@ -86,12 +99,16 @@ class Session {
   const detail::Place place_;
   /// Finds two callers at once, whose collectives would reach the other ranks in any order.
   std::atomic_flag has_caller_;
+  std::function<void()> before_turn_;
 
   /// Guards all below.
   std::mutex mutex_;
   Ledger ledger_;
   std::deque<std::shared_ptr<Collective>> queue_;
   std::uint64_t collectives_started_ = 0;
+  std::uint64_t exchanges_ = 0;
+  std::uint64_t bytes_sent_ = 0;
+  std::vector<std::shared_ptr<void>> abandoned_;
   std::optional<std::string> breakage_;
   std::optional<Clock::time_point> deadline_;
   Clock::duration quickest_advance_ = Clock::duration::max();

@@ -41,6 +41,12 @@ void World::barrier() {
   session_->take_turn([&] { session_->run({.kind = ranks::Call::barrier}); });
 }
 
+std::uint64_t World::bytes_sent() {
+  std::uint64_t bytes = 0;
+  session_->take_turn([&] { bytes = session_->bytes_sent(); });
+  return bytes;
+}
+
 void World::reduce_bytes(std::span<std::byte> values, detail::NumberType type,
                          Reduction reduction) {
   session_->take_turn([&] {

@@ -77,11 +77,12 @@ def test_an_import_is_kept_only_if_each_rank_has_the_least_memory(oarlock, mpi, 
         "prefix": [*mpi.launcher, "-n", "2"] if start == "launcher" else [],
         "env": {"OARLOCK_MPI": mpi.flavour},
     }
-    # The import cannot know the size of its index of pages beforehand, which is less than this.
-    refused = oarlock.run(*command, ranks * (least - MIB // 16), code=None, **options)
+    # The ranks divide the state, and each adds little. The import cannot know the size of its index
+    # of pages beforehand, which is less than this.
+    refused = oarlock.run(*command, least - MIB // 16, code=None, **options)
     assert refused.returncode != 0 and "is too small: cc keeps" in refused.stderr
     assert oarlock.json("cache", "list")["entries"] == []
-    assert oarlock.json(*command, ranks * least, **options)["imported"]
+    assert oarlock.json(*command, least + (ranks - 1) * MIB // 2, **options)["imported"]
 
 
 def test_a_huge_manifest_is_refused(oarlock):

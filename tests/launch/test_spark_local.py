@@ -87,6 +87,14 @@ def test_a_workload_gives_the_same_answer_as_alone(jobs):
     report = jobs.oarlock.json(*command, "--on", "local[2]", "-n", 2, "--output", "spark.tsv")
     assert (report["ranks"], report["components"]) == (2, len(set(alone.values())))
     assert (jobs.folder / "spark.tsv").read_text() == (jobs.folder / "values.tsv").read_text()
+    jobs.oarlock.run(*command, "--output", "parts/")
+    (jobs.folder / "parts/part-00000.tsv").chmod(0o600)
+    jobs.oarlock.run(*command, "--on", "local[2]", "-n", 2, "--output", "parts/")
+    parts = sorted((jobs.folder / "parts").glob("part-*.tsv"))
+    assert [part.stat().st_mode & 0o777 for part in parts] == [0o600] * 2
+    assert "".join(map(Path.read_text, parts)) == (jobs.folder / "values.tsv").read_text()
+    # They bear the mark, so that replacing them takes no --force.
+    jobs.oarlock.run(*command, "--output", "parts/")
     jobs.assert_nothing_is_left()
 
 

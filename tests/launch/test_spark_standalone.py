@@ -105,6 +105,9 @@ def test_a_workload_runs_across_hosts(jobs):
     command = ["graph", "bfs", ROOT / "examples/debian-depends.tsv.gz", "--source", "python3"]
     flags = [*jobs.flags, "-n", 2, "--threads", 2, "--memory", "64M", "--mpi", "mpich"]
     assert jobs.oarlock.values(*command, *flags) == jobs.oarlock.values(*command)
+    jobs.oarlock.run(*command, *flags, "--output", "parts/")
+    parts = [part.read_text() for part in sorted((jobs.folder / "parts").glob("part-*.tsv"))]
+    assert len(parts) == 2 and "".join(parts) == (jobs.folder / "values.tsv").read_text()
     jobs.assert_nothing_is_left()
 
 

@@ -44,13 +44,14 @@ struct Footprint {
 
   /// Of one vertex, in all VertexArrays.
   unsigned value_bytes = 0;
-  /// edge_map() holds two of its own.
+  /// edge_map() holds one of its own.
   unsigned frontiers = 0;
   unsigned degrees = 0;
   unsigned vertex_sets = 0;
   unsigned buckets = 0;
   unsigned disjoint_sets = 0;
-  /// Ranks get equal numbers of these edges. An edge_map() with a VertexSet reads both.
+  /// Ranks get equal numbers of these edges. An edge_map() with a VertexSet reads both, and
+  /// gather() the in-edges, for which a rank among others keeps a total of 8 bytes a vertex.
   Reads reads = Reads::both;
   /// Unless they are ignored, the graph must have weights, and none may be negative.
   Weights weights = Weights::ignored;

@@ -12,7 +12,7 @@ class BucketQueue;
 }
 
 /// Holds each vertex at most once, ordered by its key. It takes 3.5 bytes a vertex, and must
-/// not outlive its keys. While it exists, only edge_map() and relax_all() may change them.
+/// not outlive its keys. While it exists, they may only fall.
 class Buckets {
  public:
   explicit Buckets(VertexArray<double>& keys);

@@ -22,7 +22,7 @@ class DisjointSets {
 
   explicit DisjointSets(Graph& graph);
   /// Not for users.
-  DisjointSets(graph::Engine& engine, std::shared_ptr<void> parents);
+  DisjointSets(graph::Engine& engine, std::shared_ptr<graph::VertexMemory> parents);
   DisjointSets(DisjointSets&&) noexcept = default;
   DisjointSets& operator=(DisjointSets&&) noexcept = default;
 
@@ -51,7 +51,7 @@ class DisjointSets {
 
  private:
   graph::Engine* engine_;
-  std::shared_ptr<void> parents_;
+  std::shared_ptr<graph::VertexMemory> parents_;
   bool has_first_edges_ = false;
   /// An estimate of the vertices outside the largest set that are not alone.
   std::uint64_t joined_outside_;

@@ -4,6 +4,7 @@
 
 #include "oarlock/detail/graph/pull.hpp"
 #include "oarlock/detail/graph/push.hpp"
+#include "oarlock/detail/graph/scatter.hpp"
 #include "oarlock/graph/buckets.hpp"
 #include "oarlock/graph/vertex_array.hpp"
 
@@ -26,23 +27,27 @@ Frontier edge_map(const Frontier& frontier, const VertexArray<T>& from, VertexAr
                 "edge_map combines values of 1, 2, 4 or 8 bytes; gather takes any");
   graph::Engine& engine = frontier.engine();
   detail::SubsetHandle changed = detail::new_subset(engine);
-  const detail::SubsetHandle foreign = detail::new_subset(engine);
-  if (detail::should_pull(frontier, {edges.direction, edges.weights})) {
-    detail::pull(frontier, from.values().data(), into.data(), combine, edges, *changed);
-  } else {
-    detail::push(frontier, from.data(), into, combine, edges,
-                 {.marks = changed->mark_members(), .own = *changed, .foreign = *foreign});
+  const detail::Route route{edges.direction, edges.weights};
+  if (detail::should_pull(frontier, route)) {
+    const std::optional<detail::Bits> senders = detail::share_members(frontier);
+    if (senders && detail::share_values(engine, from.memory(), route)) {
+      detail::pull(engine, *senders, from.data(), into.data(), combine, edges, *changed);
+      return detail::to_frontier(engine, std::move(changed));
+    }
   }
-  return detail::to_frontier(engine, std::move(changed));
+  const std::uint64_t size = detail::push(frontier, from.data(), into, combine, edges,
+                                          {.marks = changed->mark_members(), .changed = *changed});
+  return detail::to_frontier(engine, std::move(changed), size);
 }
 
 /// For each edge from a vertex u of `frontier` to a vertex v, lowers the key of v to that of u as
 /// the edge changes it, if that is less, and then puts v into the buckets.
 template <class Cross>
 void edge_map(const Frontier& frontier, Buckets& buckets, const Edges<Cross>& edges) {
-  const detail::SubsetHandle foreign = detail::new_subset(frontier.engine());
+  // The targets depend on the form of the edges, which the mirrors may change.
+  detail::hold_mirrors(buckets.keys(), Min::identity<double>(), edges.avoided == nullptr);
   detail::push(frontier, buckets.keys().data(), buckets.keys(), Min(), edges,
-               detail::targets_of(buckets.state(), {edges.direction, edges.weights}, *foreign));
+               detail::targets_of(buckets.state(), {edges.direction, edges.weights}));
 }
 
 /// Takes buckets and gives each to edge_map() until none is left, which never happens if a cycle
@@ -64,7 +69,9 @@ void relax_all(Buckets& buckets, const Edges<Cross>& edges) {
 template <class T, class Combine, class Cross, class Apply>
 std::uint64_t gather(const VertexArray<T>& from, const Combine& combine, const Edges<Cross>& edges,
                      const Apply& apply) {
-  return detail::gather_and_apply(from.engine(), from.values().data(), combine, edges, apply);
+  if (!detail::share_values(from.engine(), from.memory(), {edges.direction, edges.weights}))
+    return detail::scatter_and_apply(from, combine, edges, apply);
+  return detail::gather_and_apply(from.engine(), from.data(), combine, edges, apply);
 }
 
 }  // namespace oarlock

@@ -13,8 +13,8 @@
 
 namespace oarlock {
 
-/// Charged to the graph's budget, so that the edges get what the arrays leave. It must not outlive
-/// its graph.
+/// Each rank holds the values of its own vertices. They are charged to the graph's budget, so that
+/// the edges get what the arrays leave. It must not outlive its graph.
 template <class T>
 class VertexArray {
   static_assert(std::is_trivially_copyable_v<T>, "values travel between ranks as bytes");
@@ -22,20 +22,19 @@ class VertexArray {
  public:
   /// Every value is zero. Throws InputError if the budget has no room, and says how much it needs.
   explicit VertexArray(Graph& graph)
-      : VertexArray(graph.engine(),
-                    detail::allocate(graph.engine(), graph.vertices() * sizeof(T))) {}
+      : VertexArray(graph, detail::allocate_values(graph.engine(), sizeof(T))) {}
 
   VertexArray(Graph& graph, const T& initial) : VertexArray(graph) {
-    const auto fill = [&](Chunk chunk) {
-      std::fill_n(data() + chunk.first, chunk.size(), initial);
-    };
-    parallel_for(detail::team_of(*engine_), detail::own_of(*engine_), fill,
-                 {.grain = 64, .name = "fill vertex array"});
+    const auto fill = [&](Range run) { std::fill_n(data() + run.first, run.size(), initial); };
+    detail::for_each_run(detail::team_of(*engine_), detail::own_of(*engine_), fill,
+                         {.grain = 64, .name = "fill vertex array"});
   }
 
   /// Not for users.
-  VertexArray(graph::Engine& engine, std::shared_ptr<void> memory)
-      : engine_(&engine), memory_(std::move(memory)) {}
+  VertexArray(Graph& graph, std::shared_ptr<graph::VertexMemory> memory)
+      : engine_(&graph.engine()),
+        memory_(std::move(memory)),
+        values_(static_cast<T*>(detail::data_of(*memory_)), graph.vertices()) {}
 
   VertexArray(VertexArray&&) noexcept = default;
   VertexArray& operator=(VertexArray&&) noexcept = default;
@@ -63,19 +62,15 @@ class VertexArray {
   }
 
   /// Not for users.
-  T* data() const { return static_cast<T*>(memory_.get()); }
+  T* data() const { return values_.data(); }
+  std::span<const T> values() const { return values_; }
   graph::Engine& engine() const { return *engine_; }
-  detail::Mirrors& mirrors() const { return mirrors_; }
-  /// Collective: brings in the values of the other ranks' vertices.
-  std::span<const T> values() const {
-    mirrors_ = {};
-    return {data(), detail::share_values(*engine_, data(), sizeof(T))};
-  }
+  graph::VertexMemory& memory() const { return *memory_; }
 
  private:
   graph::Engine* engine_;
-  std::shared_ptr<void> memory_;
-  mutable detail::Mirrors mirrors_;
+  std::shared_ptr<graph::VertexMemory> memory_;
+  std::span<T> values_;
 };
 
 /// Collective: each vertex's place in the order of the ids, from 0. It serves to break ties, and as

@@ -35,10 +35,11 @@ auto vertex_reduce(const Frontier& vertices, const ValueOf& value_of, const Comb
     partial = total;
   };
   const T identity = combine.template identity<T>();
-  const T own = parallel_reduce(detail::team_of(vertices.engine()), members.places(), identity, add,
+  const T own = parallel_reduce(detail::team_of(vertices.engine()), members.places, identity, add,
                                 combine, {.grain = members.grain(), .name = "vertex reduce"});
   World& world = detail::world_of(vertices.engine());
   if (world.size() == 1) return own;
+  if constexpr (std::is_same_v<Combine, Sum> && detail::Number<T>) return world.all_reduce(own);
   T total = identity;
   for (const T& part : world.all_gather(own)) {
     total = combine(total, part);

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/output_file.hpp"
+#include "formats/write/output_format.hpp"
 #include "launch/backends/spark.hpp"
 #include "launch/files/files.hpp"
 #include "launch/files/outputs.hpp"
@@ -42,6 +43,14 @@ void stage_outputs(launch::Job& job, WorkloadCall::Files outputs) {
                         job.in_cluster_mode ? " in cluster mode" : ", or one of them a path");
     }
   }
+}
+
+/// Has the launcher commit the whole folder.
+void stage_parts(launch::Staging& staging) {
+  std::string& folder = *staging.output;
+  folder.erase(folder.find_last_not_of('/') + 1);
+  staging.output_is_file = false;
+  staging.output_is_parts = true;
 }
 
 }  // namespace
@@ -113,6 +122,7 @@ JobResult submit_workload(const JobOptions& options, WorkloadCall call) {
   });
   stage_outputs(job, staged);
   job.staging.force = call.force;
+  if (call.writes_parts && job.staging.output) stage_parts(job.staging);
 
   add_literal(job, call.words);
   job.command.emplace_back("--threads={threads}");
@@ -129,6 +139,11 @@ JobResult submit_workload(const JobOptions& options, WorkloadCall call) {
   if (options.quiet) add_literal(job, {"--quiet"});
   if (stages_inputs) add_literal(job, {"--staged"});
   for (const auto& [flag, location] : call.outputs) {
+    if (call.writes_parts && job.staging.output) {
+      job.command.push_back(flag + "={output}/" + formats::part_pattern_of(location));
+      job.command.emplace_back("--parts");
+      continue;
+    }
     if (location != job.staging.output && location != job.staging.second_output) {
       add_literal(job, {flag, location});
       continue;

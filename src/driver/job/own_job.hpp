@@ -19,6 +19,9 @@ struct WorkloadCall {
   Files inputs;
   /// At most two.
   Files outputs;
+  /// The one output is a folder. In a job's own folder, the command writes its parts with
+  /// `--parts`.
+  bool writes_parts = false;
   bool force = false;
 };
 

@@ -8,11 +8,14 @@
 
 #include "base/memory_file.hpp"
 #include "base/output_file.hpp"
+#include "base/output_folder.hpp"
 #include "base/stopwatch.hpp"
 #include "driver/job/same_command.hpp"
 #include "formats/input/files.hpp"
+#include "formats/write/output_format.hpp"
 #include "formats/write/typed_file.hpp"
 #include "launch/backends/spark.hpp"
+#include "launch/files/files.hpp"
 #include "machine/mpi.hpp"
 #include "store/array_file.hpp"
 
@@ -41,6 +44,17 @@ JobOptions without_optional_gpus(JobOptions options) {
   }
   return options;
 }
+
+/// Ranks that are killed cannot remove the parts that they have written so far.
+struct PartsCleaner {
+  const WorkloadCall& call;
+
+  ~PartsCleaner() {
+    if (!call.writes_parts || std::uncaught_exceptions() == 0) return;
+    const std::string& folder = call.outputs[0].second;
+    if (!launch::is_uri(folder)) OutputFolder::remove_abandoned(folder);
+  }
+};
 
 }  // namespace
 
@@ -97,6 +111,7 @@ WorkloadResult run_workload(const JobOptions& options, const WorkloadCall& call,
                             const Workload& workload) {
   const Stopwatch wall;
   options.check_files(locations_in(call.outputs), locations_in(call.inputs), call.force);
+  const PartsCleaner cleaner{call};
   if (must_be_submitted(options, call)) {
     return {.job = submit_workload(without_optional_gpus(options), call)};
   }
@@ -108,7 +123,10 @@ WorkloadResult run_workload(const JobOptions& options, const WorkloadCall& call,
   if (!joins && options.gpu.device == store::DeviceChoice::gpu) store::require_a_gpu();
   bool fills_standard_output = false;
   for (const auto& [flag, location] : call.outputs) {
-    if (world.rank() == 0) {
+    if (call.writes_parts) {
+      if (world.rank() == 0) OutputFolder::check(location, call.force);
+      formats::check_output_packages(formats::part_pattern_of(location));
+    } else if (world.rank() == 0) {
       check_output(location, call.force);
       formats::check_output_packages(location);
     }

@@ -17,6 +17,13 @@ OutputFormat output_format_of(std::string_view name) {
   return lower.ends_with(".oarlock-frames") ? OutputFormat::frames : OutputFormat::tabs;
 }
 
+std::string part_pattern_of(std::string_view folder) {
+  const std::string name(folder.substr(0, folder.find_last_not_of('/') + 1));
+  check_output_name(name);
+  if (output_format_of(name) == OutputFormat::tabs) return "part.tsv";
+  return "part" + lower_case(name.substr(name.rfind('.')));
+}
+
 void check_output_name(const std::string& name, std::string_view advice) {
   const auto promised = promised_format(name);
   if (!promised || output_format_of(name) != OutputFormat::tabs) return;

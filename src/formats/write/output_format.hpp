@@ -15,6 +15,9 @@ enum class OutputFormat { tabs, csv, parquet, arrow, frames };
 
 OutputFormat output_format_of(std::string_view name);
 
+/// For a folder, whose name may end in a slash: `part` with the ending that its files get.
+std::string part_pattern_of(std::string_view folder);
+
 inline bool is_text(OutputFormat format) {
   return format == OutputFormat::tabs || format == OutputFormat::csv;
 }

@@ -63,16 +63,20 @@ void Writer::write_text(const FormattedRows& rows) {
   guarded_cells_ += rows.guarded_cells;
 }
 
-void Writer::finish(Console& console) {
+std::uint64_t Writer::finish() {
   if (typed_) typed_->finish();
-  if (guarded_cells_ == 0) return;
+  return guarded_cells_;
+}
+
+void Writer::note_guarded_cells(std::uint64_t cells, const std::string& name, Console& console) {
+  if (cells == 0) return;
   // In a job, the folder is a temporary one.
-  const std::string file_name = std::filesystem::path(name_).filename();
+  const std::string file_name = std::filesystem::path(name).filename();
   console.note(
       fmt::format("{} {} of {} got an apostrophe in front, so that a spreadsheet does not run {}; "
                   ".tsv, .parquet and .arrow outputs hold the exact text",
-                  format_count(guarded_cells_), guarded_cells_ == 1 ? "cell" : "cells",
-                  printable(file_name), guarded_cells_ == 1 ? "it" : "them"));
+                  format_count(cells), cells == 1 ? "cell" : "cells", printable(file_name),
+                  cells == 1 ? "it" : "them"));
 }
 
 }  // namespace oarlock::formats

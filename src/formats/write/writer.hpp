@@ -43,7 +43,10 @@ class Writer {
   void write(OutputBatch& batch);
 
   /// Completes the file, which the caller then commits, and notes the cells that were altered.
-  void finish(Console& console);
+  void finish(Console& console) { note_guarded_cells(finish(), name_, console); }
+  /// The same, but it returns their number.
+  std::uint64_t finish();
+  static void note_guarded_cells(std::uint64_t cells, const std::string& name, Console& console);
 
  private:
   void write_text(const FormattedRows& rows);

@@ -4,6 +4,7 @@
 #include "base/file.hpp"
 #include "base/function_ref.hpp"
 #include "base/output_file.hpp"
+#include "base/output_folder.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "launch/process/supervisor.hpp"
@@ -15,14 +16,27 @@ bool is_local_file(const Job& job) {
   return job.staging.output_is_file && !is_uri(*job.staging.output);
 }
 
-void copy_to_output_file(const std::string& source, const Job& job) {
-  OutputFile output(*job.staging.output, job.staging.force);
+bool is_local_parts(const Job& job) {
+  return job.staging.output_is_parts && !is_uri(*job.staging.output);
+}
+
+void copy_to_output_file(const std::string& source, const std::string& path, bool force) {
+  OutputFile output(path, force);
   const File file = File::open(source);
   std::string block(mebibyte, '\0');
   while (const std::size_t count = file.read(std::as_writable_bytes(std::span(block)))) {
     output.write({block.data(), count});
   }
   output.commit();
+}
+
+void copy_to_output_folder(const std::string& source, const Job& job) {
+  OutputFolder output(*job.staging.output, job.staging.force);
+  for (const auto& entry : std::filesystem::directory_iterator(source)) {
+    if (OutputFolder::is_part(entry))
+      copy_to_output_file(entry.path(), output.hidden() / entry.path().filename(), false);
+  }
+  output.commit(job.resources.ranks);
 }
 
 /// The file or folder that is to become the output.
@@ -51,7 +65,9 @@ bool succeeds(FunctionRef<void()> step) {
 std::optional<std::string> put_in_place(const std::string& made, const Job& job, Files& files) {
   const std::string& output = *job.staging.output;
   if (is_local_file(job)) {
-    copy_to_output_file(made, job);
+    copy_to_output_file(made, output, job.staging.force);
+  } else if (is_local_parts(job)) {
+    copy_to_output_folder(made, job);
   } else if (job.staging.force && files.exists(output)) {
     const std::string replaced = fmt::format("{}.replaced-{}", output, job.id);
     files.take_over_access(made, output);
@@ -80,7 +96,7 @@ std::optional<std::string> commit_second_output(const Job& job, const Storage& s
   try {
     create_stage(second, storage);
     storage.fetch(named_below(base_name(output), storage.at(made).list(made)), result_of(second));
-    copy_to_output_file(staged_output(second), second);
+    copy_to_output_file(staged_output(second), output, second.staging.force);
   } catch (...) {
     remove_tree(stage_of(second));
     throw;
@@ -101,6 +117,7 @@ void check_destination(const Job& job, const Storage& storage) {
   if (job.staging.second_output) check_destination(for_second_output(job), storage);
   const std::string& output = *job.staging.output;
   if (is_local_file(job)) return check_output(output, job.staging.force);
+  if (is_local_parts(job)) return OutputFolder::check(output, job.staging.force);
   Files& files = storage.at(output);
   if (files.exists(output)) {
     if (!job.staging.force) {

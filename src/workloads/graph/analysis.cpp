@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/stopwatch.hpp"
-#include "graph/engine/write_values.hpp"
+#include "graph/engine/output/write_values.hpp"
 #include "graph/gpu/gpu_kernels.hpp"
 #include "store/gpu/fallback.hpp"
 
@@ -15,14 +15,21 @@ Footprint footprint_of(const GraphShape& graph, const Analysis& analysis) {
   return analysis.algorithm->footprint(analysis.arguments, graph.weighted);
 }
 
-store::GpuUse gpu_use_of(const GraphDataset& graph, const Algorithm& algorithm) {
+store::GpuUse gpu_use_of(const GraphDataset& graph, const Analysis& analysis,
+                         std::uint64_t memory_bytes) {
+  const Algorithm& algorithm = *analysis.algorithm;
   const GpuAlgorithm* const on_gpu = find_gpu_algorithm(algorithm.name);
   if (on_gpu == nullptr) return {.obstacle = algorithm.name + " has no GPU kernel"};
+  if (const std::uint64_t least = least_memory_bytes(graph.shape(), analysis);
+      memory_bytes < least) {
+    return {.obstacle =
+                fmt::format("on GPUs each rank keeps all vertices, which takes {} of --memory",
+                            format_size(least))};
+  }
   return {.state_bytes = on_gpu->state_bytes(graph),
           .obstacle = graph.vertex_bytes() > 4 ? "the GPU kernels take under 2^32 vertices" : ""};
 }
 
-/// Collective: those of all vertices.
 VertexValues values_of(const AlgorithmResult& result) {
   const auto collect = []<class Values>(const Values& of) -> VertexValues {
     if constexpr (std::is_same_v<Values, Depths>) {
@@ -34,65 +41,82 @@ VertexValues values_of(const AlgorithmResult& result) {
   return std::visit(collect, result.values);
 }
 
-/// The ten vertices of highest value, the lower id first among equals.
-Json::List top_vertices(const VertexValues& all, const VertexIds& ids,
-                        const std::string& value_name) {
-  constexpr std::size_t shown = 10;
-  Json::List list;
+/// A vertex among those of highest value, which come first, and the lower id first among equals.
+struct Ranked {
+  static constexpr std::size_t shown = 10;
+
+  double negated_value;
+  std::uint64_t place;
+
+  auto operator<=>(const Ranked&) const = default;
+};
+
+template <class Values>
+void add_top_vertices(const Values& values, Range vertices, const VertexIds& ids,
+                      std::vector<Ranked>& top) {
+  // Only a vertex that may be among them needs its place.
+  std::vector<std::uint64_t> places;
+  Range known;
+  for (const std::uint64_t vertex : vertices) {
+    if (top.size() == Ranked::shown && -values[vertex] > top.back().negated_value) continue;
+    if (!known.contains(vertex)) {
+      known = {vertex, std::min(vertex + 1024, vertices.last)};
+      places.resize(known.size());
+      ids.places_from(vertex, places);
+    }
+    const Ranked entry{-values[vertex], places[vertex - known.first]};
+    if (top.size() == Ranked::shown && !(entry < top.back())) continue;
+    top.insert(std::upper_bound(top.begin(), top.end(), entry), entry);
+    if (top.size() > Ranked::shown) top.pop_back();
+  }
+}
+
+/// Collective, and empty but on rank 0.
+Json::List top_vertices(Engine& engine, const VertexValues& all, const std::string& value_name) {
+  std::vector<Ranked> top;
   const auto find = [&]<class Values>(const Values& values) {
     if constexpr (requires { double{values[0]}; }) {
-      // Negated values and places, ascending. Only a vertex that may be among them needs its place.
-      std::vector<std::pair<double, std::uint64_t>> top;
-      std::vector<std::uint64_t> places;
-      Range known;
-      for (std::uint64_t vertex = 0; vertex < values.size(); ++vertex) {
-        if (top.size() == shown && -values[vertex] > top.back().first) continue;
-        if (!known.contains(vertex)) {
-          known = {vertex, std::min(vertex + 1024, values.size())};
-          places.resize(known.size());
-          ids.places_from(vertex, places);
-        }
-        const std::pair<double, std::uint64_t> entry(-values[vertex], places[vertex - known.first]);
-        if (top.size() == shown && !(entry < top.back())) continue;
-        top.insert(std::ranges::upper_bound(top, entry), entry);
-        if (top.size() > shown) top.pop_back();
-      }
-      for (const auto& [negated, place] : top) {
-        list.emplace_back(Json::Object{{"id", ids.id_of(place)}, {value_name, -negated}});
+      for (const Range run : engine.own().runs) {
+        add_top_vertices(values, run, engine.ids(), top);
       }
     }
   };
   std::visit(find, all);
+  top = engine.job().world.gather(top);
+  std::sort(top.begin(), top.end());
+  Json::List list;
+  for (const auto [negated, place] : std::span(top).first(std::min(top.size(), Ranked::shown))) {
+    list.emplace_back(Json::Object{{"id", engine.ids().id_of(place)}, {value_name, -negated}});
+  }
   return list;
 }
 
-void write_output(Engine& engine, const Analysis& analysis, const VertexValues& values) {
-  OutputFile output(*analysis.output, analysis.force);
-  if (analysis.as_array) {
-    write_array(engine, values, output);
-  } else {
-    write_values(engine, values, output, {*analysis.output, analysis.algorithm->value_name});
-  }
-  output.commit();
+ValueOutput output_of(const Analysis& analysis) {
+  using Form = ValueOutput::Form;
+  return {.path = *analysis.output,
+          .column = analysis.algorithm->value_name,
+          .form = analysis.as_array   ? Form::array
+                  : analysis.as_parts ? Form::parts
+                                      : Form::table,
+          .force = analysis.force};
 }
 
 Json run_and_report(Engine& engine, const Analysis& analysis) {
   Job& job = engine.job();
   const Algorithm& algorithm = *analysis.algorithm;
   Graph graph(engine);
+  const std::uint64_t sent_before = job.world.bytes_sent();
   const Stopwatch stopwatch;
   const auto compute =
       job.gpu.device ? find_gpu_algorithm(algorithm.name)->compute : algorithm.compute;
   AlgorithmResult result = compute(graph, analysis.arguments);
-  const bool needs_values = analysis.output || algorithm.shows_top;
-  const VertexValues values = needs_values ? values_of(result) : VertexValues();
   const double elapsed = stopwatch.seconds();
+  const std::uint64_t sent = job.world.all_reduce(job.world.bytes_sent() - sent_before);
   engine.close_arcs();
+  engine.mirrors().shrink_to(0);
   if (algorithm.summarise != nullptr) algorithm.summarise(graph, analysis.arguments, result);
 
   const double loading = job.world.all_reduce(job.load_seconds, Reduction::max);
-  job.bytes_read = job.world.all_reduce(job.bytes_read);
-  if (job.world.rank() != 0) return {};
   Json report = Json::Object{{"algorithm", algorithm.name},
                              {"vertices", graph.vertices()},
                              {"edges", graph.edges()},
@@ -104,28 +128,30 @@ Json run_and_report(Engine& engine, const Analysis& analysis) {
   for (const auto& [key, figure] : result.figures) {
     report.set(key, std::visit([](const auto& value) { return Json(value); }, figure));
   }
-  if (algorithm.shows_top)
-    report.set("top", top_vertices(values, engine.ids(), algorithm.value_name));
-  if (analysis.output) write_output(engine, analysis, values);
-  return report.set("bytes_read", job.bytes_read);
+  const VertexValues values = values_of(result);
+  if (algorithm.shows_top) report.set("top", top_vertices(engine, values, algorithm.value_name));
+  if (analysis.output) write_values(engine, values, output_of(analysis));
+  report.set("bytes_read", job.world.all_reduce(job.bytes_read)).set("bytes_sent", sent);
+  return job.world.rank() == 0 ? report : Json();
 }
 
 }  // namespace
 
-std::uint64_t least_memory_bytes(const GraphShape& graph, const Analysis& analysis) {
-  return least_memory_bytes(graph, footprint_of(graph, analysis));
+std::uint64_t least_memory_bytes(const GraphShape& graph, const Analysis& analysis,
+                                 unsigned ranks) {
+  return least_memory_bytes(graph, footprint_of(graph, analysis), ranks);
 }
 
 void check_budget(const GraphShape& graph, const Analysis& analysis, std::uint64_t memory_bytes,
-                  unsigned ranks_on_host) {
-  const std::uint64_t least = least_memory_bytes(graph, analysis);
+                  RankCounts ranks) {
+  const std::uint64_t least = least_memory_bytes(graph, analysis, ranks.in_all);
   if (memory_bytes >= least) return;
   throw_input_error(
       "a budget of {} is too small: {} keeps {} for {} vertices{}; pass --memory {} or more",
-      format_size(memory_bytes * ranks_on_host), analysis.algorithm->name, format_size(least),
-      format_count(graph.vertices),
-      ranks_on_host > 1 ? fmt::format(" in each of {} ranks", ranks_on_host) : "",
-      format_size_flag(least * ranks_on_host));
+      format_size(memory_bytes * ranks.on_host), analysis.algorithm->name, format_size(least),
+      format_count(divide_up(graph.vertices, ranks.in_all)),
+      ranks.in_all > 1 ? fmt::format(" in each of {} ranks", ranks.in_all) : "",
+      format_size_flag(least * ranks.on_host));
 }
 
 void check_arguments(const GraphDataset& graph, const Algorithm& algorithm,
@@ -158,25 +184,25 @@ void check_arguments(const GraphDataset& graph, const Algorithm& algorithm,
 }
 
 void check_analysis(const GraphDataset& graph, const Analysis& analysis, std::uint64_t memory_bytes,
-                    unsigned ranks_on_host) {
+                    RankCounts ranks) {
   check_arguments(graph, *analysis.algorithm, analysis.arguments);
-  check_budget(graph.shape(), analysis, memory_bytes, ranks_on_host);
+  check_budget(graph.shape(), analysis, memory_bytes, ranks);
 }
 
 Json run_analysis(const GraphDataset& graph, const Analysis& analysis, const machine::Share& share,
                   World& world, Console& console, const Storage& storage) {
   check_same_graph(graph, analysis.hosts_have_copies, world);
-  check_analysis(graph, analysis, share.memory_bytes, world.ranks_on_host());
+  check_analysis(graph, analysis, share.memory_bytes, {world.size(), world.ranks_on_host()});
   const machine::Share afforded =
-      afford_workers(share, least_memory_bytes(graph.shape(), analysis));
+      afford_workers(share, least_memory_bytes(graph.shape(), analysis, world.size()));
   Team team({.threads = afforded.threads});
   const auto run_on = [&](const store::Gpu& gpu) {
-    Engine engine({graph, world, team, console, afforded.memory_bytes, storage, gpu},
+    Engine engine({graph, world, team, console, afforded.memory_bytes, storage, gpu, true},
                   footprint_of(graph.shape(), analysis));
     return run_and_report(engine, analysis);
   };
   return store::run_with_fallback(
-      store::choose_gpu(analysis.gpu, gpu_use_of(graph, *analysis.algorithm),
+      store::choose_gpu(analysis.gpu, gpu_use_of(graph, analysis, share.memory_bytes),
                         store::GpuPeers(world), storage.load_gpus, console),
       console, run_on);
 }

@@ -18,18 +18,27 @@ struct Analysis {
   std::optional<std::string> output;
   /// The output is a .npy file of the values alone.
   bool as_array = false;
+  /// The output is the pattern of the parts' names, in a folder that a launcher will commit.
+  bool as_parts = false;
   bool force = false;
   /// Each host has imported the source itself, to the same arrays in another generation.
   bool hosts_have_copies = false;
   store::GpuWish gpu{store::DeviceChoice::cpu};
 };
 
-/// The budget with which one process can run it: the per-vertex state and the smallest cache.
-std::uint64_t least_memory_bytes(const GraphShape& graph, const Analysis& analysis);
+struct RankCounts {
+  unsigned in_all = 1;
+  /// Those that share this host's budget.
+  unsigned on_host = 1;
+};
+
+/// The budget with which each of `ranks` can run it: its vertices' state and the smallest cache.
+std::uint64_t least_memory_bytes(const GraphShape& graph, const Analysis& analysis,
+                                 unsigned ranks = 1);
 
 /// Throws InputError if `memory_bytes` for each of a host's ranks is less than that.
 void check_budget(const GraphShape& graph, const Analysis& analysis, std::uint64_t memory_bytes,
-                  unsigned ranks_on_host);
+                  RankCounts ranks);
 
 /// Throws InputError for an unknown option or vertex, or for weights that do not suit the
 /// algorithm.
@@ -39,9 +48,9 @@ void check_arguments(const GraphDataset& graph, const Algorithm& algorithm,
 /// Throws the InputError that would stop it: that of check_arguments(), or for a budget of
 /// `memory_bytes` for each of a host's ranks that is too small.
 void check_analysis(const GraphDataset& graph, const Analysis& analysis, std::uint64_t memory_bytes,
-                    unsigned ranks_on_host);
+                    RankCounts ranks);
 
-/// Collective. Rank 0 writes the output and returns the report, with the keys that docs/graph.md
+/// Collective. Rank 0 returns the report, with the keys that docs/graph.md
 /// lists; the other ranks return null.
 Json run_analysis(const GraphDataset& graph, const Analysis& analysis, const machine::Share& share,
                   World& world, Console& console, const Storage& storage = {});

@@ -84,8 +84,11 @@ class AnalysisTest : public testing::Test {
   Answer run(const GraphDataset& graph, Analysis analysis, const Setting& setting = {}) {
     analysis.gpu = setting.gpu;
     analysis.output = folder / "values.tsv";
-    const machine::Share share{setting.threads,
-                               least_memory_bytes(graph.shape(), analysis) + setting.spare_bytes};
+    const unsigned holders = setting.gpu.device == store::DeviceChoice::cpu ? setting.ranks : 1;
+    const std::uint64_t least =
+        std::max(least_memory_bytes(graph.shape(), analysis, holders),
+                 least_memory_bytes(graph.shape(), analysis, setting.ranks));
+    const machine::Share share{setting.threads, least + setting.spare_bytes};
     Answer answer{test::on_thread_ranks(setting.ranks, [&](World& world) {
       return run_analysis(graph, analysis, share, world, console, setting.storage);
     })};

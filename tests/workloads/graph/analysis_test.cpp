@@ -93,7 +93,9 @@ TEST_F(AnalysisTest, ASearchFromStorageReadsItsThinOuterLevelsOnce) {
   ++plain.vertices;
   const GraphDataset graph = stored(plain);
   for (const unsigned ranks : {1, 3}) {
-    const Answer answer = run(graph, {bfs}, {.ranks = ranks, .spare_bytes = 0});
+    // Ranks need room for each other's frontiers, in order to pull.
+    const std::uint64_t spare = ranks > 1 ? plain.vertices / 2 : 0;
+    const Answer answer = run(graph, {bfs}, {.ranks = ranks, .spare_bytes = spare});
     EXPECT_EQ(answer.values, test::distances(plain, 0, false));
     EXPECT_LT(answer.report.at("bytes_read").as_unsigned(),
               5 * graph.pages(Direction::out) * page_bytes / 2);

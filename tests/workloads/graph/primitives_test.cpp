@@ -30,6 +30,15 @@ struct Xor {
   std::uint16_t operator()(std::uint16_t one, std::uint16_t other) const { return one ^ other; }
 };
 
+using Wide = std::array<std::uint32_t, 3>;
+struct Add {
+  template <class T>
+  static T identity() {
+    return {};
+  }
+  Wide operator()(Wide one, Wide other) const { return {one[0] + other[0], 0, one[2] + other[2]}; }
+};
+
 /// One rank's graph, whose ids are the numbers of a PlainGraph.
 struct Session {
   Session(World& world, const std::string& path, const GraphOptions& options)
@@ -97,13 +106,16 @@ class Primitives : public AnalysisTest {
       stored(plain, seed % 5 == 0);
       const Direction direction = random() % 2 == 0 ? Direction::out : Direction::in;
       const Lists out = plain.neighbours(!plain.directed);
+      const auto ranks = static_cast<unsigned>(seed % 2 == 0 ? 1 : 2 + random() % 3);
+      // The least leaves ranks no room for mirrors.
+      const std::uint64_t share = VertexPartition::even_share(plain.vertices, ranks);
       const GraphOptions options{
           .memory_bytes = seed % 3 == 1
                               ? gibibyte
-                              : 280 * kibibyte + (seed % 3 == 0 ? 44 : 70) * plain.vertices,
+                              : 284 * kibibyte + (seed % 3 == 0 ? 52 * share : 70 * plain.vertices),
           .threads = static_cast<unsigned>(1 + random() % 4),
           .quiet = true};
-      test::on_thread_ranks(seed % 2 == 0 ? 1 : 2 + random() % 3, [&](World& world) {
+      test::on_thread_ranks(ranks, [&](World& world) {
         Session session(world, folder / "graph.oar", options);
         Case own{direction, direction == Direction::out ? out : reversed(out), random};
         check(session, own);
@@ -205,6 +217,21 @@ TEST_F(Primitives, GatherGivesEveryVertexItsTotalOnce) {
                [&](Vertex v, std::uint16_t total) { return (got[v] ^= total) % 2 == 1; });
     EXPECT_EQ(session.differences(got, expected), 0U);
     EXPECT_EQ(odd, std::ranges::count_if(expected, [](int value) { return value % 2 == 1; }));
+  });
+}
+
+TEST_F(Primitives, GatherTakesValuesOfAnySize) {
+  for_random_graphs([](Session& session, Case& of) {
+    std::vector<Wide> sent(of.lists.size());
+    std::vector<Wide> expected(sent.size());
+    for (std::size_t u = 0; u < sent.size(); ++u) {
+      sent[u] = {1, 0, static_cast<std::uint32_t>(u)};
+      for (const auto& [v, weight] : of.lists[u]) {
+        expected[v] = Add()(expected[v], sent[u]);
+      }
+    }
+    const auto is_wrong = [&](Vertex v, Wide total) { return total != expected[session.ids[v]]; };
+    EXPECT_EQ(gather(session.array_of(sent), Add(), along(of.direction), is_wrong), 0U);
   });
 }
 

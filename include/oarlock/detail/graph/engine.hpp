@@ -12,6 +12,7 @@
 #include <variant>
 
 #include "oarlock/detail/graph/arc_block.hpp"
+#include "oarlock/detail/graph/messages.hpp"
 #include "oarlock/graph/frontier.hpp"
 #include "oarlock/world.hpp"
 
@@ -23,22 +24,14 @@ namespace oarlock::detail {
 
 Team& team_of(graph::Engine& engine);
 World& world_of(graph::Engine& engine);
-std::uint64_t vertices_of(graph::Engine& engine);
-Range own_of(graph::Engine& engine);
+const Runs& own_of(graph::Engine& engine);
 unsigned owner_of(graph::Engine& engine, std::uint64_t vertex);
 
-/// Zeroed, and charged to the budget while it lives.
-std::shared_ptr<void> allocate(graph::Engine& engine, std::uint64_t bytes);
-
-/// What an array holds at the places of other ranks' vertices, where a push combines what it will
-/// send.
-struct Mirrors {
-  /// The bits of the value in all of them, if that is known.
-  std::optional<std::uint64_t> filled_with;
-};
-
-/// Collective: completes an array with the other ranks' values, and returns their number.
-std::uint64_t share_values(graph::Engine& engine, void* values, std::size_t value_bytes);
+/// Zeroed, and charged to the budget while it lives. It is indexed by any vertex's number, but only
+/// the rank's own vertices and its mirrors may be used.
+std::shared_ptr<graph::VertexMemory> allocate_values(graph::Engine& engine,
+                                                     std::size_t value_bytes);
+void* data_of(const graph::VertexMemory& values);
 
 /// Written as real numbers, with infinity for the largest.
 struct DepthValues {
@@ -51,12 +44,14 @@ struct SetRoots {
   std::span<const V> values;
 };
 
+/// Each spans all vertices, and is valid for the rank's own.
 using VertexValues =
     std::variant<DepthValues, SetRoots<std::uint32_t>, SetRoots<std::uint64_t>,
                  std::span<const Vertex>, std::span<const std::int32_t>,
                  std::span<const std::uint32_t>, std::span<const std::int64_t>,
                  std::span<const std::uint64_t>, std::span<const float>, std::span<const double>>;
 
+/// Collective.
 void write_values(graph::Engine& engine, const VertexValues& values, const std::string& path,
                   const std::string& column);
 
@@ -66,8 +61,9 @@ void visit_degrees(graph::Engine& engine, Direction direction, Weights weights,
                    const VisitDegrees& visit);
 
 SubsetHandle new_subset(graph::Engine& engine);
-/// Collective.
-Frontier to_frontier(graph::Engine& engine, SubsetHandle subset);
+/// Collective, unless the `size` on all ranks is given.
+Frontier to_frontier(graph::Engine& engine, SubsetHandle subset,
+                     std::optional<std::uint64_t> size = std::nullopt);
 Members members_of(const Frontier& frontier);
 
 /// The edges along which values travel.
@@ -80,6 +76,13 @@ ArcTypes arc_types(graph::Engine& engine, Weights weights);
 
 /// Collective.
 bool should_pull(const Frontier& frontier, Route route);
+
+/// These are as in graph::Mirrors, and come before a visit.
+HeldVertices hold_mirrors(graph::Engine& engine, graph::VertexMemory& values,
+                          std::span<const std::byte> identity, bool keeps_sent);
+bool share_values(graph::Engine& engine, graph::VertexMemory& values, Route route);
+/// Without words for all vertices.
+std::optional<Bits> share_members(const Frontier& frontier);
 
 /// Visits the arcs that leave this rank's vertices of `frontier`.
 void visit_departures(const Frontier& frontier, Route route, const VisitBlock& visit);
@@ -112,11 +115,10 @@ struct PushTargets {
     bool may_fuse() const { return queued < queue.size() && fused < 2 * reached + 2048; }
   };
 
-  /// The vertices in either subset.
+  /// The vertices in `changed`.
   Bits marks;
-  VertexSubset& own;
-  VertexSubset& foreign;
-  /// Set for keys, which only fall. A mirror then keeps the best key that has been sent.
+  VertexSubset& changed;
+  /// Set for the keys of buckets.
   BucketWorker* workers = nullptr;
   /// The end of the current bucket, if it is to be fused. Then every block has all the rank's arcs.
   double fused_below = -HUGE_VAL;
@@ -124,12 +126,6 @@ struct PushTargets {
 
 /// Collective: as Buckets::take(), for a bucket that the next push may fuse.
 Frontier take_to_fuse(graph::BucketQueue& buckets, Route route);
-PushTargets targets_of(graph::BucketQueue& buckets, Route route, VertexSubset& foreign);
-
-/// Collective. Sends `take(vertex)` for each foreign vertex to its owner, which calls
-/// `give(worker, vertex, bits)`.
-void send_to_owners(graph::Engine& engine, const PushTargets& targets,
-                    const std::function<std::uint64_t(std::uint64_t)>& take,
-                    const std::function<void(unsigned, std::uint64_t, std::uint64_t)>& give);
+PushTargets targets_of(graph::BucketQueue& buckets, Route route);
 
 }  // namespace oarlock::detail

@@ -9,12 +9,11 @@
 
 namespace oarlock::detail {
 
-/// From the members of `frontier`. `from` has all ranks' values, and may be `into`.
+/// From the `senders`, or without words from all vertices. `from` has the mirrors of its sources,
+/// and may be `into`.
 template <class T, class Combine, class Cross>
-void pull(const Frontier& frontier, const T* from, T* into, const Combine& combine,
+void pull(graph::Engine& engine, Bits senders, const T* from, T* into, const Combine& combine,
           const Edges<Cross>& edges, VertexSubset& changed) {
-  graph::Engine& engine = frontier.engine();
-  const Bits senders = frontier.subset() != nullptr ? frontier.subset()->shared_bits() : Bits();
   const Bits marks = changed.fill_bitmap();
   arc_types(engine, edges.weights).template dispatch<weighs<Cross>>([&]<class V, class W>() {
     const auto visit = [&](unsigned, const ArcBlock& block) {
@@ -164,13 +163,18 @@ std::optional<std::size_t> sum_tiles(const ArcBlock& block, Range run, const Ter
   return done;
 }
 
+template <class T, class Combine>
+inline constexpr bool sums_reals =
+    std::is_same_v<Combine, Sum> && std::is_floating_point_v<T> && sizeof(T) <= sizeof(double);
+
+template <class T, class Combine>
+using TotalOf = std::conditional_t<sums_reals<T, Combine>, double, T>;
+
 /// A run's vertices are applied while their totals are still in the processor's cache.
 template <class T, class Combine, class Cross, class Apply>
 std::uint64_t gather_and_apply(graph::Engine& engine, const T* from, const Combine& combine,
                                const Edges<Cross>& edges, const Apply& apply) {
-  constexpr bool sums_reals =
-      std::is_same_v<Combine, Sum> && std::is_floating_point_v<T> && sizeof(T) <= sizeof(double);
-  using Total = std::conditional_t<sums_reals, double, T>;
+  using Total = TotalOf<T, Combine>;
   using Applied = std::invoke_result_t<const Apply&, Vertex, T>;
   static_assert(std::is_void_v<Applied> || std::is_same_v<Applied, bool>,
                 "apply returns nothing or a bool");
@@ -209,7 +213,7 @@ std::uint64_t gather_and_apply(graph::Engine& engine, const T* from, const Combi
         return cross_arc<W>(cross, from[static_cast<const V*>(block.targets)[arc]], block, arc);
       };
       std::optional<std::size_t> ended;
-      if constexpr (sums_reals) {
+      if constexpr (sums_reals<T, Combine>) {
         if (!worker.has_lost_digits && !has_easy_lists(block, run)) {
           ended = sum_tiles<V>(block, run, term, from, worker.carry, totals);
           worker.has_lost_digits = !ended;

@@ -1,7 +1,9 @@
 // Pushes values along a frontier's arcs, and combines them at the targets with atomic operations.
 //
-// A value for another rank's vertex is combined in that vertex's mirror, so that each rank sends an
-// owner at most one for it in a step.
+// A value for another rank's vertex is combined in that vertex's mirror, which is sent at the end
+// of the step. Without a mirror it is sent at once. So is a key of buckets that is lower than its
+// mirror: keys only fall, so the mirror then keeps it, and holds back all that are no lower. That
+// needs an owner who avoids no vertex.
 #pragma once
 
 #include <atomic>
@@ -41,13 +43,20 @@ bool changes(const Combine& combine, const T& held, const T& value) {
   }
 }
 
+/// Returns the value that it has replaced, if it has changed any.
 template <class T, class Combine>
-void fill_mirrors(const VertexArray<T>& array, const Combine& combine) {
-  const T identity = combine.template identity<T>();
-  if (std::exchange(array.mirrors().filled_with, bits_of(identity)) == bits_of(identity)) return;
-  const Range own = own_of(array.engine());
-  std::fill(array.data(), array.data() + own.first, identity);
-  std::fill(array.data() + own.last, array.data() + vertices_of(array.engine()), identity);
+std::optional<T> combine_into(T& target, const T& value, const Combine& combine) {
+  const std::atomic_ref place(target);
+  for (T held = place.load(std::memory_order_relaxed); changes(combine, held, value);) {
+    if (place.compare_exchange_weak(held, combine(held, value))) return held;
+  }
+  return std::nullopt;
+}
+
+template <class T>
+HeldVertices hold_mirrors(const VertexArray<T>& array, const T& identity, bool keeps_sent = false) {
+  return hold_mirrors(array.engine(), array.memory(), std::as_bytes(std::span(&identity, 1)),
+                      keeps_sent);
 }
 
 /// Gives `visit` the queued vertices in `block`, in rounds until it queues no more.
@@ -63,42 +72,51 @@ void drain_queue(PushTargets::BucketWorker& worker, const ArcBlock& block, const
   }
 }
 
+/// Lists one of the rank's vertices, whose value has changed. A worker changes a value and then
+/// tests the mark, while one that fuses clears the mark and then reads the value. All four are
+/// sequentially consistent, so that one of the two sees the other's change.
+inline void list_target(const PushTargets& targets, unsigned worker, std::uint64_t vertex,
+                        bool is_new, bool may_fuse) {
+  PushTargets::BucketWorker* const fusing =
+      targets.workers != nullptr ? targets.workers + worker : nullptr;
+  if (fusing != nullptr && is_new) ++fusing->reached;
+  if (!targets.marks.claim<std::memory_order_seq_cst>(vertex)) return;
+  if (fusing != nullptr && may_fuse && fusing->may_fuse()) {
+    fusing->queue[fusing->queued++] = vertex;
+  } else {
+    targets.changed.append(worker, vertex);
+  }
+}
+
+/// Collective. Returns how many vertices all ranks have in `targets.changed`.
 template <class T, class Combine, class Cross>
-void push(const Frontier& frontier, const T* from, VertexArray<T>& array, const Combine& combine,
-          const Edges<Cross>& edges, const PushTargets& targets) {
+std::uint64_t push(const Frontier& frontier, const T* from, VertexArray<T>& array,
+                   const Combine& combine, const Edges<Cross>& edges, const PushTargets& targets) {
   graph::Engine& engine = frontier.engine();
-  const bool is_alone = world_of(engine).size() == 1;
-  if (!is_alone) fill_mirrors(array, combine);
   T* const into = array.data();
   const T identity = combine.template identity<T>();
-  const Range own = own_of(engine);
+  const bool keeps_sent = targets.workers != nullptr && edges.avoided == nullptr;
+  const HeldVertices held = hold_mirrors(array, identity, keeps_sent);
   const Bits avoided = edges.avoided != nullptr ? edges.avoided->bits() : Bits();
 
-  double fused_below = targets.fused_below;
-
-  // Out of line, so that the loop over arcs keeps its registers. It changes a value and then tests
-  // the mark, while a worker that fuses clears the mark and then reads the value. All four are
-  // sequentially consistent, so that one of the two sees the other's change.
-  const auto deliver = [&](unsigned worker, std::uint64_t vertex,
-                           T value) __attribute__((noinline)) {
+  const auto deliver = [&](unsigned worker, std::uint64_t vertex, T value, bool may_fuse = false) {
     if (avoided.words != nullptr && avoided.test(vertex)) return;
-    const std::atomic_ref place(into[vertex]);
-    for (T held = place.load(std::memory_order_relaxed); changes(combine, held, value);) {
-      if (!place.compare_exchange_weak(held, combine(held, value))) continue;
-      PushTargets::BucketWorker* const fusing =
-          targets.workers != nullptr ? targets.workers + worker : nullptr;
-      if (fusing != nullptr && bits_of(held) == bits_of(identity)) ++fusing->reached;
-      if (!targets.marks.claim<std::memory_order_seq_cst>(vertex)) return;
-      if (!own.contains(vertex)) return targets.foreign.append(worker, vertex);
+    if (const std::optional<T> old = combine_into(into[vertex], value, combine))
+      list_target(targets, worker, vertex, bits_of(*old) == bits_of(identity), may_fuse);
+  };
+  Messages<T> messages(engine, deliver);
+  // Out of line, so that the loop over arcs keeps its registers.
+  const auto change = [&](unsigned worker, std::uint64_t to, T value) __attribute__((noinline)) {
+    if (held.own->contains(to)) {
       if constexpr (std::is_same_v<T, double>) {
-        if (fusing != nullptr && value < fused_below && fusing->may_fuse()) {
-          fusing->queue[fusing->queued++] = vertex;
-          return;
-        }
+        return deliver(worker, to, value, value < targets.fused_below);
+      } else {
+        return deliver(worker, to, value);
       }
-      targets.own.append(worker, vertex);
-      return;
     }
+    const std::optional<T> old = combine_into(into[to], value, combine);
+    if (old && keeps_sent) return messages.post(worker, to, value);
+    if (old && bits_of(*old) == bits_of(identity)) messages.note_change(worker, to);
   };
   arc_types(engine, edges.weights).template dispatch<weighs<Cross>>([&]<class V, class W>() {
     const auto visit = [&](unsigned worker, const ArcBlock& block) {
@@ -111,19 +129,23 @@ void push(const Frontier& frontier, const T* from, VertexArray<T>& array, const 
           __builtin_prefetch(into + ends.back());
         }
       };
-      const auto send = [&, block, worker, into](std::uint64_t vertex,
-                                                 const T sent) __attribute__((always_inline)) {
+      const auto send = [&, block, worker, into, held](
+                            std::uint64_t vertex, const T sent) __attribute__((always_inline)) {
         const V* const ends = static_cast<const V*>(block.targets);
         const std::size_t last = block.end_of(vertex);
         for (std::size_t arc = block.begin_of(vertex); arc < last; ++arc) {
           const T value = cross_arc<W>(edges.cross, sent, block, arc);
-          if (changes(combine, load_relaxed(into[ends[arc]]), value)) [[unlikely]]
-            deliver(worker, ends[arc], value);
+          if (!held.contains(ends[arc])) [[unlikely]] {
+            messages.post(worker, ends[arc], value);
+          } else if (changes(combine, load_relaxed(into[ends[arc]]), value)) [[unlikely]] {
+            change(worker, ends[arc], value);
+          }
         }
       };
       block.for_each_vertex<V, W>(
           [send, from](std::uint64_t vertex) { send(vertex, load_relaxed(from[vertex])); },
           prepare);
+      messages.poll(worker);
       if constexpr (std::is_same_v<T, double>) {
         if (targets.workers == nullptr) return;
         drain_queue(targets.workers[worker], block, [&](const ArcBlock& fused) {
@@ -138,19 +160,14 @@ void push(const Frontier& frontier, const T* from, VertexArray<T>& array, const 
     };
     visit_departures(frontier, {edges.direction, edges.weights}, std::cref(visit));
   });
-  if (is_alone) return;
-
-  fused_below = -HUGE_VAL;
-  const auto take = [&](std::uint64_t vertex) {
-    return bits_of(targets.workers != nullptr ? into[vertex]
-                                              : std::exchange(into[vertex], identity));
+  const auto empty_mirrors = [&](unsigned worker, Range mirrors) {
+    for (const std::uint64_t vertex : mirrors) {
+      if (bits_of(load_relaxed(into[vertex])) == bits_of(identity)) continue;
+      messages.post(worker, vertex, std::atomic_ref(into[vertex]).exchange(identity));
+    }
   };
-  const auto give = [&](unsigned worker, std::uint64_t vertex, std::uint64_t bits) {
-    T value = identity;
-    std::memcpy(static_cast<void*>(&value), &bits, sizeof(T));
-    deliver(worker, vertex, value);
-  };
-  send_to_owners(engine, targets, std::cref(take), std::cref(give));
+  if (!keeps_sent) messages.visit_changes(held.mirrored, std::cref(empty_mirrors));
+  return messages.finish([&] { return targets.changed.count(); });
 }
 
 }  // namespace oarlock::detail

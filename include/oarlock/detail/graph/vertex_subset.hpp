@@ -6,14 +6,17 @@
 #include <bit>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "oarlock/detail/graph/runs.hpp"
 #include "oarlock/parallel.hpp"
 
 namespace oarlock::graph {
 class Engine;
-}
+class VertexMemory;
+}  // namespace oarlock::graph
 
 namespace oarlock::detail {
 
@@ -60,14 +63,16 @@ void for_each_bit(std::uint64_t word, std::uint64_t first, const Visit& visit) {
   }
 }
 
-/// The vertices of a set, as a list, a bitmap, or with neither, all of `range`.
+/// The vertices of a set: a list, the set bits in `runs` of words, or with neither, all of `runs`.
 struct Members {
-  Range range;
+  /// What a loop over them counts: places in the list, or in the runs.
+  std::uint64_t places = 0;
+  const Runs* runs = nullptr;
   const std::uint64_t* list = nullptr;
   const std::uint64_t* words = nullptr;
 
-  /// What a loop over them counts: places in the list, words, or vertices.
-  Range places() const { return range; }
+  static Members of(const Runs& vertices) { return {vertices.size(), &vertices}; }
+
   std::size_t grain() const { return words != nullptr ? 8 : 64; }
 
   template <class Visit>
@@ -77,16 +82,26 @@ struct Members {
         visit(vertex);
       }
     } else if (words != nullptr) {
-      for (const std::size_t word : some) {
-        for_each_bit(words[word], word * 64, visit);
-      }
+      runs->for_places(some, [&](Range run) __attribute__((always_inline)) {
+        for (const std::size_t word : run) {
+          for_each_bit(words[word], word * 64, visit);
+        }
+      });
     } else {
-      for (std::uint64_t vertex = some.first; vertex < some.last; ++vertex) {
-        visit(vertex);
-      }
+      runs->for_places(some, [&](Range run) __attribute__((always_inline)) {
+        for (std::uint64_t vertex = run.first; vertex < run.last; ++vertex) {
+          visit(vertex);
+        }
+      });
     }
   }
 };
+
+/// Calls `visit(Range)` for pieces of the runs, on all workers.
+template <class Visit>
+void for_each_run(Team& team, const Runs& runs, const Visit& visit, const LoopOptions& options) {
+  parallel_for(team, runs.size(), [&](Chunk places) { runs.for_places(places, visit); }, options);
+}
 
 /// Calls `visit(worker, vertex)` for each, on all workers.
 template <class Visit>
@@ -96,12 +111,11 @@ void for_each_member(Team& team, const Members& members, const Visit& visit) {
     const Visit own = visit;
     members.for_each(chunk, [&](std::uint64_t vertex) { own(chunk.worker, vertex); });
   };
-  parallel_for(team, members.places(), visit_chunk,
-               {.grain = members.grain(), .name = "vertex map"});
+  parallel_for(team, members.places, visit_chunk, {.grain = members.grain(), .name = "vertex map"});
 }
 
-/// A list in no particular order that turns into a bitmap when it overflows, as Ligra's does. It is
-/// filled in loops, and read after seal().
+/// Some of this rank's vertices: a list in no particular order that turns into a bitmap when it
+/// overflows, as Ligra's does. It is filled in loops, and read after seal().
 class VertexSubset {
  public:
   explicit VertexSubset(graph::Engine& engine);
@@ -127,19 +141,22 @@ class VertexSubset {
     return mark_members();
   }
 
+  /// How many have been appended, also before seal().
+  std::uint64_t count() const;
+
   void seal();
   void clear();
 
   std::uint64_t size() const { return size_; }
   bool has_list() const { return has_list_; }
   std::span<std::uint64_t> list() const { return {list_, size_}; }
-  /// Of those in `vertices`, which must be all that the list has.
-  Members members(Range vertices) const;
+  Members members() const;
 
   /// Makes the bitmap, if it is not there.
   Bits bits();
-  /// Collective: the same, with the other ranks' members too.
-  Bits shared_bits();
+
+  /// Set on all ranks if it is known that only this one has members.
+  std::optional<unsigned> only_rank;
 
  private:
   struct alignas(64) Stage {
@@ -152,14 +169,14 @@ class VertexSubset {
 
   graph::Engine& engine_;
   std::uint64_t capacity_;
-  std::shared_ptr<void> memory_;
+  std::shared_ptr<graph::VertexMemory> bitmap_;
+  std::shared_ptr<void> list_memory_;
   Bits bits_;
   std::uint64_t* list_;
   std::vector<Stage> stages_;
   bool has_list_ = true;
   /// Otherwise the bitmap is zero, but for the vertices that the list had no room for.
   bool has_bits_ = false;
-  bool has_foreign_bits_ = false;
   alignas(64) std::uint64_t size_ = 0;
 };
 

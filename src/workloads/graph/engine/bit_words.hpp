@@ -9,11 +9,7 @@
 namespace oarlock::graph {
 
 using detail::Bits;
-
-/// The words of a range that starts at a multiple of 64, or is empty.
-inline Range words_of(Range vertices) {
-  return {Bits::words_for(vertices.first), Bits::words_for(vertices.last)};
-}
+using detail::Runs;
 
 /// The word whose bit i says whether `first + i` is below `end` and satisfies `holds`.
 template <class Holds>

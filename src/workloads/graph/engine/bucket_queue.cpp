@@ -32,11 +32,12 @@ std::uint64_t BucketQueue::bytes_for(std::uint64_t vertices) {
          (most_levels + 3) * VertexSubset::bytes_for(vertices);
 }
 
-BucketQueue::BucketQueue(Engine& engine, const double* keys)
+BucketQueue::BucketQueue(Engine& engine, VertexMemory& keys)
     : engine_(engine),
-      keys_(keys),
-      memory_(engine.allocate(Bits::words_for(engine.vertices()) * sizeof(std::uint64_t))),
-      listed_{static_cast<std::uint64_t*>(memory_.get())},
+      key_memory_(keys.shared_from_this()),
+      keys_(keys.as<double>()),
+      memory_(engine, 1),
+      listed_{memory_.as<std::uint64_t>()},
       near_(engine.new_subset()),
       workers_(engine.job().team.size()) {}
 
@@ -49,11 +50,12 @@ void BucketQueue::insert(const Frontier& vertices) {
                           });
 }
 
-detail::PushTargets BucketQueue::targets(Route route, VertexSubset& foreign) {
+detail::PushTargets BucketQueue::targets(Route route) {
   route_ = route;
   const double bound = std::exchange(fused_below_, -infinity);
-  const bool fuses = bound > -infinity && engine_.arcs(route, Pattern::chosen_vertices).is_plain();
-  return {listed_, *near_, foreign, workers_.data(), fuses ? bound : -infinity};
+  const bool fuses =
+      bound > -infinity && engine_.arcs(route, Pattern::chosen_vertices).is_one_block();
+  return {listed_, *near_, workers_.data(), fuses ? bound : -infinity};
 }
 
 Frontier BucketQueue::take(bool may_fuse) {
@@ -82,14 +84,14 @@ void BucketQueue::refill_near() {
     const auto bring = [this, above = level.above](unsigned worker, std::uint64_t vertex) {
       if (keys_[vertex] > above && listed_.claim(vertex)) near_->append(worker, vertex);
     };
-    detail::for_each_member(engine_.job().team, level.vertices->members(engine_.own()), bring);
+    detail::for_each_member(engine_.job().team, level.vertices->members(), bring);
   }
 }
 
 double BucketQueue::wanted_arcs(const Adjacency& side) {
   Job& job = engine_.job();
   // A few arcs for each near vertex pay for going through the list.
-  auto wanted = static_cast<double>(5 * near_->size() / 2 + 1024 * job.team.size());
+  auto wanted = static_cast<double>(5 * near_->size() + std::uint64_t{2048} * job.team.size()) / 2;
   // Once the pending vertices' lines outgrow the cache, a step costs its reads, and vertices that
   // share a line are best taken together.
   if (side.is_on_storage() &&
@@ -101,8 +103,9 @@ double BucketQueue::wanted_arcs(const Adjacency& side) {
   // times. In memory that uses threads which would be idle, but on storage each time is a read.
   if (taken_ > reached_ * (side.is_on_storage() ? 2 : std::max(job.team.size(), 2U))) {
     most_arcs_ = std::max(least_bucket_arcs, 0.75 * most_arcs_.value_or(wanted));
-  } else if (most_arcs_ && (*most_arcs_ *= 1.02) > wanted) {
-    most_arcs_.reset();
+  } else if (most_arcs_) {
+    *most_arcs_ *= 1.02;
+    if (*most_arcs_ > wanted) most_arcs_.reset();
   }
   return std::min(wanted, most_arcs_.value_or(wanted));
 }
@@ -114,7 +117,7 @@ void BucketQueue::draw_sample(const Adjacency& side) {
     sample_.emplace_back(keys_[vertex], side.estimate_degree(vertex));
   };
   sample_.clear();
-  const detail::Members members = near_->members(engine_.own());
+  const detail::Members members = near_->members();
   if (members.list != nullptr) {
     for (std::size_t at = 0; at < size; at += stride) {
       draw(members.list[at]);
@@ -122,8 +125,7 @@ void BucketQueue::draw_sample(const Adjacency& side) {
   } else {
     // Whole words, so that the sample is fair however the bits are spread.
     for (std::size_t shift = 0; sample_.empty(); ++shift) {
-      for (std::size_t word = members.range.first + shift; word < members.range.last;
-           word += stride) {
+      for (std::size_t word = shift; word < members.places; word += stride) {
         members.for_each({word, word + 1}, draw);
       }
     }
@@ -156,7 +158,7 @@ double BucketQueue::choose_bound(bool may_fuse) {
   const double wanted = wanted_arcs(side);
   const auto size = static_cast<double>(near_->size());
   const std::uint64_t largest_degree = engine_.job().graph.info().largest_degree;
-  if (may_fuse && side.is_plain() && !most_arcs_ && largest_degree <= most_fused_degree &&
+  if (may_fuse && side.is_one_block() && !most_arcs_ && largest_degree <= most_fused_degree &&
       far_.empty()) {
     draw_sample(side);
     if (std::isfinite(sample_.back().first - sample_.front().first))
@@ -197,7 +199,7 @@ void BucketQueue::divide_near(double bound, VertexSubset& bucket) {
     if (key < infinity && level != far_.end() && level->marks.claim(vertex))
       level->vertices->append(worker, vertex);
   };
-  detail::for_each_member(engine_.job().team, near_->members(engine_.own()), place);
+  detail::for_each_member(engine_.job().team, near_->members(), place);
   near_ = std::move(postponed);
 }
 

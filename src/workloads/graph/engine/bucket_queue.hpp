@@ -9,14 +9,18 @@ namespace oarlock::graph {
 
 class BucketQueue {
  public:
-  BucketQueue(Engine& engine, const double* keys);
+  BucketQueue(Engine& engine, VertexMemory& keys);
+  /// The keys may rise again, and then what their mirrors have sent no longer counts.
+  ~BucketQueue() { key_memory_->prefix = {}; }
+  BucketQueue(const BucketQueue&) = delete;
+  BucketQueue& operator=(const BucketQueue&) = delete;
 
   /// With the frontier that take() returns.
   static std::uint64_t bytes_for(std::uint64_t vertices);
 
   void insert(const Frontier& vertices);
   /// The edges of `route` also size the next bucket.
-  detail::PushTargets targets(Route route, VertexSubset& foreign);
+  detail::PushTargets targets(Route route);
 
   /// Collective.
   Frontier take(bool may_fuse = false);
@@ -43,9 +47,10 @@ class BucketQueue {
   void divide_near(double bound, VertexSubset& bucket);
 
   Engine& engine_;
+  std::shared_ptr<VertexMemory> key_memory_;
   const double* keys_;
   Route route_{Direction::out, Weights::ignored};
-  std::shared_ptr<void> memory_;
+  VertexMemory memory_;
   /// The vertices in `near_`.
   Bits listed_;
   SubsetHandle near_;

@@ -50,11 +50,19 @@ Degrees::Degrees(Graph& graph, Direction direction) {
   static_assert(Codes::first_hub == graph::least_hub_degree && Codes::first_hub + 64 == 256);
   graph::Engine& engine = graph.engine();
   const graph::GraphDataset& dataset = engine.job().graph;
-  const std::uint64_t most_hubs = dataset.info().hubs;
-  memory_ = engine.allocate(bytes_for(graph.vertices(), most_hubs));
-  auto* const hub_starts = static_cast<std::uint64_t*>(memory_.get());
-  std::uint64_t* const hubs = hub_starts + detail::Bits::words_for(graph.vertices());
-  auto* const codes = reinterpret_cast<std::uint8_t*>(hubs + most_hubs);
+  const std::uint64_t most_hubs = std::min(dataset.info().hubs, engine.own().size());
+  struct Memory {
+    graph::VertexMemory codes;
+    /// A word for every 64 vertices.
+    graph::VertexMemory hub_starts;
+    std::shared_ptr<void> hubs;
+  };
+  const auto memory = std::make_shared<Memory>(
+      Memory{{engine, 8}, {engine, 1}, engine.allocate(most_hubs * sizeof(std::uint64_t))});
+  memory_ = memory;
+  auto* const hub_starts = memory->hub_starts.as<std::uint64_t>();
+  auto* const hubs = static_cast<std::uint64_t*>(memory->hubs.get());
+  auto* const codes = memory->codes.as<std::uint8_t>();
   codes_ = {codes, hub_starts, most_hubs > 0 ? hubs : nullptr};
 
   // One worker has all 64 vertices, in order.

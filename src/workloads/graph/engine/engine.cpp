@@ -21,21 +21,45 @@ std::optional<Direction> direction_to_balance(const Footprint& footprint) {
   return footprint.reads == Footprint::Reads::out_edges ? Direction::out : Direction::in;
 }
 
-}  // namespace
-
-std::uint64_t state_bytes(const GraphShape& graph, const Footprint& footprint) {
-  return graph.vertices *
-             (footprint.value_bytes + footprint.disjoint_sets * 2 * graph.vertex_bytes) +
-         footprint.degrees * Degrees::bytes_for(graph.vertices, graph.hubs) +
-         footprint.frontiers * VertexSubset::bytes_for(graph.vertices) +
-         footprint.vertex_sets * VisitedSet::bytes_for(graph.vertices, graph.vertex_bytes) +
-         footprint.buckets * BucketQueue::bytes_for(graph.vertices);
+/// Of the vertex arrays and the sets of a rank that has `own` vertices.
+std::uint64_t state_bytes(const GraphShape& graph, const Footprint& footprint, std::uint64_t own,
+                          unsigned ranks) {
+  // Among ranks, a gather() may have to add up totals, and a pull needs a copy of its frontier.
+  const bool keeps_totals = ranks > 1 && footprint.reads == Footprint::Reads::in_edges;
+  return own * (footprint.value_bytes + footprint.disjoint_sets * 2 * graph.vertex_bytes +
+                (keeps_totals ? sizeof(double) : 0)) +
+         (ranks > 1 ? Bits::words_for(own) * sizeof(std::uint64_t) : 0) +
+         footprint.degrees * Degrees::bytes_for(own, std::min(graph.hubs, own)) +
+         footprint.frontiers * VertexSubset::bytes_for(own) +
+         footprint.vertex_sets * VisitedSet::bytes_for(own, graph.vertex_bytes) +
+         footprint.buckets * BucketQueue::bytes_for(own);
 }
 
-std::uint64_t least_memory_bytes(const GraphShape& graph, const Footprint& footprint) {
+/// Collective. To even out the work, a rank may own up to twice its share, if that takes no more
+/// than half of what the share would leave of its budget.
+std::uint64_t most_own_vertices(Job& job, const Footprint& footprint) {
+  const GraphShape graph = job.graph.shape();
+  const unsigned ranks = job.world.size();
+  const std::uint64_t share = VertexPartition::even_share(graph.vertices, ranks);
+  const std::uint64_t least = least_memory_bytes(graph, footprint, ranks);
+  const auto spare = static_cast<double>(std::max(job.edge_memory_bytes, least) - least);
+  const double more = std::min(spare / 2 / static_cast<double>(least), 1.0);
+  return job.world.all_reduce(share + static_cast<std::uint64_t>(more * static_cast<double>(share)),
+                              Reduction::min);
+}
+
+}  // namespace
+
+std::uint64_t least_memory_bytes(const GraphShape& graph, const Footprint& footprint,
+                                 unsigned ranks) {
   const bool both_ways = graph.directed && footprint.reads == Footprint::Reads::both;
-  return state_bytes(graph, footprint) + (both_ways ? 2 : 1) * PageIndex::bytes_for(graph.pages) +
-         least_cache_bytes;
+  // A rank's runs may have a few times their share of the pages, and each has an index of its own.
+  const std::uint64_t index_bytes =
+      ranks == 1 ? PageIndex::bytes_for(graph.pages)
+                 : PageIndex::bytes_for(std::min(graph.pages, 4 * graph.pages / ranks) + 4) +
+                       2 * PageIndex::bytes_for(0);
+  return state_bytes(graph, footprint, VertexPartition::even_share(graph.vertices, ranks), ranks) +
+         (both_ways ? 2 : 1) * index_bytes + least_cache_bytes;
 }
 
 machine::Share afford_workers(const machine::Share& share, std::uint64_t least_bytes) {
@@ -64,12 +88,27 @@ void check_same_graph(const GraphDataset& graph, bool hosts_have_copies, World& 
 
 Engine::Engine(Job job, const Footprint& footprint)
     : job_(std::move(job)),
-      part_(balance_arcs(job_, direction_to_balance(footprint))),
+      partition_(job_, direction_to_balance(footprint), most_own_vertices(job_, footprint)),
       vertex_bytes_(job_.graph.vertex_bytes()),
       weight_bytes_{0, widened_weight_bytes(job_.graph.weight_bytes(Weights::lengths)),
                     widened_weight_bytes(job_.graph.weight_bytes(Weights::strengths))},
-      budget_bytes_(job_.edge_memory_bytes) {
-  set_aside(std::min(budget_bytes_, state_bytes(job_.graph.shape(), footprint)));
+      budget_bytes_(job_.edge_memory_bytes),
+      // A GPU's results pass through arrays of all vertices.
+      footprint_bytes_(job_.gpu.device ? state_bytes(job_.graph.shape(), footprint, vertices(), 1)
+                                       : state_bytes(job_.graph.shape(), footprint, own().size(),
+                                                     job_.world.size())) {
+  for (const Direction direction : {Direction::out, Direction::in}) {
+    std::uint64_t bytes = 0;
+    for (const Range& run : own().runs) {
+      if (run.empty() && &run != own().runs.data()) break;
+      const PagesAndArcs located = locate_pages(job_.graph, direction, run);
+      own_arcs_.at(static_cast<std::size_t>(direction)) += located.arcs.size();
+      bytes += PageIndex::bytes_for(located.pages.size());
+    }
+    index_bytes_ = std::max(index_bytes_, bytes);
+  }
+  if (job_.world.size() > 1) postbox_.emplace(job_, partition_);
+  set_aside(std::min(budget_bytes_, footprint_bytes_));
   start_progress("step", 0);
 }
 
@@ -81,9 +120,9 @@ detail::ArcTypes Engine::arc_types(Weights weights) const {
 
 void Engine::refuse_budget(std::uint64_t needed) const {
   throw_input_error(
-      "a budget of {} is too small: the algorithm keeps at least {} for {} vertices in each rank; "
+      "a budget of {} is too small: the algorithm keeps at least {} for a rank's {} vertices; "
       "raise --memory or GraphOptions::memory_bytes",
-      format_size(budget_bytes_), format_size(needed), format_count(vertices()));
+      format_size(budget_bytes_), format_size(needed), format_count(own().size()));
 }
 
 void Engine::set_aside(std::uint64_t bytes) {
@@ -94,7 +133,7 @@ void Engine::set_aside(std::uint64_t bytes) {
 /// With room for a few frontiers more, the first steps need not close the edges again.
 std::uint64_t Engine::with_slack(std::uint64_t state_bytes) const {
   return state_bytes +
-         std::min(4 * VertexSubset::bytes_for(vertices()), (budget_bytes_ - state_bytes) / 16);
+         std::min(4 * VertexSubset::bytes_for(own().size()), (budget_bytes_ - state_bytes) / 16);
 }
 
 /// Only once the edges have been read twice over, so that an array which comes and goes in a loop
@@ -110,23 +149,34 @@ void Engine::take_back_freed() {
   job_.edge_memory_bytes = spare;
 }
 
-std::shared_ptr<void> Engine::charge(std::shared_ptr<void> owner, void* data, std::uint64_t bytes) {
+std::uint64_t Engine::room_beside(std::uint64_t state_bytes) const {
+  const std::uint64_t least =
+      std::max(state_bytes, footprint_bytes_) + 2 * index_bytes_ + least_cache_bytes;
+  return (std::max(budget_bytes_, least) - least) / 2;
+}
+
+std::shared_ptr<void> Engine::charge(std::uint64_t bytes) {
+  // The margin lets mirrors that have just filled their room outlast a few frontiers.
+  const std::uint64_t room = room_beside(*charged_bytes_ - mirrors_.bytes() + bytes);
+  mirrors_.shrink_to(room + room / 2);
+  return charge_mirrors(bytes);
+}
+
+std::shared_ptr<void> Engine::charge_mirrors(std::uint64_t bytes) {
   const std::uint64_t total = *charged_bytes_ + bytes;
   if (total + least_cache_bytes > budget_bytes_)
-    refuse_budget(total + index_bytes() + least_cache_bytes);
+    refuse_budget(total + index_bytes_ + least_cache_bytes);
   if (total > budget_bytes_ - job_.edge_memory_bytes) set_aside(with_slack(total));
   *charged_bytes_ = total;
-  return {data, [owner = std::move(owner), bytes, charged = charged_bytes_](void*) mutable {
-            owner.reset();
-            *charged -= bytes;
-          }};
+  return {nullptr, [bytes, charged = charged_bytes_](void*) { *charged -= bytes; }};
 }
 
 std::shared_ptr<void> Engine::allocate(std::uint64_t bytes) {
-  // Pages that nobody has touched are not resident, so the edges are closed in time.
-  Buffer<std::byte> buffer(bytes);
-  machine::interleave(buffer.span());
-  return adopt(std::move(buffer));
+  std::shared_ptr<void> charged = charge(bytes);
+  const auto kept =
+      std::make_shared<std::pair<std::shared_ptr<void>, Pages>>(std::move(charged), Pages(bytes));
+  machine::interleave({kept->second.data(), bytes});
+  return {kept, kept->second.data()};
 }
 
 SubsetHandle Engine::new_subset() {
@@ -160,11 +210,10 @@ Adjacency* Engine::find_open(Route route) {
 }
 
 std::uint64_t Engine::bytes_to_load(Route route) const {
-  const Range arcs(arcs_before(job_.graph, route.direction, own().first),
-                   arcs_before(job_.graph, route.direction, own().last));
   const detail::ArcTypes types = arc_types(route.weights);
-  return index_bytes() + (own().size() + 1) * sizeof(std::uint64_t) +
-         (arcs.size() + 3 * most_page_arcs) * (types.target_bytes + types.weight_bytes);
+  const std::uint64_t arcs = own_arcs_.at(static_cast<std::size_t>(route.direction));
+  return index_bytes_ + (own().size() + own().runs.size()) * sizeof(std::uint64_t) +
+         arcs * (types.target_bytes + types.weight_bytes);
 }
 
 Adjacency& Engine::arcs(Route route, Pattern pattern, bool both) {
@@ -185,7 +234,7 @@ Adjacency& Engine::arcs(Route route, Pattern pattern, bool both) {
   if (total > job_.edge_memory_bytes || (edge_memory_ && edge_memory_->form() != EdgeForm::plain))
     close_arcs();
   if (!edge_memory_) {
-    const std::uint64_t least = wanted.size() * index_bytes() + least_cache_bytes;
+    const std::uint64_t least = wanted.size() * index_bytes_ + least_cache_bytes;
     if (*charged_bytes_ + least > budget_bytes_) refuse_budget(*charged_bytes_ + least);
     job_.edge_memory_bytes = std::max(job_.edge_memory_bytes, least);
     edge_memory_.emplace(job_, pattern);

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "graph/engine/arcs/adjacency.hpp"
+#include "graph/engine/ranks/mirrors.hpp"
+#include "graph/engine/ranks/postbox.hpp"
 #include "graph/storage/vertex_ids.hpp"
 #include "machine/share.hpp"
 #include "oarlock/graph/algorithm.hpp"
@@ -22,12 +24,10 @@ inline Direction opposite(Direction direction) {
   return direction == Direction::out ? Direction::in : Direction::out;
 }
 
-/// Of the vertex arrays and the sets.
-std::uint64_t state_bytes(const GraphShape& graph, const Footprint& footprint);
-
-/// The budget with which one process can run it: its state, the index of the pages and the smallest
-/// cache.
-std::uint64_t least_memory_bytes(const GraphShape& graph, const Footprint& footprint);
+/// The budget with which each of `ranks` can run it: its state, the index of its pages and the
+/// smallest cache.
+std::uint64_t least_memory_bytes(const GraphShape& graph, const Footprint& footprint,
+                                 unsigned ranks = 1);
 
 /// The threads that a share can afford, and the memory that they leave.
 machine::Share afford_workers(const machine::Share& share, std::uint64_t least_bytes);
@@ -36,8 +36,9 @@ machine::Share afford_workers(const machine::Share& share, std::uint64_t least_b
 /// `hosts_have_copies`, imports of the same graph.
 void check_same_graph(const GraphDataset& graph, bool hosts_have_copies, World& world);
 
-/// Vertex state comes first. The edges get what it leaves, and are closed when it grows into their
-/// memory. So a primitive allocates before it opens any.
+/// Vertex state comes first. Mirrors may take half of what it leaves, and the edges get the rest.
+/// Both give way when state grows into their memory, so a primitive first allocates, then asks for
+/// mirrors, and then opens the edges.
 class Engine {
  public:
   /// Collective. The job's memory for edges is the whole budget, of which `footprint` is set aside.
@@ -47,23 +48,32 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
 
   Job& job() { return job_; }
-  const Partition& part() const { return part_; }
-  Range own() const { return part_.own(); }
-  std::uint64_t vertices() const { return part_.total(); }
+  const VertexPartition& partition() const { return partition_; }
+  const Runs& own() const { return partition_.own(); }
+  const Runs& own_words() const { return partition_.own_words(); }
+  /// Of all ranks.
+  std::uint64_t vertices() const { return job_.graph.info().vertices; }
   std::size_t vertex_bytes() const { return vertex_bytes_; }
   detail::ArcTypes arc_types(Weights weights) const;
 
   /// Zeroed, and charged to the budget while it lives.
   std::shared_ptr<void> allocate(std::uint64_t bytes);
-  /// Charges memory that the job has taken itself.
-  template <class T>
-  std::shared_ptr<void> adopt(Buffer<T> buffer) {
-    const auto kept = std::make_shared<Buffer<T>>(std::move(buffer));
-    return charge(kept, kept->data(), kept->size() * sizeof(T));
-  }
+  /// The same for memory that the caller takes itself.
+  std::shared_ptr<void> charge(std::uint64_t bytes);
+
+  Mirrors& mirrors() { return mirrors_; }
+  /// What all mirrors may take together.
+  std::uint64_t mirror_room() const { return room_beside(*charged_bytes_ - mirrors_.bytes()); }
+  /// As charge(), but no mirror gives way.
+  std::shared_ptr<void> charge_mirrors(std::uint64_t bytes);
+  /// Null for a lone rank.
+  Postbox* postbox() { return postbox_ ? &*postbox_ : nullptr; }
 
   SubsetHandle new_subset();
   void recycle(VertexSubset* subset) noexcept;
+
+  /// An undirected graph has one direction, and an unweighted one no weights.
+  Route as_stored(Route route) const;
 
   /// This rank's arcs that leave in `route.direction`. They stay valid until the next allocation or
   /// opening. With `both`, the opposite ones are opened too, and stay valid together.
@@ -82,33 +92,38 @@ class Engine {
 
  private:
   struct Side {
-    Side(EdgeMemory& memory, Route way, Range own)
+    Side(EdgeMemory& memory, Route way, const Runs& own)
         : route(way), arcs(memory, way.direction, way.weights, own) {}
 
     Route route;
     Adjacency arcs;
   };
 
-  std::shared_ptr<void> charge(std::shared_ptr<void> owner, void* data, std::uint64_t bytes);
   std::uint64_t with_slack(std::uint64_t state_bytes) const;
   void take_back_freed();
   void set_aside(std::uint64_t bytes);
   [[noreturn]] void refuse_budget(std::uint64_t needed) const;
-  Route as_stored(Route route) const;
   Adjacency* find_open(Route route);
-  std::uint64_t index_bytes() const { return PageIndex::bytes_for(job_.graph.shape().pages); }
+  std::uint64_t room_beside(std::uint64_t state_bytes) const;
   std::uint64_t bytes_to_load(Route route) const;
 
   Job job_;
-  Partition part_;
+  VertexPartition partition_;
   std::size_t vertex_bytes_;
   /// For each kind of Weights.
   std::array<std::size_t, 3> weight_bytes_;
   std::uint64_t budget_bytes_;
+  std::uint64_t footprint_bytes_;
+  /// In the pages of this rank's vertices, by direction.
+  std::array<std::uint64_t, 2> own_arcs_{};
+  /// In the direction that has more.
+  std::uint64_t index_bytes_ = 0;
   /// Shared with the memory, so that releasing it late does no harm.
   std::shared_ptr<std::uint64_t> charged_bytes_ = std::make_shared<std::uint64_t>(0);
   std::vector<std::unique_ptr<VertexSubset>> spare_subsets_;
   std::size_t made_subsets_ = 0;
+  Mirrors mirrors_{*this};
+  std::optional<Postbox> postbox_;
   std::optional<EdgeMemory> edge_memory_;
   std::list<Side> sides_;
   VertexIds ids_{job_.graph, 0, 1};

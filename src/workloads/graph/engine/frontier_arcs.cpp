@@ -1,14 +1,13 @@
 // Chooses between push and pull, and hands the primitives the arcs that they go through.
 #include "graph/engine/frontier_arcs.hpp"
 
-#include "graph/engine/exchange_vertices.hpp"
 #include "oarlock/graph/vertex_map.hpp"
 
 namespace oarlock::graph {
 
 std::uint64_t estimate_arcs(const Frontier& frontier, const Adjacency& side) {
   const detail::Members members = detail::members_of(frontier);
-  const Range places = members.places();
+  const Range places = members.places;
   const auto count = [&](Range some, std::size_t stride) {
     const auto arcs_at = [&](std::size_t sample) {
       const std::size_t place = some.first + sample * stride;
@@ -35,6 +34,8 @@ void visit_frontier(const Frontier& frontier, Adjacency& side, const VisitBlock&
     };
     return side.visit_selected(frontier.size(), every, visit);
   }
+  // Ranks that loaded their arcs in different steps would each wait for the others.
+  if (frontier.size() > subset->size()) side.prepare(frontier.size());
   if (subset->has_list()) return side.visit_listed(subset->list(), visit);
   const auto select = [bits = subset->bits()](std::uint64_t begin, std::uint64_t end,
                                               std::uint64_t* list) {
@@ -89,22 +90,6 @@ void visit_runs(graph::Engine& engine, Route route, const VisitRun& visit) {
   engine.arcs({graph::opposite(route.direction), route.weights}, Pattern::every_arc)
       .visit_runs(visit);
   engine.count_step();
-}
-
-void send_to_owners(graph::Engine& engine, const PushTargets& targets,
-                    const std::function<std::uint64_t(std::uint64_t)>& take,
-                    const std::function<void(unsigned, std::uint64_t, std::uint64_t)>& give) {
-  struct Message {
-    std::uint64_t vertex;
-    std::uint64_t bits;
-  };
-  const auto message_for = [&](std::uint64_t vertex) {
-    targets.marks.words[vertex / 64] &= ~Bits::bit_of(vertex);
-    return Message{vertex, take(vertex)};
-  };
-  graph::exchange_vertices(
-      engine, targets.foreign, message_for,
-      [&](unsigned worker, const Message& message) { give(worker, message.vertex, message.bits); });
 }
 
 }  // namespace oarlock::detail

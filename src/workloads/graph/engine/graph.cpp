@@ -49,8 +49,9 @@ void Graph::start_progress(const std::string& label, std::uint64_t steps) {
 
 VertexArray<std::uint64_t> id_order(Graph& graph) {
   VertexArray<std::uint64_t> places(graph);
-  const Range own = graph.engine().own();
-  graph.engine().ids().places_from(own.first, {places.data() + own.first, own.size()});
+  for (const Range run : graph.engine().own().runs) {
+    graph.engine().ids().places_from(run.first, {places.data() + run.first, run.size()});
+  }
   return places;
 }
 
@@ -77,12 +78,9 @@ Frontier edge_map(const Frontier& frontier, VertexSet& visited, Direction direct
 }
 
 Buckets::Buckets(VertexArray<double>& keys)
-    : keys_(keys), state_(std::make_unique<graph::BucketQueue>(keys.engine(), keys.data())) {}
+    : keys_(keys), state_(std::make_unique<graph::BucketQueue>(keys.engine(), keys.memory())) {}
 
-Buckets::~Buckets() {
-  // A push into buckets leaves in the mirrors what it has sent.
-  keys_.mirrors() = {};
-}
+Buckets::~Buckets() = default;
 
 void Buckets::insert(const Frontier& vertices) {
   state_->insert(vertices);
@@ -104,41 +102,51 @@ World& world_of(graph::Engine& engine) {
   return engine.job().world;
 }
 
-std::uint64_t vertices_of(graph::Engine& engine) {
-  return engine.vertices();
-}
-
-Range own_of(graph::Engine& engine) {
+const Runs& own_of(graph::Engine& engine) {
   return engine.own();
 }
 
 unsigned owner_of(graph::Engine& engine, std::uint64_t vertex) {
-  return engine.part().owner(vertex);
+  return engine.partition().owner(vertex);
 }
 
-std::shared_ptr<void> allocate(graph::Engine& engine, std::uint64_t bytes) {
-  return engine.allocate(bytes);
+std::shared_ptr<graph::VertexMemory> allocate_values(graph::Engine& engine,
+                                                     std::size_t value_bytes) {
+  return std::make_shared<graph::VertexMemory>(engine, 8 * value_bytes);
 }
 
-std::uint64_t share_values(graph::Engine& engine, void* values, std::size_t value_bytes) {
-  const std::span bytes(static_cast<std::byte*>(values), engine.vertices() * value_bytes);
-  engine.job().world.all_gather(bytes, engine.part(), value_bytes);
-  return engine.vertices();
+void* data_of(const graph::VertexMemory& values) {
+  return values.as<std::byte>();
+}
+
+HeldVertices hold_mirrors(graph::Engine& engine, graph::VertexMemory& values,
+                          std::span<const std::byte> identity, bool keeps_sent) {
+  return {engine.mirrors().hold_prefix(values, identity, keeps_sent), &engine.own()};
+}
+
+bool share_values(graph::Engine& engine, graph::VertexMemory& values, Route route) {
+  return engine.mirrors().share_values(values, route);
+}
+
+std::optional<Bits> share_members(const Frontier& frontier) {
+  if (frontier.subset() == nullptr) return Bits();
+  return frontier.engine().mirrors().share_members(*frontier.subset());
 }
 
 SubsetHandle new_subset(graph::Engine& engine) {
   return engine.new_subset();
 }
 
-Frontier to_frontier(graph::Engine& engine, SubsetHandle subset) {
+Frontier to_frontier(graph::Engine& engine, SubsetHandle subset,
+                     std::optional<std::uint64_t> size) {
   subset->seal();
-  const std::uint64_t size = engine.job().world.all_reduce(subset->size());
-  return {engine, std::move(subset), size};
+  if (!size) size = engine.job().world.all_reduce(subset->size());
+  return {engine, std::move(subset), *size};
 }
 
 Members members_of(const Frontier& frontier) {
-  const Range own = frontier.engine().own();
-  return frontier.subset() != nullptr ? frontier.subset()->members(own) : Members{own};
+  return frontier.subset() != nullptr ? frontier.subset()->members()
+                                      : Members::of(frontier.engine().own());
 }
 
 ArcTypes arc_types(graph::Engine& engine, Weights weights) {
@@ -149,8 +157,8 @@ Frontier take_to_fuse(graph::BucketQueue& buckets, Route route) {
   return buckets.take_to_fuse(route);
 }
 
-PushTargets targets_of(graph::BucketQueue& buckets, Route route, VertexSubset& foreign) {
-  return buckets.targets(route, foreign);
+PushTargets targets_of(graph::BucketQueue& buckets, Route route) {
+  return buckets.targets(route);
 }
 
 }  // namespace oarlock::detail

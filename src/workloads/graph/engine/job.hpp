@@ -22,7 +22,6 @@ struct Storage {
   std::uint64_t vertex_window = most_listed_vertices;
 };
 
-/// Every rank holds the state of all vertices, and reads the edges of its own part of them.
 struct Job {
   const GraphDataset& graph;
   World& world;
@@ -32,6 +31,8 @@ struct Job {
   std::uint64_t edge_memory_bytes = 0;
   Storage storage;
   store::Gpu gpu;
+  /// No user's code runs between the steps, which might wait for other ranks outside the world.
+  bool is_whole_program = false;
 
   std::uint64_t bytes_read = 0;
   /// Time spent bringing whole arrays into memory.

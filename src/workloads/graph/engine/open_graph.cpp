@@ -36,7 +36,8 @@ struct OwnedEngine {
         share(share_for(world, options)),
         input(open_source(world, path, options, share, console)),
         dataset(input.path()),
-        afforded(afford_workers(share, 3 * least_memory_bytes(dataset.shape(), assumed))),
+        afforded(
+            afford_workers(share, 3 * least_memory_bytes(dataset.shape(), assumed, world.size()))),
         team({.threads = afforded.threads}),
         engine({dataset, world, team, console, afforded.memory_bytes}, assumed) {
     check_same_graph(dataset, true, world);

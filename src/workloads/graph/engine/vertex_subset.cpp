@@ -19,10 +19,11 @@ std::uint64_t VertexSubset::bytes_for(std::uint64_t vertices) {
 
 VertexSubset::VertexSubset(graph::Engine& engine)
     : engine_(engine),
-      capacity_(list_capacity(engine.vertices())),
-      memory_(engine.allocate(bytes_for(engine.vertices()))),
-      bits_{static_cast<std::uint64_t*>(memory_.get())},
-      list_(bits_.words + Bits::words_for(engine.vertices())),
+      capacity_(list_capacity(engine.own().size())),
+      bitmap_(std::make_shared<graph::VertexMemory>(engine, 1)),
+      list_memory_(engine.allocate(capacity_ * sizeof(std::uint64_t))),
+      bits_{bitmap_->as<std::uint64_t>()},
+      list_(static_cast<std::uint64_t*>(list_memory_.get())),
       stages_(engine.job().team.size()) {
   // If no stage fills, the list is in the order of the workers. Each then meets its own vertices
   // again in the next step, whose neighbours are still in its core's cache.
@@ -44,6 +45,14 @@ void VertexSubset::flush(Stage& stage) {
   }
 }
 
+std::uint64_t VertexSubset::count() const {
+  std::uint64_t total = size_;
+  for (const Stage& stage : stages_) {
+    total += stage.count;
+  }
+  return total;
+}
+
 void VertexSubset::seal() {
   for (Stage& stage : stages_) {
     if (stage.count > 0) flush(stage);
@@ -52,52 +61,45 @@ void VertexSubset::seal() {
     bits();
     has_list_ = false;
   } else if (!has_list_ && size_ == 0) {
-    const auto count = [words = bits_.words](std::size_t word) {
-      return static_cast<std::uint64_t>(std::popcount(words[word]));
+    const auto add = [&](Chunk places, std::uint64_t& total) {
+      engine_.own_words().for_places(places, [&](Range run) {
+        for (const std::uint64_t word : std::span(bits_.words + run.first, run.size())) {
+          total += static_cast<unsigned>(std::popcount(word));
+        }
+      });
     };
-    size_ = parallel_reduce(engine_.job().team, graph::words_of(engine_.own()), std::uint64_t{0},
-                            count, {.grain = 8, .name = "count vertices"});
+    size_ = parallel_reduce(engine_.job().team, engine_.own_words().size(), std::uint64_t{0}, add,
+                            std::plus(), {.grain = 8, .name = "count vertices"});
   }
 }
 
 void VertexSubset::clear() {
   seal();
   const Bits bits = bits_;
-  if (!has_list_ || has_foreign_bits_) {
-    const auto zero = [&](Chunk chunk) { std::fill_n(bits.words + chunk.first, chunk.size(), 0); };
-    parallel_for(engine_.job().team, Bits::words_for(engine_.vertices()), zero,
+  if (!has_list_) {
+    const auto zero = [&](Range run) { std::fill_n(bits.words + run.first, run.size(), 0); };
+    for_each_run(engine_.job().team, engine_.own_words(), zero,
                  {.grain = 512, .name = "clear bitmap"});
   } else if (has_bits_) {
-    for_each_member(engine_.job().team, members({}), [bits](unsigned, std::uint64_t vertex) {
+    for_each_member(engine_.job().team, members(), [bits](unsigned, std::uint64_t vertex) {
       store_relaxed(bits.words[vertex / 64], std::uint64_t{0});
     });
   }
   has_list_ = true;
-  has_bits_ = has_foreign_bits_ = false;
+  has_bits_ = false;
+  only_rank.reset();
   size_ = 0;
 }
 
-Members VertexSubset::members(Range vertices) const {
-  if (has_list_) return {.range = std::min(size_, capacity_), .list = list_};
-  return {.range = graph::words_of(vertices), .words = bits_.words};
+Members VertexSubset::members() const {
+  if (has_list_) return {.places = std::min(size_, capacity_), .list = list_};
+  return {.places = engine_.own_words().size(), .runs = &engine_.own_words(), .words = bits_.words};
 }
 
 Bits VertexSubset::bits() {
   if (!std::exchange(has_bits_, true)) {
-    for_each_member(engine_.job().team, members({}),
+    for_each_member(engine_.job().team, members(),
                     [bits = bits_](unsigned, std::uint64_t vertex) { bits.claim(vertex); });
-  }
-  return bits_;
-}
-
-Bits VertexSubset::shared_bits() {
-  bits();
-  World& world = engine_.job().world;
-  if (world.size() > 1 && !std::exchange(has_foreign_bits_, true)) {
-    std::vector<std::size_t> bounds = engine_.part().bounds();
-    std::ranges::transform(bounds, bounds.begin(), Bits::words_for);
-    const std::span words(bits_.words, bounds.back());
-    world.all_gather(words, Partition::from_bounds(world, std::move(bounds)));
   }
   return bits_;
 }

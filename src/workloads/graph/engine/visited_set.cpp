@@ -7,7 +7,6 @@
 // pull from storage keeps the arcs that it tried in vain, and later steps use those.
 #include "graph/engine/visited_set.hpp"
 
-#include "graph/engine/exchange_vertices.hpp"
 #include "graph/engine/frontier_arcs.hpp"
 
 namespace oarlock::graph {
@@ -26,12 +25,12 @@ std::uint64_t VisitedSet::bytes_for(std::uint64_t vertices, std::size_t vertex_b
 
 VisitedSet::VisitedSet(Engine& engine)
     : engine_(engine),
-      memory_(engine.allocate(bytes_for(engine.vertices(), engine.vertex_bytes()))),
-      bits_{static_cast<std::uint64_t*>(memory_.get())},
+      bitmap_(std::make_shared<VertexMemory>(engine, 1)),
+      bits_{bitmap_->as<std::uint64_t>()},
       vertices_left_(engine.vertices()),
       arcs_left_(engine.job().graph.arcs()),
-      kept_(bits_.words + Bits::words_for(engine.vertices())),
-      kept_capacity_(engine.vertices() / vertices_per_kept_arc) {}
+      kept_capacity_(engine.own().size() / vertices_per_kept_arc),
+      kept_(engine.allocate(kept_capacity_ * 2 * engine.vertex_bytes())) {}
 
 void VisitedSet::insert(const Frontier& vertices) {
   detail::for_each_member(engine_.job().team, detail::members_of(vertices),
@@ -41,23 +40,31 @@ void VisitedSet::insert(const Frontier& vertices) {
 
 Frontier VisitedSet::expand(const Frontier& frontier, Direction direction) {
   SubsetHandle next = engine_.new_subset();
-  const SubsetHandle foreign = engine_.new_subset();
   const Step step = choose_step(frontier, direction);
+  const std::optional<Bits> senders =
+      step == Step::push ? std::nullopt : detail::share_members(frontier);
+  std::optional<std::uint64_t> size;
   engine_.arc_types(Weights::ignored).dispatch<false>([&]<class V, class>() {
-    if (step == Step::push) return push<V>(frontier, direction, *next, *foreign);
-    const Bits senders = frontier.subset()->shared_bits();
+    if (!senders) {
+      size = push<V>(frontier, direction, *next);
+      return;
+    }
     const Bits found = next->fill_bitmap();
     if (step == Step::pull_kept) {
-      pull_kept<V>(senders, found);
+      pull_kept<V>(*senders, found);
     } else {
-      pull<V>(senders, direction, step == Step::pull_and_keep, found);
+      pull<V>(*senders, direction, step == Step::pull_and_keep, found);
     }
-    parallel_for(engine_.job().team, words_of(engine_.own()),
-                 [bits = bits_, found](std::size_t word) { bits.words[word] |= found.words[word]; },
+    const auto mark = [bits = bits_, found](Range words) {
+      for (const std::size_t word : words) {
+        bits.words[word] |= found.words[word];
+      }
+    };
+    for_each_run(engine_.job().team, engine_.own_words(), mark,
                  {.grain = 8, .name = "mark visited"});
   });
   engine_.count_step();
-  Frontier reached = detail::to_frontier(engine_, std::move(next));
+  Frontier reached = detail::to_frontier(engine_, std::move(next), size);
   vertices_left_ -= reached.size();
   return reached;
 }
@@ -86,29 +93,34 @@ VisitedSet::Step VisitedSet::choose_step(const Frontier& frontier, Direction dir
 }
 
 template <class V>
-void VisitedSet::push(const Frontier& frontier, Direction direction, VertexSubset& next,
-                      VertexSubset& foreign) {
-  const Range own = engine_.own();
+std::uint64_t VisitedSet::push(const Frontier& frontier, Direction direction, VertexSubset& next) {
+  const detail::HeldVertices held = detail::hold_mirrors(engine_, *bitmap_, {}, true);
+  const auto deliver = [&](unsigned worker, std::uint64_t vertex, detail::NoValue) {
+    if (bits_.claim(vertex)) next.append(worker, vertex);
+  };
+  detail::Messages<detail::NoValue> messages(engine_, deliver);
+  messages.begin_from(frontier.subset());
   const auto reach = [&](unsigned worker, std::uint64_t vertex) {
-    if (bits_.claim(vertex)) (own.contains(vertex) ? next : foreign).append(worker, vertex);
+    if (!bits_.claim(vertex)) return;
+    if (held.own->contains(vertex)) return next.append(worker, vertex);
+    messages.post(worker, vertex, {});
   };
   const auto visit = [&](unsigned worker, const ArcBlock& block) {
-    block.for_each_vertex<V>([&, block, visited = bits_](std::uint64_t vertex) {
+    block.for_each_vertex<V>([&, block, held, visited = bits_](std::uint64_t vertex) {
       for (const V target : block.targets_of<V>(vertex)) {
-        if (!visited.test(target)) reach(worker, target);
+        if (!held.contains(target)) [[unlikely]] {
+          messages.post(worker, target, {});
+        } else if (!visited.test(target)) {
+          reach(worker, target);
+        }
       }
     });
+    messages.poll(worker);
   };
   visit_frontier(frontier,
                  engine_.arcs({direction, Weights::ignored}, Pattern::chosen_vertices, true),
                  std::cref(visit));
-  if (engine_.job().world.size() == 1) return;
-  struct Reached {
-    V vertex;
-  };
-  exchange_vertices(
-      engine_, foreign, [](std::uint64_t vertex) { return Reached{static_cast<V>(vertex)}; },
-      [&](unsigned worker, Reached reached) { reach(worker, reached.vertex); });
+  return messages.finish_with(next);
 }
 
 template <class V>
@@ -148,7 +160,7 @@ void VisitedSet::keep(std::span<const V> sources, std::uint64_t target) {
   if (kept_count_.load(std::memory_order_relaxed) > kept_capacity_) return;
   const std::uint64_t at = kept_count_.fetch_add(sources.size(), std::memory_order_relaxed);
   if (at + sources.size() > kept_capacity_) return;
-  V* pair = static_cast<V*>(kept_) + 2 * at;
+  V* pair = static_cast<V*>(kept_.get()) + 2 * at;
   for (const V source : sources) {
     *pair++ = source;
     *pair++ = static_cast<V>(target);
@@ -157,7 +169,7 @@ void VisitedSet::keep(std::span<const V> sources, std::uint64_t target) {
 
 template <class V>
 void VisitedSet::pull_kept(Bits senders, Bits found) {
-  const auto try_arc = [pairs = static_cast<const V*>(kept_), visited = bits_, senders,
+  const auto try_arc = [pairs = static_cast<const V*>(kept_.get()), visited = bits_, senders,
                         found](std::size_t arc) {
     const V target = pairs[2 * arc + 1];
     if (!visited.test(target) && senders.test(pairs[2 * arc])) found.claim(target);

@@ -26,9 +26,9 @@ class VisitedSet {
   enum class Step { push, pull, pull_and_keep, pull_kept };
 
   Step choose_step(const Frontier& frontier, Direction direction);
+  /// Returns how many vertices all ranks have reached.
   template <class V>
-  void push(const Frontier& frontier, Direction direction, VertexSubset& next,
-            VertexSubset& foreign);
+  std::uint64_t push(const Frontier& frontier, Direction direction, VertexSubset& next);
   template <class V>
   void pull(Bits senders, Direction direction, bool keeps, Bits found);
   template <class V>
@@ -37,15 +37,15 @@ class VisitedSet {
   void pull_kept(Bits senders, Bits found);
 
   Engine& engine_;
-  std::shared_ptr<void> memory_;
+  std::shared_ptr<VertexMemory> bitmap_;
   Bits bits_;
   /// Upper bounds: the arcs of small frontiers are not counted off.
   std::uint64_t vertices_left_;
   std::uint64_t arcs_left_;
 
   /// Pairs of a source and a target, which workers add together until there is no more room.
-  void* kept_;
   std::uint64_t kept_capacity_;
+  std::shared_ptr<void> kept_;
   /// Set once the ranks hold every arc by which a search in that direction can reach a new vertex.
   std::optional<Direction> kept_direction_;
   std::uint64_t kept_on_all_ranks_ = 0;

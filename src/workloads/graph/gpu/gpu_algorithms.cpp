@@ -3,13 +3,20 @@
 
 #include "graph/engine/engine.hpp"
 #include "graph/gpu/gpu_kernels.hpp"
+#include "oarlock/graph/vertex_map.hpp"
 
 namespace oarlock::graph {
 namespace {
 
 template <class T>
+std::shared_ptr<VertexMemory> adopt(Graph& graph, Buffer<T> values) {
+  return std::make_shared<VertexMemory>(graph.engine(), 8 * sizeof(T),
+                                        std::move(values).into_pages());
+}
+
+template <class T>
 VertexArray<T> adopt_values(Graph& graph, Buffer<T> values) {
-  return {graph.engine(), graph.engine().adopt(std::move(values))};
+  return {graph, adopt(graph, std::move(values))};
 }
 
 std::uint32_t source_of(const Graph& graph, const Arguments& arguments) {
@@ -28,7 +35,7 @@ AlgorithmResult sssp_on_gpu(Graph& graph, const Arguments& arguments) {
 
 AlgorithmResult cc_on_gpu(Graph& graph, const Arguments&) {
   Engine& engine = graph.engine();
-  return {DisjointSets(engine, engine.adopt(components_on_gpu(engine.job())))};
+  return {DisjointSets(engine, adopt(graph, components_on_gpu(engine.job())))};
 }
 
 AlgorithmResult pagerank_on_gpu(Graph& graph, const Arguments& arguments) {
@@ -38,8 +45,9 @@ AlgorithmResult pagerank_on_gpu(Graph& graph, const Arguments& arguments) {
   if (weighted)
     return {adopt_values(graph, std::move(exact.ranks)), {{"iterations", exact.iterations}}};
   VertexArray<float> rounded(graph);
-  std::ranges::transform(exact.ranks, rounded.data(),
-                         [](double rank) { return static_cast<float>(rank); });
+  vertex_map(graph.all(), [&](Vertex vertex) {
+    rounded[vertex] = static_cast<float>(exact.ranks[static_cast<std::uint64_t>(vertex)]);
+  });
   return {std::move(rounded), {{"iterations", exact.iterations}}};
 }
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "graph/engine/partition.hpp"
+#include "graph/engine/ranks/partition.hpp"
 #include "graph/gpu/arc_list.hpp"
 #include "graph/storage/page_index.hpp"
 #include "store/gpu/device_cache.hpp"

@@ -7,7 +7,6 @@
 #include "graph/gpu/gpu_edges.hpp"
 #include "graph/gpu/gpu_kernels.hpp"
 #include "graph/gpu/search_kernels.hpp"
-#include "ranks/exchange.hpp"
 #include "store/gpu/fallback.hpp"
 
 namespace oarlock::graph {
@@ -120,10 +119,23 @@ class GpuSearch {
       listed_.read(0, vertices.span());
       numbers_.read(0, distances.span());
       guard_.check();
-      ranks::exchange<Offered>(
-          job_.world, count, [&](std::uint64_t at) { return Offered{distances[at], vertices[at]}; },
-          [&](std::span<const Offered> offers) { guard_.defer_failure([&] { accept(offers); }); });
+      send_offers(vertices.span(), distances.span());
       guard_.check();
+    }
+  }
+
+  void send_offers(std::span<const std::uint32_t> vertices,
+                   std::span<const std::uint64_t> distances) {
+    constexpr std::size_t round_offers = 1 << 15;
+    for (std::size_t done = 0; job_.world.all_reduce(done < vertices.size());
+         done += round_offers) {
+      std::vector<std::vector<Offered>> offers(job_.world.size());
+      for (const std::size_t at : Range(done, std::min(done + round_offers, vertices.size()))) {
+        offers[part_.owner(vertices[at])].push_back({distances[at], vertices[at]});
+      }
+      for (const std::vector<Offered>& received : job_.world.all_to_all(offers)) {
+        guard_.defer_failure([&] { accept(received); });
+      }
     }
   }
 
@@ -131,12 +143,9 @@ class GpuSearch {
     std::vector<std::uint32_t> vertices;
     std::vector<std::uint64_t> distances;
     for (const Offered& offer : offers) {
-      if (own_.contains(offer.vertex)) {
-        vertices.push_back(static_cast<std::uint32_t>(offer.vertex));
-        distances.push_back(offer.distance);
-      }
-      if (vertices.empty() || (vertices.size() < listed_.size() && &offer != &offers.back()))
-        continue;
+      vertices.push_back(static_cast<std::uint32_t>(offer.vertex));
+      distances.push_back(offer.distance);
+      if (vertices.size() < listed_.size() && &offer != &offers.back()) continue;
       listed_.write(0, vertices);
       numbers_.write(0, distances);
       store::run_kernel(device_, AcceptOffers<D>{state()}, 0, vertices.size());

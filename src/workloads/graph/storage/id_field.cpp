@@ -10,10 +10,10 @@
 namespace oarlock::graph {
 namespace {
 
-bool are_all_utf8(const VertexIds& ids, std::uint64_t vertices) {
+bool are_all_utf8(const VertexIds& ids, Range all) {
   formats::Column some;
-  for (std::uint64_t first = 0; first < vertices; first += some.size()) {
-    std::vector<std::uint64_t> places(std::min<std::uint64_t>(vertices - first, 4096));
+  for (std::uint64_t first = all.first; first < all.last; first += some.size()) {
+    std::vector<std::uint64_t> places(std::min<std::uint64_t>(all.last - first, 4096));
     std::iota(places.begin(), places.end(), first);
     ids.look_up(places, some);
     for (std::size_t row = 0; row < some.size(); ++row) {
@@ -25,12 +25,12 @@ bool are_all_utf8(const VertexIds& ids, std::uint64_t vertices) {
 
 }  // namespace
 
-formats::Field id_field(const VertexIds& ids, std::uint64_t vertices, const std::string& output,
+formats::Field id_field(const VertexIds& ids, Range places, const std::string& output,
                         std::string name) {
   formats::Field field{.name = std::move(name), .kind = ids.kind(), .type = "int64"};
   if (field.kind == formats::Kind::integer) return field;
   const bool is_typed = !formats::is_text(formats::output_format_of(output));
-  field.type = is_typed && are_all_utf8(ids, vertices) ? "string" : "binary";
+  field.type = is_typed && are_all_utf8(ids, places) ? "string" : "binary";
   return field;
 }
 

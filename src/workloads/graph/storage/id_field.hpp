@@ -5,12 +5,13 @@
 
 #include "formats/columns.hpp"
 #include "graph/storage/vertex_ids.hpp"
+#include "oarlock/range.hpp"
 
 namespace oarlock::graph {
 
-/// A typed file states its types before its first row, so for such an `output` this reads all text
-/// ids, to see whether they are UTF-8.
-formats::Field id_field(const VertexIds& ids, std::uint64_t vertices, const std::string& output,
+/// A typed file states its types before its first row, so for such an `output` this reads the text
+/// ids at `places`, to see whether they are UTF-8.
+formats::Field id_field(const VertexIds& ids, Range places, const std::string& output,
                         std::string name);
 
 }  // namespace oarlock::graph

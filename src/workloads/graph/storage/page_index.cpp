@@ -1,62 +1,112 @@
 // Loads and checks the index.
 #include "graph/storage/page_index.hpp"
 
+#include <ranges>
+
 #include "base/units.hpp"
 #include "store/block_reader.hpp"
 
 namespace oarlock::graph {
 
+namespace {
+
+PageEntry peek_entry(const store::ArrayFile& index, std::uint64_t page) {
+  PageEntry entry{};
+  index.file().read_at(index.offset_of(0) + page * sizeof(entry),
+                       std::as_writable_bytes(std::span(&entry, 1)));
+  return entry;
+}
+
+}  // namespace
+
+PagesAndArcs locate_pages(const GraphDataset& graph, Direction direction, Range vertices) {
+  const std::uint64_t count = graph.pages(direction);
+  if (vertices.size() == graph.info().vertices) return {count, graph.arcs()};
+  const auto index = graph.array(direction, "index");
+  const auto first_where = [&](const auto& holds) {
+    const auto all = std::views::iota(std::uint64_t{0}, count);
+    const auto fails = [&](std::uint64_t page) { return !holds(peek_entry(*index, page)); };
+    return static_cast<std::uint64_t>(std::ranges::partition_point(all, fails) - all.begin());
+  };
+  const Range pages(
+      first_where([&](const PageEntry& entry) { return entry.end_vertex() > vertices.first; }),
+      first_where([&](const PageEntry& entry) { return entry.first_vertex() >= vertices.last; }));
+  const auto first_arc = [&](std::uint64_t page) {
+    return std::min(peek_entry(*index, page).first_arc, graph.arcs());
+  };
+  return {pages, {first_arc(pages.first), first_arc(pages.last)}};
+}
+
+std::uint64_t end_of_lists(const GraphDataset& graph, Direction direction) {
+  const std::uint64_t pages = graph.pages(direction);
+  if (pages == 0) return 0;
+  return std::min(peek_entry(*graph.array(direction, "index"), pages - 1).end_vertex(),
+                  graph.info().vertices);
+}
+
 PageIndex::PageIndex(const GraphDataset& graph, Direction direction,
-                     const store::ReadQueueFactory& open_queue) {
+                     const store::ReadQueueFactory& open_queue, Range vertices)
+    : first_vertex_(vertices.first) {
   const auto file = graph.array(direction, "index");
-  const std::uint64_t bytes = file->end_offset() - file->offset_of(0);
-  memory_ = Pages(round_up(bytes, store::direct_alignment));
+  const Range wanted = locate_pages(graph, direction, vertices).pages;
+  // The bisection has decided by the entries on both sides of each end, so those are verified too.
+  constexpr std::uint64_t block_entries = store::direct_alignment / sizeof(PageEntry);
+  const std::uint64_t first =
+      (std::max<std::uint64_t>(wanted.first, 1) - 1) / block_entries * block_entries;
+  const std::uint64_t count = wanted.last + 1 - first;
+  memory_ = Pages(round_up(count * sizeof(PageEntry), store::direct_alignment));
   {
     // Direct reads need memory that a forked child lacks, and the index must outlive a fork.
     const Pages piece = Pages::for_direct_reads(std::min<std::uint64_t>(memory_.size(), mebibyte));
-    for (std::uint64_t at = 0; at < bytes; at += piece.size()) {
-      const std::size_t count = std::min(piece.size(), memory_.size() - at);
-      store::read_blocks(*file, file->offset_of(0) + at, {piece.data(), count}, open_queue);
-      std::copy_n(piece.data(), count, memory_.data() + at);
+    for (std::uint64_t at = 0; at < memory_.size(); at += piece.size()) {
+      const std::size_t bytes = std::min(piece.size(), memory_.size() - at);
+      store::read_blocks(*file, file->offset_of(0) + first * sizeof(PageEntry) + at,
+                         {piece.data(), bytes}, open_queue);
+      std::copy_n(piece.data(), bytes, memory_.data() + at);
     }
   }
-  entries_ = {reinterpret_cast<const PageEntry*>(memory_.data()), bytes / sizeof(PageEntry)};
+  const std::span loaded(reinterpret_cast<const PageEntry*>(memory_.data()), count);
+  first_page_ = wanted.first;
+  entries_ = loaded.subspan(first_page_ - first);
 
-  const std::uint64_t vertices = graph.info().vertices;
+  const std::uint64_t all = graph.info().vertices;
   const auto is_wrong = [&](const PageEntry& entry, const PageEntry& next) {
-    return !entry.can_precede(next, vertices);
+    return !entry.can_precede(next, all);
   };
-  if (std::ranges::adjacent_find(entries_, is_wrong) != entries_.end() ||
-      entries_[0].first_arc != 0 || entries_.back().first_arc != graph.arcs() ||
-      entries_.back().vertices != vertices << 16U) {
+  const bool ends_well =
+      wanted.last == graph.pages(direction)
+          ? loaded.back().first_arc == graph.arcs() && loaded.back().vertices == all << 16U
+          : loaded.back().first_arc <= graph.arcs();
+  if (std::ranges::adjacent_find(loaded, is_wrong) != loaded.end() || !ends_well ||
+      (first == 0 && loaded[0].first_arc != 0)) {
     graph.dataset().throw_damaged("its index is out of order");
   }
 
-  while (vertices >> shift_ > pages() / 8) {
+  while (vertices.size() >> shift_ > pages() / 8) {
     ++shift_;
   }
-  firsts_.resize((vertices >> shift_) + 2);
-  std::uint64_t page = 0;
+  firsts_.resize((vertices.size() >> shift_) + 2);
+  std::uint64_t entry = 0;
   for (std::uint64_t at = 0; at < firsts_.size(); ++at) {
-    while (page < pages() && entries_[page].end_vertex() <= at << shift_) {
-      ++page;
+    while (entry < pages() && entries_[entry].end_vertex() <= first_vertex_ + (at << shift_)) {
+      ++entry;
     }
-    firsts_[at] = page;
+    firsts_[at] = entry;
   }
 }
 
 Range PageIndex::pages_of(Range vertices) const {
-  if (vertices.empty()) return {};
+  if (vertices.empty()) return {first_page_, first_page_};
   const auto starts_within = [&](const PageEntry& entry) {
     return entry.first_vertex() < vertices.last;
   };
-  return {page_of(vertices.first),
-          std::ranges::partition_point(entries_.first(pages()), starts_within) - entries_.begin()};
+  const auto later = std::ranges::partition_point(entries_.first(pages()), starts_within);
+  return {page_of(vertices.first), first_page_ + (later - entries_.begin())};
 }
 
 std::uint64_t PageIndex::estimate_degree(std::uint64_t vertex) const {
   std::uint64_t arcs = 0;
-  for (const PageEntry* at = &entries_[page_of(vertex)]; at->first_vertex() <= vertex; ++at) {
+  for (const PageEntry* at = &(*this)[page_of(vertex)]; at->first_vertex() <= vertex; ++at) {
     const auto own = static_cast<std::uint32_t>(at[1].first_arc - at->first_arc);
     const auto count = static_cast<std::uint32_t>(at->vertex_count());
     arcs += (own + count / 2) / count;

@@ -13,29 +13,48 @@
 
 namespace oarlock::graph {
 
-/// The whole index of one direction, in memory. Thread-safe.
+struct PagesAndArcs {
+  Range pages;
+  Range arcs;
+};
+
+/// The pages with arcs of `vertices`, and all the arcs of those. This and the next function read
+/// without checksums, so damage can skew a plan, and is found when the index is loaded.
+PagesAndArcs locate_pages(const GraphDataset& graph, Direction direction, Range vertices);
+
+/// No vertex from here on has arcs.
+std::uint64_t end_of_lists(const GraphDataset& graph, Direction direction);
+
+/// The index of one direction for a run of vertices, in memory. Its functions take only those
+/// vertices and their pages, which keep their numbers in the dataset. Thread-safe.
 class PageIndex {
  public:
   /// Throws InputError if it is damaged.
   PageIndex(const GraphDataset& graph, Direction direction,
-            const store::ReadQueueFactory& open_queue = store::open_read_queue);
+            const store::ReadQueueFactory& open_queue, Range vertices);
+  PageIndex(const GraphDataset& graph, Direction direction,
+            const store::ReadQueueFactory& open_queue = store::open_read_queue)
+      : PageIndex(graph, direction, open_queue, graph.info().vertices) {}
 
   static std::uint64_t bytes_for(std::uint64_t pages) {
     return (pages + 1) * (sizeof(PageEntry) + sizeof(std::uint64_t) / 8) + page_bytes;
   }
 
   std::uint64_t pages() const { return entries_.size() - 1; }
-  /// Up to and including pages().
-  const PageEntry& operator[](std::uint64_t page) const { return entries_[page]; }
+  /// Also for the page after the last.
+  const PageEntry& operator[](std::uint64_t page) const { return entries_[page - first_page_]; }
+  std::uint64_t page_at(const PageEntry& entry) const {
+    return first_page_ + static_cast<std::uint64_t>(&entry - entries_.data());
+  }
 
-  /// The first page that ends after `vertex`, or pages(). If it starts after `vertex`, that has no
-  /// arcs.
+  /// The first page that ends after `vertex`, or the one after the last. If it starts after
+  /// `vertex`, that has no arcs.
   std::uint64_t page_of(std::uint64_t vertex) const {
-    const PageEntry* low = &entries_[firsts_[vertex >> shift_]];
-    const PageEntry* const high = &entries_[firsts_[(vertex >> shift_) + 1]];
+    const std::uint64_t stride = (vertex - first_vertex_) >> shift_;
+    const PageEntry* const low = &entries_[firsts_[stride]];
+    const PageEntry* const high = &entries_[firsts_[stride + 1]];
     const auto ends_before = [&](const PageEntry& entry) { return entry.end_vertex() <= vertex; };
-    return static_cast<std::uint64_t>(std::partition_point(low, high, ends_before) -
-                                      entries_.data());
+    return page_at(*std::partition_point(low, high, ends_before));
   }
 
   /// The pages with arcs of `vertices`.
@@ -50,7 +69,9 @@ class PageIndex {
  private:
   Pages memory_;
   std::span<const PageEntry> entries_;
-  /// The page of every vertex that is a multiple of 2^shift_.
+  std::uint64_t first_page_ = 0;
+  std::uint64_t first_vertex_;
+  /// The entry of every 2^shift_th vertex.
   std::vector<std::uint64_t> firsts_;
   unsigned shift_ = 0;
 };

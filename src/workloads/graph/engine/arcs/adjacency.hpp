@@ -1,98 +1,46 @@
-// The arcs of this rank's vertices in one direction, wherever they are.
-//
-// The primitives say which vertices they want and get ArcBlocks, so one loop serves a graph in
-// memory and a graph on storage. Arcs that fit in memory are loaded once a caller has asked for
-// more than a sliver of them; a search that stays small reads only what it touches.
+// The arcs of this rank's vertices in one direction.
 #pragma once
 
-#include <cstdint>
-#include <deque>
-#include <optional>
-#include <span>
-#include <vector>
+#include <list>
 
-#include "graph/engine/arcs/edge_memory.hpp"
-#include "graph/engine/arcs/page_stream.hpp"
-#include "graph/engine/arcs/plain_arcs.hpp"
-#include "graph/engine/bit_words.hpp"
-#include "graph/engine/partition.hpp"
-#include "oarlock/detail/graph/engine.hpp"
+#include "graph/engine/arcs/run_arcs.hpp"
 
 namespace oarlock::graph {
 
-/// A visit is a parallel loop on the job's workers, and involves no other rank.
+/// Its functions are those of RunArcs, over all the rank's runs.
 class Adjacency {
  public:
-  /// Writes the wanted vertices of [begin, end) to its third argument in ascending order, and
-  /// returns their number. `begin` is a multiple of vertex_alignment.
-  using Select = FunctionRef<std::size_t(std::uint64_t, std::uint64_t, std::uint64_t*)>;
+  Adjacency(EdgeMemory& memory, Direction direction, Weights weights, const Runs& own);
 
-  /// Loads the index of the pages.
-  Adjacency(EdgeMemory& memory, Direction direction, Weights weights, Range own);
-
-  const Range& own() const { return stored_.own; }
-
-  /// Exact only if the arcs are plain.
   std::uint64_t estimate_degree(std::uint64_t vertex) const {
-    if (!plain_) return stored_.index.estimate_degree(vertex);
-    return plain_->offsets()[vertex + 1] - plain_->offsets()[vertex];
+    return run_of(vertex).estimate_degree(vertex);
   }
-
-  /// Keeps those bits of `word` whose vertex may have more than `arcs` arcs. Bit 0 is the vertex
-  /// `first`.
   std::uint64_t with_more_arcs(std::uint64_t word, std::uint64_t first, std::uint64_t arcs) const {
-    if (word == 0 || first >= end_of_arcs_) return 0;
-    if (!plain_) return end_of_arcs_ - first >= 64 ? word : word & (Bits::bit_of(end_of_arcs_) - 1);
-    return word &
-           bits_where(first, end_of_arcs_, [&, offsets = plain_->offsets()](std::uint64_t vertex) {
-             return offsets[vertex + 1] - offsets[vertex] > arcs;
-           });
+    return run_of(first).with_more_arcs(word, first, arcs);
   }
 
-  /// Whether reading arcs can mean waiting for storage.
-  bool is_on_storage() const { return memory_.form() == EdgeForm::cached; }
-  bool is_plain() const { return plain_.has_value(); }
-  bool is_loaded() const { return plain_ || is_packed_; }
+  bool is_on_storage() const { return runs_.front().is_on_storage(); }
+  bool is_loaded() const { return runs_.front().is_loaded(); }
+  /// Whether every block has all the rank's arcs.
+  bool is_one_block() const { return runs_.size() == 1 && runs_.front().is_plain(); }
 
-  /// Visits distinct `vertices` that this rank owns. It may reorder them.
+  void prepare(std::uint64_t vertices);
   void visit_listed(std::span<std::uint64_t> vertices, const VisitBlock& visit);
-
-  /// Visits each vertex that `select` chooses, about `expected` of them. A worker gets all the
-  /// vertices of a chunk that it selected.
-  void visit_selected(std::uint64_t expected, Select select, const VisitBlock& visit);
-
-  /// Visits every vertex. For arcs that are needed only `once`, it loads nothing.
+  void visit_selected(std::uint64_t expected, RunArcs::Select select, const VisitBlock& visit);
   void visit_runs(const detail::VisitRun& visit, bool once = false);
 
  private:
-  /// Gives the vertices of a chunk, in the buffer that it is offered or elsewhere.
-  using SelectionOf = FunctionRef<Selection(std::uint64_t, std::uint64_t*)>;
-  using Visit = FunctionRef<void(unsigned, const ArcBlock&, Selection)>;
+  const RunArcs& run_of(std::uint64_t vertex) const {
+    auto run = runs_.begin();
+    while (vertex >= run->own().last) {
+      ++run;
+    }
+    return *run;
+  }
 
-  std::vector<std::uint64_t> cut_chunks(std::uint64_t most_vertices) const;
-  void prepare(std::uint64_t vertices);
-  void load();
-  void open_streams(const PageSource& source, store::Retention retention);
-  void visit_chunks(std::uint64_t chunks, SelectionOf selection_of, Visit visit);
-
-  EdgeMemory& memory_;
-  Job& job_;
-  StoredArcs stored_;
-  /// None of this rank's vertices from here on has arcs.
-  std::uint64_t end_of_arcs_;
-  /// Runs of vertices that are short in arcs. The first are short in vertices too.
-  std::vector<std::uint64_t> chunk_bounds_;
-  std::vector<std::uint64_t> run_bounds_;
   Buffer<std::uint64_t> lists_;
-
-  std::optional<PlainArcs> plain_;
-  bool is_packed_ = false;
-  LoadedSlice packed_pages_;
-  LoadedSlice packed_weights_;
-  bool cache_is_warm_ = false;
-  std::optional<store::CachedFile> cached_pages_;
-  std::optional<store::CachedFile> cached_weights_;
-  std::deque<PageStream> streams_;
+  /// At least one, which may be empty.
+  std::list<RunArcs> runs_;
 };
 
 }  // namespace oarlock::graph

@@ -33,7 +33,7 @@ class EdgeMemory {
 
   Job& job() const { return job_; }
 
-  /// Called by each Adjacency. Once one has been visited, the form must not change.
+  /// Called by each RunArcs. Once one has been visited, the form must not change.
   void reserve(const EdgeSizes& sizes);
 
   EdgeForm form() const;

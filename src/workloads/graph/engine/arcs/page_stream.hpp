@@ -61,7 +61,7 @@ class alignas(64) PageStream {
   void reset();
 
   std::uint64_t position_of(const PageEntry& entry) const {
-    return static_cast<std::uint64_t>(&entry - &source_.index[0]) * page_bytes;
+    return source_.index.page_at(entry) * page_bytes;
   }
 
   PageSource source_;

@@ -10,7 +10,7 @@
 namespace oarlock::graph {
 
 StoredArcs::StoredArcs(const Job& job, Direction direction, Weights use, Range vertices)
-    : index(job.graph, direction, job.storage.open_queue),
+    : index(job.graph, direction, job.storage.open_queue, vertices),
       page_file(job.graph.array(direction, "pages")),
       weight_file(job.graph.weights(direction, use)),
       vertex_bytes(job.graph.vertex_bytes()),

@@ -1,4 +1,5 @@
-// A rank's arcs in one direction, decoded whole into memory as compressed sparse rows (CSR).
+// The arcs of a run of vertices in one direction, decoded whole into memory as compressed sparse
+// rows (CSR).
 #pragma once
 
 #include "graph/engine/arcs/slice.hpp"
@@ -6,7 +7,7 @@
 
 namespace oarlock::graph {
 
-/// What a rank reads in one direction.
+/// What a run of vertices reads in one direction.
 struct StoredArcs {
   StoredArcs(const Job& job, Direction direction, Weights use, Range vertices);
 

@@ -1,5 +1,5 @@
 // A dense graph stores its leads apart. Those of a sparse one come from its pages.
-#include "graph/engine/leads.hpp"
+#include "graph/engine/sets/leads.hpp"
 
 #include "base/stopwatch.hpp"
 #include "graph/engine/arcs/stream_array.hpp"
@@ -29,7 +29,7 @@ void decode_leads(Engine& engine, VisitLeads visit) {
       known = 0;
     }
     const std::size_t ended = run.size() - (block.goes_on(run.last - 1) ? 1 : 0);
-    visit(run.first, std::as_bytes(std::span(worker.leads).first(ended)));
+    visit(number, run.first, std::as_bytes(std::span(worker.leads).first(ended)));
     worker.leads[0] = worker.leads[run.size() - 1];
   };
   engine.arcs({Direction::out, Weights::ignored}, Pattern::every_arc).visit_runs(decode, true);
@@ -42,34 +42,38 @@ void visit_leads(Engine& engine, VisitLeads visit) {
   Job& job = engine.job();
   const auto file = job.graph.leads();
   const std::size_t row_bytes = leads_per_vertex * engine.vertex_bytes();
-  const Range own = file ? Partition(job.world, file->header().elements / leads_per_vertex,
-                                     store::direct_alignment / row_bytes)
-                               .own()
-                         : engine.own();
+  Runs rows = engine.own();
+  for (Range& run : rows.runs) {
+    if (file) run = {run.first, std::min(run.last, file->header().elements / leads_per_vertex)};
+  }
   const auto stream = [&](VisitLeads to) {
     if (!file)
       return engine.vertex_bytes() == 4 ? decode_leads<std::uint32_t>(engine, to)
                                         : decode_leads<std::uint64_t>(engine, to);
-    stream_array(job, *file, {own.first * row_bytes, own.last * row_bytes}, job.edge_memory_bytes,
-                 [&](unsigned, std::uint64_t position, std::span<const std::byte> leads) {
-                   to(position / row_bytes, leads);
-                 });
+    for (const Range run : rows.runs) {
+      stream_array(job, *file, {run.first * row_bytes, run.last * row_bytes}, job.edge_memory_bytes,
+                   [&](unsigned worker, std::uint64_t position, std::span<const std::byte> leads) {
+                     to(worker, position / row_bytes, leads);
+                   });
+    }
   };
-  const std::uint64_t bytes = own.size() * row_bytes;
   const std::uint64_t arc_bytes = job.graph.arcs() * engine.vertex_bytes() / job.world.size();
-  if (2 * (bytes + least_cache_bytes) + arc_bytes > job.edge_memory_bytes) return stream(visit);
+  if (2 * (engine.own().size() * row_bytes + least_cache_bytes) + arc_bytes > job.edge_memory_bytes)
+    return stream(visit);
 
   const Stopwatch stopwatch;
-  const auto memory = engine.allocate(bytes);
-  auto* const loaded = static_cast<std::byte*>(memory.get());
-  stream([&](std::uint64_t first, std::span<const std::byte> leads) {
-    std::ranges::copy(leads, loaded + (first - own.first) * row_bytes);
+  const VertexMemory memory(engine, 8 * row_bytes);
+  auto* const loaded = memory.as<std::byte>();
+  stream([&](unsigned, std::uint64_t first, std::span<const std::byte> leads) {
+    std::ranges::copy(leads, loaded + first * row_bytes);
   });
   job.load_seconds += stopwatch.seconds();
-  const auto visit_rows = [&](Chunk rows) {
-    visit(rows.first, {loaded + (rows.first - own.first) * row_bytes, rows.size() * row_bytes});
+  const auto visit_rows = [&](Chunk places) {
+    rows.for_places(places, [&](Range run) {
+      visit(places.worker, run.first, {loaded + run.first * row_bytes, run.size() * row_bytes});
+    });
   };
-  parallel_for(job.team, own, visit_rows, {.grain = 1024, .name = "visit leads"});
+  parallel_for(job.team, rows.size(), visit_rows, {.grain = 1024, .name = "visit leads"});
 }
 
 }  // namespace oarlock::graph

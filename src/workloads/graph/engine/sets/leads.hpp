@@ -5,10 +5,10 @@
 
 namespace oarlock::graph {
 
-/// Gets a vertex, and the leads of a run of vertices from that one on.
-using VisitLeads = FunctionRef<void(std::uint64_t, std::span<const std::byte>)>;
+/// Gets the worker, a vertex, and the leads of a run of vertices from that one on.
+using VisitLeads = FunctionRef<void(unsigned, std::uint64_t, std::span<const std::byte>)>;
 
-/// Visits this rank's share of the vertices with arcs, on all workers and in no order. It closes
+/// Visits at least this rank's vertices with arcs, on all workers and in no order. It closes
 /// the edges, and loads the leads first if the whole graph would fit in memory.
 void visit_leads(Engine& engine, VisitLeads visit);
 

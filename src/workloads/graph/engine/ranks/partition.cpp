@@ -1,0 +1,129 @@
+// Each rank bisects the stored index for the start of its own part. All counts here are of groups
+// of `vertex_alignment` vertices.
+#include "graph/engine/ranks/partition.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/units.hpp"
+#include "graph/storage/page_index.hpp"
+
+namespace oarlock::graph {
+namespace {
+
+/// The work at a vertex, in arcs.
+constexpr std::uint64_t arcs_per_vertex = 2;
+
+std::uint64_t arcs_below(const Job& job, std::optional<Direction> direction, std::uint64_t group) {
+  const std::uint64_t vertex = std::min(group * vertex_alignment, job.graph.info().vertices);
+  const auto in = [&](Direction way) {
+    return locate_pages(job.graph, way, {vertex, vertex}).arcs.first;
+  };
+  if (direction || !job.graph.info().directed) return in(direction.value_or(Direction::out));
+  return (in(Direction::out) + in(Direction::in)) / 2;
+}
+
+/// Collective. For each rank, the least count up to its `most` whose `work_of` is enough for the
+/// ranks before it. Rank 0's is 0, and one more 0 follows.
+template <class WorkOf>
+std::vector<std::size_t> bisect_together(World& world, std::uint64_t most, std::uint64_t all_work,
+                                         const WorkOf& work_of) {
+  std::vector<std::size_t> counts(world.size() + 1);
+  if (world.rank() > 0) {
+    const auto all = std::views::iota(std::uint64_t{0}, most);
+    const std::uint64_t wanted = all_work / world.size() * world.rank();
+    counts[world.rank()] =
+        static_cast<std::size_t>(std::ranges::lower_bound(all, wanted, {}, work_of) - all.begin());
+  }
+  world.all_reduce(counts);
+  return counts;
+}
+
+}  // namespace
+
+Partition balance_arcs(Job& job, std::optional<Direction> direction, std::uint64_t most_vertices) {
+  const std::uint64_t vertices = job.graph.info().vertices;
+  const std::uint64_t groups = divide_up(vertices, vertex_alignment);
+  const unsigned ranks = job.world.size();
+  constexpr std::uint64_t group_work = arcs_per_vertex * vertex_alignment;
+  std::vector<std::size_t> bounds = bisect_together(
+      job.world, groups, job.graph.arcs() + groups * group_work,
+      [&](std::uint64_t group) { return arcs_below(job, direction, group) + group * group_work; });
+  const std::uint64_t longest =
+      std::max(most_vertices / vertex_alignment, divide_up(groups, ranks));
+  for (unsigned rank = 1; rank <= ranks; ++rank) {
+    const std::uint64_t left_over = groups - std::min(groups, (ranks - rank) * longest);
+    bounds[rank] =
+        std::min(std::max({bounds[rank], bounds[rank - 1], left_over}), bounds[rank - 1] + longest);
+  }
+  for (std::size_t& bound : bounds) {
+    bound = std::min(bound * vertex_alignment, vertices);
+  }
+  return Partition::from_bounds(job.world, std::move(bounds));
+}
+
+std::uint64_t VertexPartition::even_share(std::uint64_t vertices, unsigned ranks) {
+  return std::min(vertices, (divide_up(vertices, vertex_alignment * ranks) + 1) * vertex_alignment);
+}
+
+VertexPartition::VertexPartition(Job& job, std::optional<Direction> direction,
+                                 std::uint64_t most_vertices)
+    : end_of_arcs_(job.graph.info().vertices) {
+  if (job.world.size() > 1) {
+    end_of_arcs_ =
+        std::max(end_of_lists(job.graph, Direction::out), end_of_lists(job.graph, Direction::in));
+  }
+  if (job.world.size() > 1 && job.graph.info().order == VertexOrder::degree) {
+    deal_from_both_ends(job, direction);
+    return;
+  }
+  const Partition runs = balance_arcs(job, direction, most_vertices);
+  for (unsigned rank = 0; rank < job.world.size(); ++rank) {
+    add_run(job, {Bits::words_for(runs.of(rank).first), Bits::words_for(runs.of(rank).last)}, rank);
+  }
+}
+
+void VertexPartition::deal_from_both_ends(Job& job, std::optional<Direction> direction) {
+  const unsigned ranks = job.world.size();
+  const std::uint64_t with_arcs =
+      job.world.all_reduce(Bits::words_for(end_of_arcs_), Reduction::max);
+  const auto taken_before = [&](unsigned rank) { return with_arcs * rank / ranks; };
+  // How many of the groups of the ranks before each one come from the front.
+  const std::uint64_t taken = taken_before(job.world.rank());
+  std::vector<std::size_t> fronts =
+      bisect_together(job.world, taken, job.graph.arcs(), [&](std::uint64_t front) {
+        return arcs_below(job, direction, front) + job.graph.arcs() -
+               arcs_below(job, direction, with_arcs - (taken - front));
+      });
+  fronts.back() = with_arcs;
+  for (unsigned rank = 0; rank < ranks; ++rank) {
+    fronts[rank + 1] = std::clamp(fronts[rank + 1], fronts[rank],
+                                  fronts[rank] + taken_before(rank + 1) - taken_before(rank));
+    add_run(job, {fronts[rank], fronts[rank + 1]}, rank);
+  }
+  const auto back_before = [&](unsigned rank) {
+    return with_arcs - (taken_before(rank) - fronts[rank]);
+  };
+  for (unsigned rank = ranks; rank-- > 0;) {
+    add_run(job, {back_before(rank + 1), back_before(rank)}, rank);
+  }
+  const std::uint64_t isolated = Bits::words_for(job.graph.info().vertices) - with_arcs;
+  for (unsigned rank = 0; rank < ranks; ++rank) {
+    add_run(job, {with_arcs + isolated * rank / ranks, with_arcs + isolated * (rank + 1) / ranks},
+            rank);
+  }
+}
+
+void VertexPartition::add_run(const Job& job, Range groups, unsigned rank) {
+  if (groups.empty()) return;
+  starts_.push_back(groups.first * vertex_alignment);
+  owners_.push_back(rank);
+  if (rank != job.world.rank()) return;
+  const auto at =
+      static_cast<std::size_t>(std::ranges::find_if(own_.runs, &Range::empty) - own_.runs.begin());
+  own_words_.runs.at(at) = groups;
+  own_.runs.at(at) = {starts_.back(),
+                      std::min(groups.last * vertex_alignment, job.graph.info().vertices)};
+}
+
+}  // namespace oarlock::graph
