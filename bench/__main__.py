@@ -9,6 +9,8 @@ from bench import (
     beyond_memory,
     fabric,
     graph_budgets,
+    graph_hosts,
+    graph_ranks,
     graph_sizes,
     hard_graphs,
     importing,
@@ -40,6 +42,8 @@ SECTIONS: dict[str, Callable[[Workspace], None]] = {
     "budgets": graph_budgets.measure,
     "sizes": graph_sizes.measure,
     "hard": hard_graphs.measure,
+    "ranks": graph_ranks.measure,
+    "hosts": graph_hosts.measure,
     "cold": beyond_memory.measure,
     "growth": beyond_memory.measure_growth,
     "import": importing.measure,
@@ -79,6 +83,7 @@ def main() -> None:
         "'undirected' in it; a web crawl's name starts with 'web' or 'cnr'",
     )
     parser.add_argument("--gridgraph", type=Path, metavar="FOLDER", help="a built GridGraph")
+    parser.add_argument("--grape", type=Path, metavar="FILE", help="libgrape-lite's built run_app")
     parser.add_argument("--htsim", type=Path, metavar="FILE", help="a built htsim_roce")
     parser.add_argument(
         "--previous", type=Path, metavar="FILE", help="an earlier release's oarlock"
@@ -107,6 +112,7 @@ def main() -> None:
             arguments.previous,
             arguments.gbbs,
             arguments.graphs,
+            arguments.grape,
         )
         for name in arguments.sections or list(SECTIONS)[:-2]:
             try:

@@ -106,6 +106,7 @@ class Workspace:
     previous: Path | None = None
     gbbs: Path | None = None
     real: Path | None = None
+    grape: Path | None = None
     made: dict[str, Graph] = field(default_factory=dict)
 
     @property
