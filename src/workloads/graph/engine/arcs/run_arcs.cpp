@@ -17,6 +17,9 @@ RunArcs::RunArcs(EdgeMemory& memory, Direction direction, Weights weights, Range
     : memory_(memory),
       job_(memory.job()),
       stored_(job_, direction, weights, own),
+      worth_loading_bytes_(
+          (job_.graph.pages(direction) * page_bytes + job_.graph.arcs() * stored_.weight_bytes) /
+          job_.world.size() / 64),
       end_of_arcs_(std::min<std::uint64_t>(stored_.index.end_vertex(), own.last)),
       chunk_bounds_(cut_chunks(most_run_vertices)),
       run_bounds_(cut_chunks(256 * most_run_vertices)),
@@ -50,7 +53,7 @@ std::vector<std::uint64_t> RunArcs::cut_chunks(std::uint64_t most_vertices) cons
 void RunArcs::prepare(std::uint64_t vertices) {
   if (is_loaded()) return;
   const std::uint64_t demand = memory_.cache_bytes_read() + vertices * page_bytes;
-  if (!is_on_storage() && vertices > 0 && demand >= stored_.packed_bytes() / 64) return load();
+  if (!is_on_storage() && vertices > 0 && demand >= worth_loading_bytes_) return load();
   if (!streams_.empty()) return;
   cached_pages_.emplace(memory_.cache(), stored_.page_file);
   if (stored_.weight_file) cached_weights_.emplace(memory_.cache(), stored_.weight_file);

@@ -85,6 +85,8 @@ class RunArcs {
   EdgeMemory& memory_;
   Job& job_;
   StoredArcs stored_;
+  /// The same for all runs of all ranks, which therefore mostly load in the same step.
+  std::uint64_t worth_loading_bytes_;
   /// None of its vertices from here on has arcs.
   std::uint64_t end_of_arcs_;
   /// Runs of vertices that are short in arcs. The first are short in vertices too.
