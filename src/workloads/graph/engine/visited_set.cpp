@@ -117,9 +117,19 @@ std::uint64_t VisitedSet::push(const Frontier& frontier, Direction direction, Ve
     });
     messages.poll(worker);
   };
+  // On a mesh, the tests of ownership would take a tenth of a lone rank's time.
+  const auto visit_alone = [&](unsigned worker, const ArcBlock& block) {
+    block.for_each_vertex<V>([&next, worker, block, visited = bits_](std::uint64_t vertex)
+                                 __attribute__((always_inline)) {
+                                   for (const V target : block.targets_of<V>(vertex)) {
+                                     if (visited.claim(target)) next.append(worker, target);
+                                   }
+                                 });
+  };
   visit_frontier(frontier,
                  engine_.arcs({direction, Weights::ignored}, Pattern::chosen_vertices, true),
-                 std::cref(visit));
+                 engine_.postbox() != nullptr ? VisitBlock(std::cref(visit))
+                                              : VisitBlock(std::cref(visit_alone)));
   return messages.finish_with(next);
 }
 
