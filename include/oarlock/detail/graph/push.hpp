@@ -97,6 +97,7 @@ std::uint64_t push(const Frontier& frontier, const T* from, VertexArray<T>& arra
   const T identity = combine.template identity<T>();
   const bool keeps_sent = targets.workers != nullptr && edges.avoided == nullptr;
   const HeldVertices held = hold_mirrors(array, identity, keeps_sent);
+  const bool holds_all = held.mirrored == array.values().size();
   const Bits avoided = edges.avoided != nullptr ? edges.avoided->bits() : Bits();
 
   const auto deliver = [&](unsigned worker, std::uint64_t vertex, T value, bool may_fuse = false) {
@@ -119,6 +120,18 @@ std::uint64_t push(const Frontier& frontier, const T* from, VertexArray<T>& arra
     if (old && bits_of(*old) == bits_of(identity)) messages.note_change(worker, to);
   };
   arc_types(engine, edges.weights).template dispatch<weighs<Cross>>([&]<class V, class W>() {
+    const auto send_with_messages = [&, into, held](unsigned worker, const ArcBlock& block,
+                                                    std::uint64_t at, const T sent) {
+      const V* const ends = static_cast<const V*>(block.targets);
+      for (const std::size_t arc : Range(block.begin_of(at), block.end_of(at))) {
+        const T value = cross_arc<W>(edges.cross, sent, block, arc);
+        if (!held.contains(ends[arc])) {
+          messages.post(worker, ends[arc], value);
+        } else if (changes(combine, load_relaxed(into[ends[arc]]), value)) {
+          change(worker, ends[arc], value);
+        }
+      }
+    };
     const auto visit = [&](unsigned worker, const ArcBlock& block) {
       // In a short list these are the values that lie farthest from the vertex's own.
       const auto prepare = [block, from,
@@ -129,17 +142,15 @@ std::uint64_t push(const Frontier& frontier, const T* from, VertexArray<T>& arra
           __builtin_prefetch(into + ends.back());
         }
       };
-      const auto send = [&, block, worker, into, held](
-                            std::uint64_t vertex, const T sent) __attribute__((always_inline)) {
+      const auto send = [&, block, worker, into, holds_all](
+                            std::uint64_t at, const T sent) __attribute__((always_inline)) {
+        if (!holds_all) return send_with_messages(worker, block, at, sent);
         const V* const ends = static_cast<const V*>(block.targets);
-        const std::size_t last = block.end_of(vertex);
-        for (std::size_t arc = block.begin_of(vertex); arc < last; ++arc) {
+        const std::size_t last = block.end_of(at);
+        for (std::size_t arc = block.begin_of(at); arc < last; ++arc) {
           const T value = cross_arc<W>(edges.cross, sent, block, arc);
-          if (!held.contains(ends[arc])) [[unlikely]] {
-            messages.post(worker, ends[arc], value);
-          } else if (changes(combine, load_relaxed(into[ends[arc]]), value)) [[unlikely]] {
+          if (changes(combine, load_relaxed(into[ends[arc]]), value)) [[unlikely]]
             change(worker, ends[arc], value);
-          }
         }
       };
       block.for_each_vertex<V, W>(

@@ -190,7 +190,7 @@ void BucketQueue::add_level(double above) {
 void BucketQueue::divide_near(double bound, VertexSubset& bucket) {
   SubsetHandle postponed = engine_.new_subset();
   const auto place = [&, keys = keys_, listed = listed_, bound, limit = near_limit()](
-                         unsigned worker, std::uint64_t vertex) {
+                         unsigned worker, std::uint64_t vertex) __attribute__((always_inline)) {
     const double key = keys[vertex];
     if (key > bound && key <= limit) return postponed->append(worker, vertex);
     listed.clear(vertex);
