@@ -72,7 +72,7 @@ def test_the_launcher_sizes_the_team(examples, oarlock):
 
 
 def test_each_team_and_rank_of_a_command_writes_its_own_trace(oarlock):
-    (oarlock.folder / "g.txt").write_text("1 2\n2 3\n4 5\n")
+    (oarlock.folder / "g.txt").write_text("".join(f"{v} {v + 1}\n" for v in range(300)))
     oarlock.run("graph", "cc", "g.txt", env={"OARLOCK_TRACE": "one.json"})
     assert {"read", "parse"} <= stages_in(oarlock.folder / "one.json")
     assert "count members" in stages_in(oarlock.folder / "one-2.json")
