@@ -34,7 +34,9 @@ Pages::Pages(std::size_t bytes) : size_(bytes) {
 }
 
 Pages::~Pages() {
-  if (data_ != nullptr) munmap(data_, size_);
+  // ThreadSanitizer forgets the accesses to whole pages only, and would hold the rest against the
+  // next io_uring that gets these addresses.
+  if (data_ != nullptr) munmap(data_, round_up(size_, getpagesize()));
 }
 
 Pages Pages::for_direct_reads(std::size_t bytes) {
