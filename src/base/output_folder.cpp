@@ -17,6 +17,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view part_prefix = "part-";
 constexpr std::string_view success_mark = "_SUCCESS";
+/// STATX_ATTR_MOUNT_ROOT, which the headers of Linux before 5.8 lack.
+constexpr std::uint64_t mount_root_attribute = 0x2000;
 
 /// Without a closing slash, and at the target of a link.
 fs::path folder_at(const std::string& path) {
@@ -95,7 +97,7 @@ void OutputFolder::check_replaceable() const {
   if (fs::equivalent(path_, ".", absent))
     throw_input_error("the output {} is the current folder; name a new one", name);
   if (struct statx status{}; statx(AT_FDCWD, path_.c_str(), 0, 0, &status) == 0 &&
-                             (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) {
+                             (status.stx_attributes & mount_root_attribute) != 0) {
     throw_input_error("the output {} is a mount point; name a new folder inside it", name);
   }
   for (const auto& entry : fs::directory_iterator(path_)) {
