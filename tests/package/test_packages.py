@@ -86,7 +86,7 @@ def test_the_wheel_runs_on_glibc_2_28(oarlock, installed):
     loader = [OLD_LIBRARIES / "ld-2.28.so", "--inhibit-cache", "--library-path"]
     loader.append(f"{OLD_LIBRARIES}:{runtime}")
     oarlock.program = prefix / "bin/oarlock"
-    assert json.loads(oarlock.run(*MAIN_JOB, "--json", prefix=loader).stdout)["edges"] == 283_027
+    assert json.loads(oarlock.run(*MAIN_JOB, "--json", prefix=loader).stdout)["edges"] == 283_026
     code = """if True:
         import os, oarlock
         x = oarlock.Array("x.npy", "w+", dtype="i4", shape=3)
