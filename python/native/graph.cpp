@@ -4,6 +4,7 @@
 #include "bindings.hpp"
 #include "embed/sampler.hpp"
 #include "graph/import/import.hpp"
+#include "oarlock/graph/algorithm.hpp"
 #include "store/transfers.hpp"
 
 namespace oarlock::python {
@@ -36,6 +37,20 @@ graph::Notes import_graph(int edges, int vertices, Work& work, const Word& from,
   return graph::import_served_graph(std::move(edge_socket), std::move(vertex_socket), read, dataset,
                                     options, team, work.console)
       .notes;
+}
+
+/// The registry, as JSON.
+std::string describe_algorithms() {
+  Json all;
+  for (const Algorithm& algorithm : algorithms()) {
+    Json::List options;
+    for (const AlgorithmOption& option : algorithm.options) {
+      options.emplace_back(option.name);
+    }
+    all.set(algorithm.name,
+            Json::Object{{"options", options}, {"values_are_ids", algorithm.values_are_ids}});
+  }
+  return all.dump();
 }
 
 using Integers = nb::ndarray<nb::numpy, std::int64_t, nb::ndim<1>>;
@@ -96,6 +111,7 @@ class OpenGraph {
 void bind_graph(nb::module_& module) {
   const nb::arg any;
   const auto optional = nb::arg().none();
+  module.def("algorithms", describe_algorithms);
   module.def("import_graph", import_graph, any, any, any, optional, optional, optional, optional,
              any, any, optional, any, any, optional, WithoutGil());
   nb::class_<OpenGraph>(module, "OpenGraph")

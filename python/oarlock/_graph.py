@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -145,20 +145,20 @@ class Graph:
 
     def bfs(self, source: int | str | None = None, **job: Unpack[JobFlags]) -> NDArray[np.float64]:
         """The edges on the way from `source`, by default the lowest id; inf where there is none."""
-        return self._run("bfs", {"source": source}, job)
+        return self.run("bfs", {"source": source}, **job)
 
     def sssp(self, source: int | str | None = None, **job: Unpack[JobFlags]) -> NDArray[np.float64]:
         """The same for the least sum of weights."""
-        return self._run("sssp", {"source": source}, job)
+        return self.run("sssp", {"source": source}, **job)
 
     def cc(self, **job: Unpack[JobFlags]) -> NDArray[Any]:
         """The lowest id in each vertex's weakly connected component."""
-        return self._ids.of(self._run("cc", {}, job))
+        return self.run("cc", **job)
 
     def pagerank(
         self, iterations: int | None = None, *, weighted: bool = False, **job: Unpack[JobFlags]
     ) -> NDArray[np.floating[Any]]:
-        return self._run("pagerank", {"iterations": iterations, "weighted": weighted}, job)
+        return self.run("pagerank", {"iterations": iterations, "weighted": weighted}, **job)
 
     def sample(
         self,
@@ -191,7 +191,18 @@ class Graph:
             raise IndexError(f"the id {rows.min()} cannot be a row of features")
         return Sample(ids, edges, hop_edges, features[rows])
 
-    def _run(self, algorithm: str, flags: dict[str, object], job: JobFlags) -> NDArray[Any]:
+    def run(
+        self, algorithm: str, options: Mapping[str, object] | None = None, **job: Unpack[JobFlags]
+    ) -> NDArray[Any]:
+        """Any algorithm of `oarlock graph`, with its options by the names of their flags."""
+        registry = json.loads(_native.algorithms())
+        if algorithm not in registry:
+            raise InputError(
+                f"there is no algorithm {algorithm!r}; there are {', '.join(registry)}"
+            )
+        flags = dict(options or {})
+        if unknown := flags.keys() - registry[algorithm]["options"]:
+            raise InputError(f"{algorithm} has no option {min(unknown)!r}")
         _program.require_dataset(self._path)
         scratch = _native.Scratch(f"the output of Graph.{algorithm}")
         output = scratch.path / "values.npy"
@@ -201,7 +212,7 @@ class Graph:
         if _manifest_of(self._path).get("generation") != self._generation:
             raise Error(f"{self._path} has been imported again, so make the Graph again")
         values: NDArray[Any] = np.load(output)
-        return values
+        return self._ids.of(values) if registry[algorithm]["values_are_ids"] else values
 
     def __copy__(self) -> "Graph":
         """It shares a temporary dataset, which a pickle cannot."""

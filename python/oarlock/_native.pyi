@@ -62,6 +62,7 @@ def import_table(
 def send_text(
     socket: int, path: _Path, has_tabs: bool, is_typed: bool, known_names: list[str] | None, /
 ) -> None: ...
+def algorithms() -> str: ...
 def import_graph(
     edges: int,
     vertices: int,

@@ -26,6 +26,16 @@ def random_matrix(vertices=300, edges=700):
     return matrix
 
 
+def test_an_algorithm_runs_by_its_name_in_the_registry():
+    graph = oar.Graph((["ann", "cy"], ["bo", "di"]))
+    assert list(graph.run("cc")) == ["ann", "ann", "cy", "cy"]
+    assert list(graph.run("bfs", {"source": "cy"}, threads=1)) == [np.inf, np.inf, 0, 1]
+    with pytest.raises(oar.InputError, match="there are bfs, cc"):
+        graph.run("import")
+    with pytest.raises(oar.InputError, match="cc has no option 'output'"):
+        graph.run("cc", {"output": "elsewhere"})
+
+
 def test_the_algorithms_match_scipy_and_networkx():
     matrix = random_matrix()
     graph = oar.Graph(matrix, memory="16M")

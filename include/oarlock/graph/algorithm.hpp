@@ -83,6 +83,8 @@ struct Algorithm {
   std::string value_name;
   /// Whether the summary lists the ten vertices of highest value.
   bool shows_top = false;
+  /// Whether each value names a vertex, and is given to users as its id.
+  bool values_are_ids = false;
 
   Footprint (*footprint)(const Arguments&, bool is_weighted) = nullptr;
   /// Collective: the values, and the figures that only it knows.

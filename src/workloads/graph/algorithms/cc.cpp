@@ -26,6 +26,7 @@ Algorithm describe_cc() {
           .summary = "Find the weakly connected components",
           .example = "web.oar -n 4 --output components.tsv",
           .value_name = "component",
+          .values_are_ids = true,
           .footprint = [](const Arguments&,
                           bool) { return Footprint{.frontiers = 1, .disjoint_sets = 1}; },
           .compute = label_components,
