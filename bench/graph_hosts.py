@@ -21,6 +21,15 @@ ON_HOSTS: Command = [Path(__file__).with_name("on_hosts.sh"), HOSTS, MEGABITS]
 # Its flags' defaults, and those that it chooses for each algorithm.
 LAYOUTS = [[], ["--partitioner_type=default", "--idxer_type=default"]]
 
+# Gives a rank its own copy of the source and its own cache folder, and notes what it writes.
+ON_OWN_DISK = """
+disk=$1/${OMPI_COMM_WORLD_RANK:-0}
+mount --bind "$disk/source" "$2"
+shift 2
+OARLOCK_CACHE=$disk/cache "$@"
+grep ^write_bytes /proc/$$/io >"$disk/written"
+"""
+
 # The algorithm's seconds, and the whole command's.
 Times = tuple[float, float]
 
@@ -83,13 +92,47 @@ def compare(workspace: Workspace, program: Path, graph: Graph, text: Path, algor
         )
 
 
+def use_of_disks(text: Path, prefix: Command, memory: str) -> tuple[int, int]:
+    """The most that any host reads of its own copy of `text`, and the most that one writes."""
+    disks = text.with_suffix(".disks")
+    shutil.rmtree(disks, ignore_errors=True)
+    for rank in range(HOSTS):
+        (disks / str(rank)).mkdir(parents=True)
+        with Path(shutil.copy2(text, disks / f"{rank}/source")).open() as copy:
+            os.fsync(copy.fileno())
+            os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    command = Graph("", text, ()).command("pagerank", 0, "--undirected", "--threads=1")
+    script = ["unshare", "--mount", "sh", "-ec", ON_OWN_DISK, "sh", str(disks), str(text)]
+    run([*prefix, *script, *command, f"--memory={memory}"])
+    cached = run(["fincore", "--bytes", "--noheadings", "--output=RES", *disks.glob("*/source")])
+    written = [int(path.read_text().split()[1]) for path in disks.glob("*/written")]
+    shutil.rmtree(disks)
+    return max(map(int, cached.output.split())), max(written)
+
+
+def compare_shares(text: Path) -> None:
+    for memory in "64M", "4G":
+        alone, shared = (use_of_disks(text, prefix, memory) for prefix in ([], ON_HOSTS))
+        for at, what in enumerate(["source read", "scratch and dataset written"]):
+            report.row(
+                f"{what} by one host, under {memory}",
+                report.mebibytes(shared[at]),
+                f"a lone rank {report.mebibytes(alone[at])}",
+                shared[at] / alone[at],
+                at_most=0.3,
+            )
+
+
 def measure(workspace: Workspace) -> None:
     report.heading(f"Graphs on {HOSTS} hosts at {MEGABITS:,} Mbit/s")
-    if workspace.grape is None or os.getuid() != 0:
-        return report.skipped("all", "pass --grape FILE, and run as root")
+    if os.getuid() != 0:
+        return report.skipped("all", "run as root")
     graph = workspace.graph(f"kronecker:{workspace.scale - 2}")
     text = graph.path.with_suffix(".edges")
     if not text.exists():
         run(oarlock("graph", "export", graph.path, "--output", text))
+    compare_shares(text)
+    if workspace.grape is None:
+        return report.skipped("the algorithms", "pass --grape FILE")
     for algorithm in ALGORITHMS:
         compare(workspace, workspace.grape, graph, text, algorithm)

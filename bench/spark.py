@@ -119,7 +119,7 @@ def compare_pagerank(spark: Any, workspace: Workspace) -> None:
 
     own, peer = compare(workspace.repeats, 0.01, ours, theirs)
     work = f"PageRank, kronecker:{SCALE}, {len(once) / 1e6:.1f}M edges"
-    report.row(work, report.seconds(own), f"GraphX {report.seconds(peer)}", peer / own, at_least=10)
+    report.row(work, report.seconds(own), f"GraphX {report.seconds(peer)}", peer / own, at_least=12)
     report_floor(frame, own)
     frame.unpersist(True)
 

@@ -31,7 +31,8 @@ class Session;
 }  // namespace ranks
 
 /// Sums of integers wrap around, and a sum of bools is their `or`. A NaN wins min and max.
-enum class Reduction { sum, min, max };
+/// `bit_or` works on the values' bits, whatever their type.
+enum class Reduction { sum, min, max, bit_or };
 
 struct HaloOptions {
   /// Values in a row.
@@ -65,7 +66,7 @@ class [[nodiscard]] PendingReduction {
 };
 
 /// Make one at the top of main(). Any thread may call it, one at a time; rank(), size() and
-/// ranks_on_host() are thread-safe.
+/// the two that describe the host are thread-safe.
 ///
 /// Destroying it is collective. The whole job ends with a message and a non-zero code if an
 /// exception destroys it, or if a rank returns or exits while another still needs it.
@@ -74,6 +75,8 @@ class World {
   /// Joins the ranks that `oarlock run`, mpirun or srun started, which a process can do once.
   /// Without a launcher it is one rank, and loads no MPI. See also oarlock/mpi.hpp.
   World();
+  /// One rank, whatever has started this process.
+  static World alone();
   /// Not for users.
   explicit World(std::unique_ptr<detail::Transport> transport);
   ~World();
@@ -84,6 +87,8 @@ class World {
   unsigned size() const { return size_; }
   /// How many of the ranks share this host, with this one.
   unsigned ranks_on_host() const { return ranks_on_host_; }
+  /// The lowest of them.
+  unsigned first_rank_on_host() const { return first_rank_on_host_; }
 
   /// Collective: returns once every rank has called it.
   void barrier();
@@ -223,6 +228,7 @@ class World {
   unsigned rank_ = 0;
   unsigned size_ = 1;
   unsigned ranks_on_host_ = 1;
+  unsigned first_rank_on_host_ = 0;
   int exceptions_at_start_;
 };
 

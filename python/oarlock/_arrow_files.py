@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from oarlock._channel import Message
+from oarlock._lazy_file import fetch_whole, open_input
 from oarlock._sources import Batch, Read, Source, batch_bytes, from_files
 
 
@@ -40,6 +41,7 @@ def _map(path: Path) -> mmap.mmap | None:
 def _read(path: Path, memory: int, width: int, positions: list[int]) -> Iterator[Batch]:
     """Through a mapping, a batch that is not compressed need not fit in memory."""
     included = positions if len(positions) < width else []
+    fetch_whole(path)
     file = pa.OSFile(os.fsencode(path))
     # When only some columns are taken from a file, pyarrow copies them in any case.
     mapping = None if included and not _is_stream(file) else _map(path)
@@ -56,7 +58,7 @@ def _read(path: Path, memory: int, width: int, positions: list[int]) -> Iterator
 
 
 def _open_file(path: Path, name: str, request: Message) -> tuple[pa.Schema, Read]:
-    with pa.OSFile(os.fsencode(path)) as file:
+    with open_input(path) as file:
         schema, _ = _open(file, [])
     return schema, partial(_read, path, request["memory"], len(schema))
 

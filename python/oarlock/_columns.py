@@ -269,10 +269,11 @@ def _cuts(rows: int, width: int, varying: list[pa.Array], most_bytes: int) -> It
 
 def cast_batches(
     source: Source, casts: list[Cast], memory: int
-) -> Iterator[tuple[int, int, list[Column]]]:
-    """Gives the index of the part, the number of rows, and the columns."""
+) -> Iterator[tuple[int, range, list[Column]]]:
+    """Gives the index of the part, the rows in it, and their columns."""
     places = [place for place, cast in enumerate(casts) if cast.kind in ("text", "list")]
     for index, part in source.parts.items():
+        done = part.first_row
         for rows, arrays in read_part(part, [cast.index for cast in casts]):
             for place in places:
                 arrays[place] = _unwrapped(arrays[place])
@@ -280,4 +281,8 @@ def cast_batches(
             for cut in _cuts(rows, 8 * len(casts), varying, batch_bytes(memory)):
                 whole = len(cut) == rows
                 sliced = arrays if whole else [each.slice(cut.start, len(cut)) for each in arrays]
-                yield index, len(cut), _columns(sliced, casts, part.name)
+                yield (
+                    index,
+                    range(done, done := done + len(cut)),
+                    _columns(sliced, casts, part.name),
+                )

@@ -1,7 +1,7 @@
 """Reads Parquet files within a budget, however wide they are."""
 
-import os
 import tempfile
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -16,7 +16,8 @@ import pyarrow.parquet as pq
 from oarlock._channel import Message, decode_path
 from oarlock._columns import row_bytes
 from oarlock._errors import Error
-from oarlock._sources import BATCH_ROWS, Batch, Read, Source, batch_bytes, from_files
+from oarlock._lazy_file import open_input
+from oarlock._sources import BATCH_ROWS, Batch, Read, Source, batch_bytes, blaming, from_files
 
 # The footer does not give the pages' sizes. Writers aim at this one, and check it every so often.
 _PAGE_BYTES = 1 << 20
@@ -148,8 +149,8 @@ class _File:
             return map(_joined, zip(*map(list, readers), strict=False))
         return self._through_scratch(readers)
 
-    def batches(self) -> Iterator[Batch]:
-        for group in range(self._metadata.num_row_groups):
+    def batches(self, groups: Iterable[int] | None) -> Iterator[Batch]:
+        for group in range(self._metadata.num_row_groups) if groups is None else groups:
             count = left = self._metadata.row_group(group).num_rows
             for batch in self._read_group(group, count) if count else ():
                 left -= batch.rows
@@ -158,13 +159,15 @@ class _File:
                 raise pa.ArrowInvalid(f"a row group of {count} rows holds {count - left}")
 
 
-def _read(path: Path, request: Message, positions: list[int]) -> Iterator[Batch]:
-    with pa.OSFile(os.fsencode(path)) as file:
-        yield from _File(file, positions, request).batches()
+def _read(
+    path: Path, request: Message, positions: list[int], groups: Iterable[int] | None = None
+) -> Iterator[Batch]:
+    with open_input(path) as file:
+        yield from _File(file, positions, request).batches(groups)
 
 
 def _open_file(path: Path, name: str, request: Message) -> tuple[pa.Schema, Read]:
-    with pa.OSFile(os.fsencode(path)) as file:
+    with open_input(path) as file:
         reader = _open(file)
         fields, stored = list(reader.schema_arrow), _stored_schema(reader)
         for position, leaf in enumerate(_first_leaves(reader.schema_arrow)[:-1]):
@@ -174,5 +177,26 @@ def _open_file(path: Path, name: str, request: Message) -> tuple[pa.Schema, Read
     return pa.schema(fields), partial(_read, path, request)
 
 
+def _groups_within(path: Path, first: int, last: int) -> tuple[range, int]:
+    """The row groups that stand for those bytes of the file, and the rows before them."""
+    with open_input(path) as file:
+        metadata, size = _open(file).metadata, file.size()
+    rows = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+    starts = [0, *accumulate(rows)]
+    middles = [
+        (2 * starts[at] + rows[at]) * size // (2 * starts[-1] + 1) for at in range(len(rows))
+    ]
+    groups = range(bisect_left(middles, first), bisect_left(middles, last))
+    return groups, starts[groups.start]
+
+
 def open_source(request: Message) -> Source:
-    return from_files(request, _open_file)
+    source = from_files(request, _open_file)
+    for index, part in source.parts.items():
+        file = request["files"][index]
+        if "share" in file:
+            with blaming(part.name):
+                groups, skipped = _groups_within(decode_path(file["path"]), *file["share"])
+            read = partial(_read, decode_path(file["path"]), request, groups=groups)
+            source.parts[index] = part._replace(read=read, first_row=skipped)
+    return source

@@ -21,7 +21,7 @@ def _converse(channel: Channel, source: "Source", memory: int) -> None:
     casts = plan_casts(source, channel.receive()["columns"])
     channel.send({"fields": [describe(cast.name, cast.type) for cast in casts]})
     for part, rows, columns in cast_batches(source, casts, memory):
-        channel.send({"rows": rows, "part": part}, *columns)
+        channel.send({"rows": len(rows), "first_row": rows.start, "part": part}, *columns)
     channel.send({"end": True})
 
 

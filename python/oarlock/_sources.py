@@ -30,6 +30,8 @@ class Part(NamedTuple):
     read: Read
     positions: Sequence[int]
     """Where it has each of the source's columns."""
+    first_row: int = 0
+    """Those before it are other readers'."""
 
 
 @dataclass
@@ -118,7 +120,10 @@ def _admit(source: Source, schema: pa.Schema, name: str) -> list[int]:
 def from_files(
     request: Message, open_file: Callable[[Path, str, Message], tuple[pa.Schema, Read]]
 ) -> Source:
-    """`open_file` leaves nothing open, since the files may be many."""
+    """`open_file` leaves nothing open, since the files may be many.
+
+    All files decide the types, but one whose `share` is empty is left to other readers.
+    """
     source = Source(request["name"], [], [], {})
     previous = None
     positions: Sequence[int] = ()
@@ -135,4 +140,7 @@ def from_files(
             positions = _admit(source, schema, file["name"])
         source.parts[index] = Part(file["name"], read, positions)
         previous = schema
+    for index, file in enumerate(request["files"]):
+        if file.get("share") == [0, 0]:
+            source.parts.pop(index, None)
     return source

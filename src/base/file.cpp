@@ -8,6 +8,7 @@
 #include <array>
 #include <random>
 
+#include "base/lazy_file.hpp"
 #include "base/units.hpp"
 
 namespace oarlock {
@@ -37,19 +38,25 @@ File::~File() {
 }
 
 File::File(File&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+    : descriptor_(std::exchange(other.descriptor_, -1)),
+      name_(std::move(other.name_)),
+      lazy_(std::move(other.lazy_)) {}
 
 File& File::operator=(File&& other) noexcept {
   File taken(std::move(other));
   std::swap(descriptor_, taken.descriptor_);
   std::swap(name_, taken.name_);
+  std::swap(lazy_, taken.lazy_);
   return *this;
 }
 
-File File::open(const std::filesystem::path& path, int flags) {
+File File::open(const std::filesystem::path& path, int flags, std::string name) {
+  if (name.empty()) name = path;
   const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
-  if (descriptor < 0) throw_system_error((flags & O_CREAT) != 0 ? "create" : "open", path);
-  return {descriptor, path};
+  if (descriptor < 0) throw_system_error((flags & O_CREAT) != 0 ? "create" : "open", name);
+  File file(descriptor, std::move(name));
+  if (LazyFile::is_lazy(path)) file.lazy_ = std::make_shared<LazyFile>(descriptor, file.name_);
+  return file;
 }
 
 File File::scratch(const std::filesystem::path& folder) {
@@ -70,13 +77,19 @@ std::uint64_t File::size() const {
   return static_cast<std::uint64_t>(status.st_size);
 }
 
+void File::fetch(std::uint64_t offset, std::uint64_t bytes) const {
+  if (lazy_) lazy_->fetch(offset, bytes);
+}
+
 std::size_t File::read(std::span<std::byte> into) const {
+  if (lazy_) fetch(static_cast<std::uint64_t>(lseek(descriptor_, 0, SEEK_CUR)), into.size());
   return transfer(*this, "read", into.size(), [&](std::size_t done) {
     return ::read(descriptor_, into.data() + done, into.size() - done);
   });
 }
 
 void File::read_at(std::uint64_t offset, std::span<std::byte> into) const {
+  fetch(offset, into.size());
   const std::size_t got = transfer(*this, "read", into.size(), [&](std::size_t done) {
     return pread(descriptor_, into.data() + done, into.size() - done,
                  static_cast<off_t>(offset + done));

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,8 @@
 #include "base/error.hpp"
 
 namespace oarlock {
+
+class LazyFile;
 
 /// Owns a descriptor. Calls resume after signals and short transfers, and throw on failure. The
 /// positional ones may be made from several threads at once.
@@ -23,8 +26,8 @@ class File {
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
 
-  /// open(2) with `flags` and O_CLOEXEC.
-  static File open(const std::filesystem::path& path, int flags = O_RDONLY);
+  /// open(2) with `flags` and O_CLOEXEC. Messages call it `name`, if that is given.
+  static File open(const std::filesystem::path& path, int flags = O_RDONLY, std::string name = {});
 
   /// A nameless file in `folder`, which the kernel frees however the process ends.
   static File scratch(const std::filesystem::path& folder);
@@ -38,6 +41,8 @@ class File {
   std::size_t read(std::span<std::byte> into) const;
   /// Fills `into`; a file that ends first is an InputError.
   void read_at(std::uint64_t offset, std::span<std::byte> into) const;
+  /// Call it before reading those bytes from the descriptor, since this may be a LazyFile.
+  void fetch(std::uint64_t offset, std::uint64_t bytes) const;
   void write(std::span<const std::byte> bytes) const;
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
   void resize(std::uint64_t bytes) const;
@@ -50,6 +55,7 @@ class File {
  private:
   int descriptor_ = -1;
   std::string name_;
+  std::shared_ptr<LazyFile> lazy_;
 };
 
 inline std::span<const std::byte> bytes_of(std::string_view text) {

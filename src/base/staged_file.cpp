@@ -22,7 +22,7 @@ bool is_linked(const File& file) {
 }  // namespace
 
 StagedFile::StagedFile(std::filesystem::path destination, ReadLimit limit,
-                       std::filesystem::path replaced)
+                       std::filesystem::path replaced, Naming naming)
     : destination_(std::move(destination)),
       limit_(std::move(limit)),
       replaced_(replaced.empty() ? destination_ : std::move(replaced)) {
@@ -31,7 +31,7 @@ StagedFile::StagedFile(std::filesystem::path destination, ReadLimit limit,
   if (!rights_ && !limit_.admits_everyone()) {
     rights_ = AccessRights::of(StagedFile(destination_).file());
   }
-  create(rights_ ? 0600 : 0666);
+  create(rights_ ? 0600 : 0666, naming);
 }
 
 void StagedFile::find_replaced_rights() {
@@ -40,11 +40,11 @@ void StagedFile::find_replaced_rights() {
   if (auto rights = AccessRights::of(replaced_)) rights_ = std::move(rights);
 }
 
-void StagedFile::create(mode_t mode) {
+void StagedFile::create(mode_t mode, Naming naming) {
   const auto folder = destination_.has_parent_path() ? destination_.parent_path() : ".";
   hidden_ = new_hidden_name(folder);
   // Naming a nameless file without privileges goes through /proc.
-  if (access("/proc/self/fd", F_OK) == 0) {
+  if (naming == Naming::nameless && access("/proc/self/fd", F_OK) == 0) {
     file_ = File(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode), destination_);
   }
   // The lock tells is_abandoned() that the writer lives.

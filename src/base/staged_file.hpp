@@ -16,16 +16,22 @@ namespace oarlock {
 /// its limit forbids. If there is such a file or limit, it is for its owner alone until publish().
 class StagedFile {
  public:
+  /// Other hosts can open only a file that has a name.
+  enum class Naming { nameless, hidden };
+
   /// The folder of `destination` must exist. `replaced` is the file whose place it takes, if that
   /// has another name.
   explicit StagedFile(std::filesystem::path destination, ReadLimit limit = {},
-                      std::filesystem::path replaced = {});
+                      std::filesystem::path replaced = {}, Naming naming = Naming::nameless);
   ~StagedFile();
   StagedFile(const StagedFile&) = delete;
   StagedFile& operator=(const StagedFile&) = delete;
 
   /// Open for reading and writing.
   const File& file() const { return file_; }
+
+  /// Where it is until publish(), with Naming::hidden.
+  const std::filesystem::path& hidden() const { return hidden_; }
 
   /// Makes the contents durable, then puts them at the destination in one step, replacing it.
   void publish();
@@ -37,7 +43,7 @@ class StagedFile {
   static bool is_abandoned(const std::filesystem::path& path);
 
  private:
-  void create(mode_t mode);
+  void create(mode_t mode, Naming naming);
   void find_replaced_rights();
 
   std::filesystem::path destination_;

@@ -7,12 +7,12 @@
 #include "cli/read_flags.hpp"
 #include "cli/results.hpp"
 #include "driver/graph.hpp"
+#include "driver/graph_import.hpp"
 
 namespace oarlock::cli {
 namespace {
 
-void print_dataset(const Json& report, bool as_json) {
-  if (as_json) return fmt::print("{}\n", report.dump());
+std::string dataset_text(const Json& report) {
   const auto count = [&](std::string_view key) {
     return format_count(report.at(key).as_unsigned());
   };
@@ -21,37 +21,38 @@ void print_dataset(const Json& report, bool as_json) {
     least_text += fmt::format("{}{} {}", least_text.empty() ? "" : ", ", algorithm,
                               format_size_flag(bytes.as_unsigned()));
   }
-  fmt::print("dataset       {} ({})\n", report.at("dataset").as_string(),
-             format_size(report.at("bytes").as_unsigned()));
+  std::string text = fmt::format("dataset       {} ({})\n", report.at("dataset").as_string(),
+                                 format_size(report.at("bytes").as_unsigned()));
   if (const Json* copy = report.find("migrated_to")) {
-    fmt::print("migrated to   {}\n", copy->as_string());
+    text += fmt::format("migrated to   {}\n", copy->as_string());
   }
-  fmt::print("vertices      {}, with {} ids\n", count("vertices"),
-             report.at("ids").as_string() == "text" ? "text" : "integer");
-  fmt::print("edges         {}, {}, {}\n", count("edges"),
-             report.at("directed").as_bool() ? "directed" : "undirected",
-             report.at("weighted").as_bool() ? "weighted" : "unweighted");
-  fmt::print("self-loops    {}\n", count("self_loops"));
-  fmt::print("merged        {} repeated edges\n", count("merged_edges"));
-  fmt::print("vertex order  {}\n", report.at("order").as_string());
-  fmt::print("least memory  {}\n", least_text);
+  text += fmt::format("vertices      {}, with {} ids\n", count("vertices"),
+                      report.at("ids").as_string() == "text" ? "text" : "integer");
+  text += fmt::format("edges         {}, {}, {}\n", count("edges"),
+                      report.at("directed").as_bool() ? "directed" : "undirected",
+                      report.at("weighted").as_bool() ? "weighted" : "unweighted");
+  text += fmt::format("self-loops    {}\n", count("self_loops"));
+  text += fmt::format("merged        {} repeated edges\n", count("merged_edges"));
+  text += fmt::format("vertex order  {}\n", report.at("order").as_string());
+  return text + fmt::format("least memory  {}\n", least_text);
 }
 
-void add_writing_flags(Command command, graph::BuildOptions& build, driver::JobOptions& job) {
+void add_force_flag(Command command, graph::BuildOptions& build) {
   command.flag("--force", build.force, "Write into a folder that is not a dataset");
-  add_process_flags(command, job);
 }
 
 void add_import(Command graph) {
-  const auto flags = std::make_shared<driver::GraphInput>();
+  const auto flags = std::make_shared<driver::ImportRequest>();
   Command command =
       graph.subcommand("import", "Turn a graph file, or a dataset of version 1, into a dataset",
                        "oarlock graph import links.tsv.gz web.oar --memory 1G");
   add_input_flags(command, *flags, false);
-  add_writing_flags(command, flags->build, flags->job);
+  add_force_flag(command, flags->build);
+  add_cpu_job_flags(command, flags->job);
+  command.text("--pieces-of", "DATASET", flags->pieces_of, Command::hidden);
   command.action([flags] {
-    const std::string dataset = take_dataset(flags->inputs);
-    print_dataset(driver::import_graph(*flags, dataset), flags->job.json);
+    flags->dataset = take_dataset(flags->inputs);
+    print_workload(driver::import_graph(*flags), flags->job, dataset_text);
   });
 }
 
@@ -65,8 +66,10 @@ void add_generate(Command graph) {
   command.count("--seed", flags->generate.seed, 0, UINT64_MAX, "The seed (default: 1)");
   command.argument("DATASET", flags->dataset, "The folder to write, such as web.oar");
   add_scratch_flag(command, flags->build);
-  add_writing_flags(command, flags->build, flags->job);
-  command.action([flags] { print_dataset(driver::generate_graph(*flags), flags->job.json); });
+  add_force_flag(command, flags->build);
+  add_process_flags(command, flags->job);
+  command.action(
+      [flags] { print_workload({driver::generate_graph(*flags)}, flags->job, dataset_text); });
 }
 
 void add_info(Command graph) {
@@ -75,7 +78,8 @@ void add_info(Command graph) {
                                      "oarlock graph info web.oar");
   add_input_flags(command, *flags);
   add_process_flags(command, flags->job);
-  command.action([flags] { print_dataset(driver::describe_graph(*flags), flags->job.json); });
+  command.action(
+      [flags] { print_workload({driver::describe_graph(*flags)}, flags->job, dataset_text); });
 }
 
 std::string describe_export(const Json& report) {

@@ -134,17 +134,22 @@ void add_input_flags(Command command, launch::Staging& staging) {
   command.flag("--force", staging.force, "Replace an output that exists");
 }
 
-void add_job_flags(Command command, driver::JobOptions& flags) {
+void add_cpu_job_flags(Command command, driver::JobOptions& flags) {
   add_launch_flags(command, flags);
   command.flag("--json", flags.json, "Print one JSON object");
+  command.text("--report-to", "FILE", flags.report_to, Command::hidden);
+  command.flag("--staged", flags.staged, Command::hidden);
+}
+
+void add_job_flags(Command command, driver::JobOptions& flags) {
+  add_cpu_job_flags(command, flags);
   command.choice(
       "--device", {driver::device_names.begin(), driver::device_names.end()},
       [&flags](std::size_t chosen) { flags.gpu.device = static_cast<store::DeviceChoice>(chosen); },
       "Where to compute (default: auto, the CPU unless --gpus or --gpu-memory is given)");
   command.size("--gpu-memory", flags.gpu.memory_bytes,
                "The budget on each GPU (default: nine tenths of what is free)");
-  command.text("--report-to", "FILE", flags.report_to, Command::hidden);
-  command.flag("--staged", flags.staged, Command::hidden);
+  command.flag("--per-task", flags.per_task, Command::hidden);
 }
 
 }  // namespace oarlock::cli

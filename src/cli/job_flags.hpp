@@ -21,4 +21,7 @@ void add_input_flags(Command command, launch::Staging& staging);
 /// Those of a workload.
 void add_job_flags(Command command, driver::JobOptions& flags);
 
+/// The same without those that choose a GPU.
+void add_cpu_job_flags(Command command, driver::JobOptions& flags);
+
 }  // namespace oarlock::cli

@@ -26,14 +26,14 @@ RankWords analysis_words(const graph::Analysis& analysis) {
   return line;
 }
 
-Json analyse_here(const AnalysisRequest& request, const std::filesystem::path& dataset,
-                  World& world) {
+Json analyse_here(const AnalysisRequest& request, const graph::OpenedInput& input, World& world) {
   Console console = Console::standard_error(request.job.quiet || world.rank() != 0);
   graph::Analysis analysis = request.analysis;
-  analysis.hosts_have_copies = request.job.staged;
+  analysis.hosts_have_copies = input.is_copy();
   analysis.gpu = request.job.gpu_wish();
-  return graph::run_analysis(graph::GraphDataset(dataset), analysis,
-                             request.job.share(world.ranks_on_host()), world, console);
+  return graph::run_analysis(graph::GraphDataset(input.path()), analysis,
+                             request.job.share(world.ranks_on_host()), world, console,
+                             {.host_copy = input.host_copy()});
 }
 
 Json analyse_on_ranks(const AnalysisRequest& request, const std::filesystem::path& dataset) {
@@ -57,7 +57,8 @@ WorkloadCall call_of(const AnalysisRequest& request) {
   WorkloadCall call{.name = fmt::format("graph-{}", request.analysis.algorithm->name),
                     .words = std::move(line.words),
                     .inputs = positional_inputs(request.inputs),
-                    .force = request.analysis.force};
+                    .force = request.analysis.force,
+                    .reads_lazily = true};
   if (request.analysis.output) call.outputs.emplace_back("--output", *request.analysis.output);
   call.writes_parts = request.analysis.output && !request.analysis.as_array &&
                       OutputFolder::is_named_by(*request.analysis.output);
@@ -65,30 +66,21 @@ WorkloadCall call_of(const AnalysisRequest& request) {
   return call;
 }
 
-Json describe_dataset(const std::filesystem::path& path, const Stopwatch& wall) {
-  const graph::GraphDataset graph(path);
-  Json least_memory;
-  for (const Algorithm& algorithm : algorithms()) {
-    least_memory.set(algorithm.name,
-                     least_memory_bytes(graph.shape(), graph::Analysis{&algorithm}));
-  }
-  Json report = graph.info().to_json();
-  report.set("dataset", path.string()).set("bytes", graph.dataset().bytes_on_disk());
-  report.set("least_memory_bytes", least_memory).set("wall_seconds", wall.seconds());
-  return report;
-}
-
 }  // namespace
 
-Json import_graph(const GraphInput& input, const std::string& dataset) {
-  const Stopwatch wall;
-  refuse_uris(input.inputs);
-  refuse_uris({dataset, input.read.vertices.value_or("")});
-  const formats::Inputs files = formats::expand_patterns(input.inputs);
-  input.with_builder([&](const auto& options, auto& team, auto& console) {
-    graph::import_graph(files, input.read, dataset, options, team, console);
-  });
-  return describe_dataset(dataset, wall);
+Json describe_dataset(const graph::GraphInfo& info, const graph::GraphShape& shape,
+                      const std::string& path, std::uint64_t bytes) {
+  Json least_memory;
+  for (const Algorithm& algorithm : algorithms()) {
+    least_memory.set(algorithm.name, least_memory_bytes(shape, graph::Analysis{&algorithm}));
+  }
+  Json report = info.to_json();
+  return report.set("dataset", path).set("bytes", bytes).set("least_memory_bytes", least_memory);
+}
+
+Json describe_dataset(const std::filesystem::path& path) {
+  const graph::GraphDataset graph(path);
+  return describe_dataset(graph.info(), graph.shape(), path, graph.dataset().bytes_on_disk());
 }
 
 Json generate_graph(const GenerateRequest& request) {
@@ -99,7 +91,7 @@ Json generate_graph(const GenerateRequest& request) {
     graph::generate_graph(request.recipe, request.generate, request.dataset, options, team,
                           console);
   });
-  return describe_dataset(request.dataset, wall);
+  return describe_dataset(request.dataset).set("wall_seconds", wall.seconds());
 }
 
 Json describe_graph(const GraphInput& input) {
@@ -107,7 +99,7 @@ Json describe_graph(const GraphInput& input) {
   refuse_uris(input.inputs);
   refuse_uris({input.read.vertices.value_or("")});
   const graph::OpenedInput opened = input.open();
-  Json report = describe_dataset(opened.path(), wall);
+  Json report = describe_dataset(opened.path()).set("wall_seconds", wall.seconds());
   const formats::Inputs given = formats::expand_patterns(input.inputs);
   if (store::names_dataset(given) && opened.path() != given[0]) {
     report.set("dataset", given[0]).set("migrated_to", opened.path().string());
@@ -152,7 +144,7 @@ WorkloadResult analyse_graph(const AnalysisRequest& request) {
   if (request.job.report_to) {
     serve_as_rank(request.job, [&] {
       World world;
-      return analyse_here(request, request.inputs[0], world);
+      return analyse_here(request, graph::OpenedInput(request.inputs[0]), world);
     });
     return {};
   }
@@ -161,10 +153,6 @@ WorkloadResult analyse_graph(const AnalysisRequest& request) {
   }
   GraphInput importing = request;
   const auto plan = [&](unsigned ranks, World& world) {
-    // Hosts that each import the graph must agree on whether there is room to renumber it.
-    if (request.job.staged && world.size() > 1)
-      importing.job.memory_bytes =
-          world.all_reduce(request.job.whole_share().memory_bytes, Reduction::min);
     // The default budget is a part of what is free, so it is measured before the import takes any.
     const std::uint64_t memory_bytes = request.job.share(ranks).memory_bytes;
     const graph::RankCounts counts{std::max(ranks, world.size()), ranks};
@@ -173,17 +161,18 @@ WorkloadResult analyse_graph(const AnalysisRequest& request) {
     };
   };
   std::optional<graph::OpenedInput> input;
-  const auto open = [&](bool silently) {
-    input = importing.open(silently);
+  const auto open = [&](World& world) {
+    input = importing.open(world);
     return OpenedSource{input->path(), input->imported()};
   };
   return run_workload(
       request.job, call_of(request),
       {.plan = plan,
        .open = open,
+       .opens_together = true,
        .discard = [&] { return input && input->discard(); },
-       .here = [&](const std::string& path,
-                   World& world) { return analyse_here(request, path, world); },
+       .here = [&](const std::string&,
+                   World& world) { return analyse_here(request, *input, world); },
        .on_ranks = [&](const std::string& path) { return analyse_on_ranks(request, path); }});
 }
 

@@ -1,4 +1,4 @@
-// Imports, generates, describes, exports and analyses graphs.
+// Generates, describes, exports and analyses graphs.
 #pragma once
 
 #include <string>
@@ -31,8 +31,12 @@ struct ExportRequest : GraphInput {
 /// An input that is not a dataset is imported into the cache folder first.
 Json describe_graph(const GraphInput& input);
 
-/// These return the new dataset's description.
-Json import_graph(const GraphInput& input, const std::string& dataset);
+/// The description of a graph whose dataset is at `path`, and has so many `bytes`.
+Json describe_dataset(const graph::GraphInfo& info, const graph::GraphShape& shape,
+                      const std::string& path, std::uint64_t bytes);
+Json describe_dataset(const std::filesystem::path& path);
+
+/// Returns the new dataset's description.
 Json generate_graph(const GenerateRequest& request);
 
 /// The report has the keys that docs/import.md lists.

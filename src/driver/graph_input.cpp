@@ -3,10 +3,15 @@
 
 namespace oarlock::driver {
 
-graph::OpenedInput GraphInput::open(bool silently) const {
-  return with_builder([&](const auto& options, auto& team, Console& console) {
-    Console silence;
-    return graph::open_input(inputs, read, options, team, silently ? silence : console);
+graph::OpenedInput GraphInput::open() const {
+  World world = World::alone();
+  return open(world);
+}
+
+graph::OpenedInput GraphInput::open(World& world) const {
+  const auto kind = job.per_task ? graph::RankInputs::own : graph::RankInputs::same;
+  return with_builder(world, [&](const auto& options, auto& team, Console& console) {
+    return graph::open_input(world, inputs, kind, read, options, team, console);
   });
 }
 

@@ -16,19 +16,33 @@ struct GraphInput {
   /// Calls `work(build options, team, console)` with this process's share of the host.
   template <class Work>
   auto with_builder(const Work& work) const {
-    const machine::Share share = job.whole_share();
-    graph::BuildOptions options = build;
-    options.memory_bytes = share.memory_bytes;
-    Team team({.threads = share.threads});
-    Console console = Console::standard_error(job.quiet);
-    return work(options, team, console);
+    return with_share(job.whole_share(), job.quiet, work);
+  }
+
+  /// The same for work on all ranks of `world`, with this rank's share.
+  template <class Work>
+  auto with_builder(const World& world, const Work& work) const {
+    if (world.size() == 1) return with_builder(work);
+    return with_share(job.share(world.ranks_on_host()), job.quiet || world.rank() != 0, work);
   }
 
   /// The inputs as a dataset, imported first if need be.
-  graph::OpenedInput open(bool silently = false) const;
+  graph::OpenedInput open() const;
+  /// The same, collectively.
+  graph::OpenedInput open(World& world) const;
 
   /// Adds the flags that say how to import it, but for --vertices, which names a file.
   void add_words(RankWords& line) const;
+
+ private:
+  template <class Work>
+  auto with_share(const machine::Share& share, bool is_quiet, const Work& work) const {
+    graph::BuildOptions options = build;
+    options.memory_bytes = share.memory_bytes;
+    Team team({.threads = share.threads});
+    Console console = Console::standard_error(is_quiet);
+    return work(options, team, console);
+  }
 };
 
 }  // namespace oarlock::driver

@@ -45,11 +45,18 @@ std::optional<kmeans::Matrix> read_start(const KmeansRequest& request, const kme
       team, console);
 }
 
+/// It tells the order of a DataFrame's rows, whichever ranks their tasks have become.
+unsigned task_number() {
+  return static_cast<unsigned>(
+      std::stoul(std::string(machine::System::current().variable("OARLOCK_PART"))));
+}
+
 Json cluster_here(const KmeansRequest& request, const std::string& path, World& world) {
   Console console = Console::standard_error(request.job.quiet || world.rank() != 0);
   const machine::Share share = request.job.share(world.ranks_on_host());
   Team team({.threads = share.threads});
-  const kmeans::Points points(path);
+  const kmeans::Points points =
+      request.job.per_task ? kmeans::Points(world, path, task_number()) : kmeans::Points(path);
   auto start = world.rank() == 0 ? read_start(request, points, team, console) : std::nullopt;
   kmeans::Options options = options_with(request, start);
   world.broadcast(options.clusters);
@@ -107,10 +114,11 @@ WorkloadResult run_kmeans(const KmeansRequest& request) {
   if (request.outputs.labels) call.outputs.emplace_back("--labels", *request.outputs.labels);
 
   std::optional<kmeans::OpenedPoints> opened;
-  const auto open = [&](bool silently) {
+  const auto open = [&](const World& world) {
+    if (request.job.per_task) return OpenedSource{request.inputs.at(0)};
     const machine::Share share = request.job.whole_share();
     Team team({.threads = share.threads});
-    Console console = Console::standard_error(request.job.quiet || silently);
+    Console console = Console::standard_error(request.job.quiet || world.rank() != 0);
     opened.emplace(
         kmeans::open_points(request.inputs, request.table, share.memory_bytes, team, console));
     return OpenedSource{opened->path, opened->entry && opened->entry->imported()};

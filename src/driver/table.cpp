@@ -81,8 +81,8 @@ WorkloadResult run_query(const QueryRequest& request) {
 
   std::optional<table::OpenedTable> opened;
   Workload workload;
-  workload.open = [&](bool silently) {
-    Console console = Console::standard_error(request.job.quiet || silently);
+  workload.open = [&](const World& world) {
+    Console console = Console::standard_error(request.job.quiet || world.rank() != 0);
     opened.emplace(table::open_table(request.inputs, request.read, import_job(request, console)));
     // A faulty query should show once, and before any rank starts.
     table::check_result_columns(query_of(request, table::Table(opened->path)), request.result);

@@ -28,6 +28,9 @@ struct ReadJob {
   Notes notes;
   /// For tests, which want blocks of a line or two.
   std::optional<LineLimits> limits;
+  /// Of an input that can be shared, and that is text, Parquet or Arrow. With several readers, no
+  /// column may be requested as `own`.
+  InputShare share;
 
   /// Tells the user, and keeps the text. Not thread-safe.
   void note(std::string text) { console.note(notes.emplace_back(std::move(text))); }

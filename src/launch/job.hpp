@@ -53,6 +53,8 @@ struct Header {
 /// The files that go in and come out. A location is a URI, or a path on the submitting host.
 struct Staging {
   std::vector<std::string> inputs;
+  /// A host fetches only those parts of the inputs that its ranks read, as they read them.
+  bool is_lazy = false;
   /// Whether each rank gets only its part of the first input.
   bool split = false;
   /// Whether a file that is split has a header, which each part then gets. Without it, the file
@@ -64,6 +66,8 @@ struct Staging {
   bool output_is_file = false;
   /// The output is a workload's folder of parts.
   bool output_is_parts = false;
+  /// The output is a dataset, of whose files each rank may leave a piece.
+  bool output_is_dataset = false;
   /// Where a further file of theirs goes. If it is a URI, so is `output`, on the same file system.
   std::optional<std::string> second_output;
   bool force = false;
@@ -84,12 +88,14 @@ struct Staging {
 
   void fields(auto& field) {
     field("inputs", inputs);
+    field("is_lazy", is_lazy);
     field("split", split);
     field("header", header);
     field("files", files);
     field("output", output);
     field("output_is_file", output_is_file);
     field("output_is_parts", output_is_parts);
+    field("output_is_dataset", output_is_dataset);
     field("second_output", second_output);
     field("force", force);
     field("keep_failed", keep_failed);

@@ -164,7 +164,8 @@ std::vector<std::string> prepare(Job& job, const machine::System& system) {
   job.errors_are_terminal = isatty(STDERR_FILENO) == 1;
   // The tasks of oarlock.spark have their rows, and Oarlock, already.
   const bool is_on_frame = !system.variable("OARLOCK_TASK_FRAME").empty();
-  job.staging.is_per_task = is_on_frame && !job.is_own_program;
+  job.staging.is_per_task |= is_on_frame && !job.is_own_program;
+  job.staging.is_lazy &= !is_on_frame;
   check_staging(job);
   classify(job, system);
   choose_spare_folder(job, system);

@@ -16,7 +16,7 @@ std::string name_of(detail::NumberType type) {
 }
 
 std::string predicate_of(const Call& call) {
-  constexpr std::array reductions{"sum", "min", "max"};
+  constexpr std::array reductions{"sum", "min", "max", "bit_or"};
   switch (call.kind) {
     case Call::barrier:
       return "is in barrier";

@@ -57,6 +57,7 @@ Combine combine_integers(detail::NumberType type, Reduction reduction) {
 }  // namespace
 
 Combine combine_for(detail::NumberType type, Reduction reduction) {
+  if (reduction == Reduction::bit_or) return combine_bits;
   if (type.kind == detail::NumberType::boolean) {
     return combine_as<std::uint8_t>(reduction == Reduction::sum ? Reduction::max : reduction);
   }

@@ -107,6 +107,7 @@ void Exchange::send(unsigned to, std::vector<std::byte> message, Receive receive
 }
 
 void Exchange::poll(Receive receive) {
+  if (session_.place().size == 1) return;
   const Clock::time_point now = Clock::now();
   Clock::time_point due = next_poll_.load(std::memory_order_relaxed);
   if (now < due ||

@@ -30,7 +30,12 @@ World::World(std::unique_ptr<detail::Transport> transport)
   rank_ = session_->place().rank;
   size_ = session_->place().size;
   ranks_on_host_ = session_->place().ranks_on_host;
+  first_rank_on_host_ = session_->place().first_on_host;
   if (session_->has_transport()) ranks::watch_session(session_);
+}
+
+World World::alone() {
+  return World(nullptr);
 }
 
 World::~World() {

@@ -39,6 +39,11 @@ BlockReader::~BlockReader() {
 
 std::uint64_t BlockReader::start(const ArrayFile& file, std::uint64_t offset,
                                  std::span<const iovec> parts) {
+  std::uint64_t bytes = 0;
+  for (const iovec& part : parts) {
+    bytes += part.iov_len;
+  }
+  file.file().fetch(offset, bytes);
   while (free_tags_.empty()) {
     reap(true);
   }
@@ -47,10 +52,6 @@ std::uint64_t BlockReader::start(const ArrayFile& file, std::uint64_t offset,
   read.parts.assign(parts.begin(), parts.end());
   free_tags_.pop_back();
 
-  std::uint64_t bytes = 0;
-  for (const iovec& part : parts) {
-    bytes += part.iov_len;
-  }
   read.file = &file;
   read.offset = offset;
   read.wanted_bytes = std::min(bytes, file.end_offset() - offset);

@@ -15,7 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t pending_limit_bytes = 64 * kibibyte;
 constexpr std::size_t header_bytes = formats::padded_npy_header_bytes;
 constexpr std::string_view lock_name = ".oarlock-lock";
 
@@ -56,88 +55,74 @@ void remove_arrays(const fs::path& folder, const std::string& kept) {
     if (generation_of(file).value_or(kept) != kept && file.stem().extension() == ".crc") {
       fs::remove(folder / file.stem().replace_extension(".npy"), ignored);
       fs::remove(file, ignored);
-    } else if (StagedFile::is_abandoned(file)) {
-      remove_under_lock(file);
     }
   }
+  remove_abandoned_files(folder);
 }
 
 }  // namespace
 
-ArrayWriter::ArrayWriter(const fs::path& folder, std::string name, const std::string& generation,
-                         std::string type, const ReadLimit& limit)
-    : name_(std::move(name)),
-      stem_(name_ + "." + generation),
-      type_(std::move(type)),
-      data_(folder / (stem_ + ".npy"), limit, folder / manifest_name),
-      checksums_(folder / (stem_ + ".crc.npy"), limit, folder / manifest_name),
-      pending_(pending_limit_bytes) {}
+DatasetWriter::ArrayFiles::ArrayFiles(const DatasetWriter& writer, ArrayLayout described,
+                                      StagedFile::Naming naming)
+    : layout(std::move(described)),
+      data(writer.folder_ / layout.data_file(writer.generation_), writer.limit_,
+           writer.folder_ / manifest_name, naming),
+      checksums(writer.folder_ / layout.checksums_file(writer.generation_), writer.limit_,
+                writer.folder_ / manifest_name, naming) {}
 
-void ArrayWriter::append_bytes(std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    std::size_t taken = bytes.size() / pending_limit_bytes * pending_limit_bytes;
-    if (pending_bytes_ == 0 && taken > 0) {
-      write_blocks(bytes.first(taken));
-    } else {
-      taken = std::min(bytes.size(), pending_limit_bytes - pending_bytes_);
-      std::memcpy(pending_.data() + pending_bytes_, bytes.data(), taken);
-      pending_bytes_ += taken;
-      if (pending_bytes_ == pending_limit_bytes) {
-        write_blocks(pending_);
-        pending_bytes_ = 0;
-      }
+class DatasetWriter::GrowingArray final : public ArrayWriter {
+ public:
+  GrowingArray(const DatasetWriter& writer, std::string name, std::string type)
+      : ArrayWriter(std::move(name), std::move(type)),
+        files_(writer, layout_, StagedFile::Naming::nameless) {}
+
+  /// Completes both files.
+  ArrayFiles* finish() {
+    flush();
+    write_checksums();
+    files_.layout = layout_;
+    files_.data.file().write_at(0, bytes_of(layout_.data_header()));
+    files_.checksums.file().write_at(0, bytes_of(layout_.checksums_header()));
+    files_.data.file().sync();
+    files_.checksums.file().sync();
+    return &files_;
+  }
+
+ private:
+  void store(std::uint64_t offset, std::span<const std::byte> bytes) override {
+    const std::size_t block_bytes = layout_.block_bytes;
+    for (std::size_t at = 0; at < bytes.size(); at += block_bytes) {
+      pending_checksums_.push_back(
+          crc32c(bytes.subspan(at, std::min(block_bytes, bytes.size() - at))));
+      if (pending_checksums_.size() == 4096) write_checksums();
     }
-    bytes = bytes.subspan(taken);
+    files_.data.file().write_at(header_bytes + offset, bytes);
+    // Starting the write-back now overlaps it with the work, and leaves commit() little to wait
+    // for.
+    const std::uint64_t unsynced = offset + bytes.size() - syncing_bytes_;
+    if (unsynced < 8 * mebibyte) return;
+    sync_file_range(files_.data.file().descriptor(),
+                    static_cast<off_t>(header_bytes + syncing_bytes_), static_cast<off_t>(unsynced),
+                    SYNC_FILE_RANGE_WRITE);
+    syncing_bytes_ += unsynced;
   }
-}
 
-void ArrayWriter::read_back(std::uint64_t offset, std::span<std::byte> into) const {
-  const std::uint64_t split = std::clamp(written_bytes_, offset, offset + into.size());
-  data_.file().read_at(header_bytes + offset, into.first(split - offset));
-  const std::span rest = into.subspan(split - offset);
-  if (!rest.empty()) std::memcpy(rest.data(), &pending_[split - written_bytes_], rest.size());
-}
-
-void ArrayWriter::write_blocks(std::span<const std::byte> bytes) {
-  for (std::size_t at = 0; at < bytes.size(); at += block_bytes_) {
-    pending_checksums_.push_back(
-        crc32c(bytes.subspan(at, std::min(block_bytes_, bytes.size() - at))));
-    if (pending_checksums_.size() == 4096) write_checksums();
+  void load(std::uint64_t offset, std::span<std::byte> into) const override {
+    files_.data.file().read_at(header_bytes + offset, into);
   }
-  data_.file().write_at(header_bytes + written_bytes_, bytes);
-  written_bytes_ += bytes.size();
-  // Starting the write-back now overlaps it with the work, and leaves commit() little to wait for.
-  if (written_bytes_ - syncing_bytes_ >= 8 * mebibyte) {
-    sync_file_range(data_.file().descriptor(), static_cast<off_t>(header_bytes + syncing_bytes_),
-                    static_cast<off_t>(written_bytes_ - syncing_bytes_), SYNC_FILE_RANGE_WRITE);
-    syncing_bytes_ = written_bytes_;
+
+  void write_checksums() {
+    files_.checksums.file().write_at(header_bytes + written_checksums_ * sizeof(std::uint32_t),
+                                     std::as_bytes(std::span(pending_checksums_)));
+    written_checksums_ += pending_checksums_.size();
+    pending_checksums_.clear();
   }
-}
 
-void ArrayWriter::write_checksums() {
-  checksums_.file().write_at(header_bytes + written_checksums_ * sizeof(std::uint32_t),
-                             std::as_bytes(std::span(pending_checksums_)));
-  written_checksums_ += pending_checksums_.size();
-  pending_checksums_.clear();
-}
-
-Json ArrayWriter::finish() {
-  write_blocks(std::span(pending_).first(std::exchange(pending_bytes_, 0)));
-  write_checksums();
-  const std::uint64_t elements = written_bytes_ / std::stoul(type_.substr(1));
-  std::vector<std::uint64_t> shape{elements};
-  if (columns_ > 0) shape = {elements / columns_, columns_};
-  data_.file().write_at(0, bytes_of(formats::make_npy_header(type_, shape)));
-  checksums_.file().write_at(0, bytes_of(formats::make_npy_header("u4", {written_checksums_})));
-  data_.file().sync();
-  checksums_.file().sync();
-  return Json::Object{{"file", stem_ + ".npy"},
-                      {"type", type_},
-                      {"shape", Json::List(shape.begin(), shape.end())},
-                      {"encoding", "plain"},
-                      {"checksums", stem_ + ".crc.npy"},
-                      {"block_bytes", block_bytes_}};
-}
+  ArrayFiles files_;
+  std::uint64_t syncing_bytes_ = 0;
+  std::uint64_t written_checksums_ = 0;
+  std::vector<std::uint32_t> pending_checksums_;
+};
 
 DatasetWriter::DatasetWriter(fs::path folder, bool force, const std::vector<fs::path>& sources)
     : folder_(std::move(folder)),
@@ -166,6 +151,7 @@ DatasetWriter::DatasetWriter(fs::path folder, bool force, const std::vector<fs::
 
 DatasetWriter::~DatasetWriter() {
   arrays_.clear();
+  joint_arrays_.clear();
   std::error_code failed;
   fs::path folder = fs::weakly_canonical(folder_, failed);
   while (!failed && !fs::equivalent(folder, existing_, failed) && rmdir(folder.c_str()) == 0) {
@@ -192,9 +178,7 @@ void DatasetWriter::create_inside(FunctionRef<void()> create_file) {
 }
 
 ArrayWriter& DatasetWriter::add_array(const std::string& name, const std::string& type) {
-  create_inside([&] {
-    arrays_.push_back(std::make_unique<ArrayWriter>(folder_, name, generation_, type, limit_));
-  });
+  create_inside([&] { arrays_.push_back(std::make_unique<GrowingArray>(*this, name, type)); });
   return *arrays_.back();
 }
 
@@ -202,33 +186,42 @@ void DatasetWriter::drop_array(const ArrayWriter& array) {
   std::erase_if(arrays_, [&](const auto& held) { return held.get() == &array; });
 }
 
+std::array<fs::path, 2> DatasetWriter::add_joint_array(const ArrayLayout& layout) {
+  create_inside([&] { joint_arrays_.emplace_back(*this, layout, StagedFile::Naming::hidden); });
+  return {absolute(joint_arrays_.back().data.hidden()),
+          absolute(joint_arrays_.back().checksums.hidden())};
+}
+
 void DatasetWriter::commit(const std::string& kind, unsigned version, const Json& attributes) {
   sources_.verify();
-  Json entries = Json::Object{};
-  for (const auto& array : arrays_) {
-    entries.set(array->name_, array->finish());
-  }
+  std::vector<ArrayFiles*> all;
+  std::ranges::transform(arrays_, std::back_inserter(all), &GrowingArray::finish);
+  std::ranges::transform(joint_arrays_, std::back_inserter(all), [](auto& one) { return &one; });
+  std::vector<ArrayLayout> layouts;
+  std::ranges::transform(all, std::back_inserter(layouts), &ArrayFiles::layout);
   File lock;
   create_inside([&] { lock = File::open(folder_ / lock_name, O_RDWR | O_CREAT); });
   StagedFile manifest(folder_ / manifest_name, limit_);
-  manifest.file().write(bytes_of(seal_manifest(Json::Object{{"format", manifest_format},
-                                                            {"kind", kind},
-                                                            {"version", version},
-                                                            {"generation", generation_},
-                                                            {"attributes", attributes},
-                                                            {"arrays", entries}})));
+  manifest.file().write(bytes_of(manifest_text(kind, version, generation_, attributes, layouts)));
 
   // The lock keeps another writer's clean-up from taking arrays whose manifest is about to land.
   const bool locked = lock.lock();
-  for (const auto& array : arrays_) {
-    array->checksums_.publish();
-    array->data_.publish();
+  for (ArrayFiles* array : all) {
+    array->checksums.publish();
+    array->data.publish();
   }
   const File directory = File::open(folder_, O_RDONLY | O_DIRECTORY);
   directory.sync();
   manifest.publish();
   directory.sync();
   if (locked) remove_arrays(folder_, generation_);
+}
+
+void remove_abandoned_files(const fs::path& folder) {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (StagedFile::is_abandoned(entry.path())) remove_under_lock(entry.path());
+  }
 }
 
 void remove_dataset_files(const fs::path& folder) {

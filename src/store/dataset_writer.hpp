@@ -1,80 +1,24 @@
 // Writes a dataset so that it replaces the earlier one in one step, or not at all.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <cstring>
 #include <filesystem>
+#include <list>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "base/function_ref.hpp"
 #include "base/json.hpp"
 #include "base/staged_file.hpp"
-#include "store/checksum.hpp"
+#include "store/array_writer.hpp"
 #include "store/source_stamp.hpp"
 
 namespace oarlock::store {
 
-/// One growing array and its checksums. It holds under 100 KiB of memory, and
-/// passes long appends straight to the file. One thread at a time may use it.
-class ArrayWriter {
- public:
-  ArrayWriter(const std::filesystem::path& folder, std::string name, const std::string& generation,
-              std::string type, const ReadLimit& limit);
-
-  /// `T` is the array's element type, or bytes that add up to whole elements.
-  template <class T>
-  void append(std::span<T> values) {
-    append_bytes(std::as_bytes(values));
-  }
-
-  /// append() of one element.
-  template <class T>
-  void push(const T& value) {
-    if (pending_bytes_ + sizeof(T) >= pending_.size()) return append(std::span(&value, 1));
-    std::memcpy(pending_.data() + pending_bytes_, &value, sizeof(T));
-    pending_bytes_ += sizeof(T);
-  }
-
-  /// Gives the array two axes, of which this is the second. It must end with a whole row.
-  void set_columns(std::uint64_t columns) { columns_ = columns; }
-
-  /// Gives each sector a checksum of its own. Call it before anything is appended.
-  void verify_by_sector() { block_bytes_ = sector_bytes; }
-
-  std::uint64_t size_bytes() const { return written_bytes_ + pending_bytes_; }
-
-  /// Reads appended data, from `offset` bytes into it.
-  void read_back(std::uint64_t offset, std::span<std::byte> into) const;
-
- private:
-  friend class DatasetWriter;
-  void append_bytes(std::span<const std::byte> bytes);
-  void write_blocks(std::span<const std::byte> bytes);
-  void write_checksums();
-  /// Completes both files, and returns the manifest's entry.
-  Json finish();
-
-  std::string name_;
-  std::string stem_;
-  std::string type_;
-  /// 0 for an array of one axis.
-  std::uint64_t columns_ = 0;
-  std::size_t block_bytes_ = checksum_block_bytes;
-  StagedFile data_;
-  StagedFile checksums_;
-  std::uint64_t written_bytes_ = 0;
-  std::uint64_t syncing_bytes_ = 0;
-  std::uint64_t written_checksums_ = 0;
-  std::vector<std::byte> pending_;
-  std::size_t pending_bytes_ = 0;
-  std::vector<std::uint32_t> pending_checksums_;
-};
-
 /// Several writers may work on one folder at once; the last to commit wins.
-class DatasetWriter {
+class DatasetWriter final : public ArraySink {
  public:
   /// Throws InputError if `folder` holds anything but a dataset, unless `force`, which leaves the
   /// other files in place, and always if it holds another program's manifest.json. The folder is
@@ -84,17 +28,16 @@ class DatasetWriter {
   DatasetWriter(std::filesystem::path folder, bool force,
                 const std::vector<std::filesystem::path>& sources = {});
   /// Without a commit, removes the folders that this writer created, if they are empty.
-  ~DatasetWriter();
-  DatasetWriter(const DatasetWriter&) = delete;
-  DatasetWriter& operator=(const DatasetWriter&) = delete;
+  ~DatasetWriter() override;
 
   const std::filesystem::path& folder() const { return folder_; }
 
-  /// Starts an array of NumPy's `type` ("u4", "f8"), which lives as long as this writer.
-  ArrayWriter& add_array(const std::string& name, const std::string& type);
+  ArrayWriter& add_array(const std::string& name, const std::string& type) override;
+  void drop_array(const ArrayWriter& array) override;
 
-  /// Destroys `array` and leaves it out of the dataset. Another array may have its name.
-  void drop_array(const ArrayWriter& array);
+  /// Adds an array that several processes fill and sync before the commit. Returns the hidden files
+  /// for its data and for its checksums, which are empty.
+  std::array<std::filesystem::path, 2> add_joint_array(const ArrayLayout& layout);
 
   /// Makes the arrays durable, renames the manifest over the earlier one, and removes the earlier
   /// arrays. `version` is that of the layout of this `kind`. Throws Error, and commits nothing, if
@@ -102,6 +45,15 @@ class DatasetWriter {
   void commit(const std::string& kind, unsigned version, const Json& attributes);
 
  private:
+  struct ArrayFiles {
+    ArrayFiles(const DatasetWriter& writer, ArrayLayout described, StagedFile::Naming naming);
+
+    ArrayLayout layout;
+    StagedFile data;
+    StagedFile checksums;
+  };
+  class GrowingArray;
+
   /// Creates the folder and calls `create_file`.
   void create_inside(FunctionRef<void()> create_file);
 
@@ -111,8 +63,12 @@ class DatasetWriter {
   ReadLimit limit_;
   SourceStamp sources_;
   std::string generation_;
-  std::vector<std::unique_ptr<ArrayWriter>> arrays_;
+  std::vector<std::unique_ptr<GrowingArray>> arrays_;
+  std::list<ArrayFiles> joint_arrays_;
 };
+
+/// Removes the hidden files that killed writers have left in `folder`.
+void remove_abandoned_files(const std::filesystem::path& folder);
 
 /// Removes a dataset's own files, and leaves the folder with any others.
 void remove_dataset_files(const std::filesystem::path& folder);

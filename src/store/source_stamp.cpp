@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/lazy_file.hpp"
 
 namespace oarlock::store {
 namespace {
@@ -47,7 +48,8 @@ SourceStamp::SourceStamp(const std::vector<fs::path>& files) {
   constexpr std::time_t recent_seconds = 60;
   for (const fs::path& file : files) {
     const auto status = regular_file_status(file);
-    if (!status) continue;
+    // Fetching changes a lazy file, and the launcher watches its original.
+    if (!status || LazyFile::is_lazy(file)) continue;
     files_.push_back({file, stamp_line(file, *status)});
     if (status->st_ctim.tv_sec + recent_seconds < std::time(nullptr)) continue;
     // Linux ticks at least every 10 ms, and file systems without fractions every 2 s.

@@ -182,8 +182,6 @@ def test_generating_stays_inside_the_budget(oarlock):
 @pytest.mark.parametrize(
     "command",
     [
-        ["import", "edges.txt", "file:///g.oar"],
-        ["import", "file:///edges.txt", "g.oar"],
         ["generate", "grid:3", "file:/g.oar"],
         ["info", "edges.txt", "--vertices", "file:///v.txt"],
     ],

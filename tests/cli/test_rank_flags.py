@@ -25,7 +25,9 @@ def own_flags(oarlock, command, choice):
 
 
 @pytest.mark.parametrize("choice", [0, -1])
-@pytest.mark.parametrize("command", ["graph bfs", "graph pagerank", "kmeans", "table query"])
+@pytest.mark.parametrize(
+    "command", ["graph bfs", "graph pagerank", "graph import first", "kmeans", "table query"]
+)
 def test_every_flag_of_a_workload_reaches_the_ranks_of_its_job(oarlock, command, choice):
     flags = list(own_flags(oarlock, command.split(), choice))
     # A dry run refuses it.

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 import scenarios
 from heat_reference import check_heat
-from hosts import ip
+from hosts import BRIDGE, ip, sent_bytes
 from jobs import (
     ROOT,
     Jobs,
@@ -99,6 +99,29 @@ def test_hpcc_runs_unmodified(jobs):
     report = (jobs.folder / "out/hpccoutf.txt").read_text().splitlines()
     assert {"Success=1", "CommWorldProcs=2"} <= set(report)
     assert {rank["host"] for rank in jobs.last_record()["ranks"]} == {"node1", "node2"}
+
+
+def test_hosts_fetch_only_their_share_of_a_source_and_of_its_dataset(jobs, network):
+    oarlock, flags = jobs.oarlock, [*jobs.flags, "-n", 2, "--memory", "256M"]
+    oarlock.run("graph", "generate", "kronecker:19", "made.oar", "--weighted")
+    oarlock.run("graph", "export", "made.oar", "--output", "edges.tsv")
+    (jobs.folder / "one.tsv").write_text("0 1\n")
+
+    def served(*command):
+        """What the driver's host has sent."""
+        before = sent_bytes(BRIDGE)
+        oarlock.run("graph", *command, *flags)
+        return sent_bytes(BRIDGE) - before
+
+    launch = served("bfs", "one.tsv")
+    source = (jobs.folder / "edges.tsv").stat().st_size
+    assert served("import", "edges.tsv", "g.oar", "--undirected") - launch < 1.2 * source
+    dataset = oarlock.json("graph", "info", "g.oar")["bytes"]
+    assert served("sssp", "g.oar", "--output", "there.tsv") - launch < 1.3 * dataset
+    expected = oarlock.values("graph", "sssp", "edges.tsv", "--undirected")
+    assert (jobs.folder / "there.tsv").read_text() == (jobs.folder / "values.tsv").read_text()
+    assert oarlock.values("graph", "sssp", "edges.tsv", "--undirected", *flags) == expected
+    jobs.assert_nothing_is_left()
 
 
 def test_a_workload_runs_across_hosts(jobs):

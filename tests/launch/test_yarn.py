@@ -3,8 +3,12 @@
 import json
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 import scenarios
 from hadoop import dfs_command, running_hadoop
@@ -113,6 +117,23 @@ def test_a_missing_input_is_found_before_the_launch(jobs):
         in jobs.run("--input", "hdfs:///absent", "true", code=125).stderr
     )
     assert jobs.last_record()["attempts"] == 0
+
+
+def test_ranks_import_parquet_from_hdfs_to_hdfs_and_read_it_there(jobs, dfs):
+    ends = np.random.default_rng(1).integers(50_000, size=(2, 400_000))
+    table = pa.table({"source": ends[0], "target": ends[1]})
+    pyarrow.parquet.write_table(table, jobs.folder / "edges.parquet", row_group_size=20_000)
+    dfs("-put", jobs.folder / "edges.parquet", "/edges.parquet")
+    oarlock, flags = jobs.oarlock, ["-n", 2, "--env", f"OARLOCK_PYTHON={sys.executable}"]
+    command = ["graph", "import", "hdfs:///edges.parquet", "hdfs:///graphs/g.oar", *flags]
+    assert oarlock.json(*command, "--undirected")["directed"] is False
+    assert oarlock.json(*command)["directed"] is True
+    assert "piece" not in dfs("-ls", "/graphs/g.oar")
+    expected = oarlock.values("graph", "bfs", "edges.parquet")
+    oarlock.run("graph", "bfs", "hdfs:///graphs/g.oar", *jobs.flags, "-n", 2, "-o", "hdfs:///bfs/")
+    assert dict(map(str.split, dfs("-cat", "/bfs/part-*").splitlines())) == expected
+    dfs("-get", "/graphs/g.oar", jobs.folder / "g.oar")
+    assert oarlock.values("graph", "bfs", "g.oar") == expected
 
 
 def test_pagerank_from_hdfs_to_hdfs_in_cluster_mode(jobs, dfs):

@@ -150,6 +150,10 @@ def test_kmeans_gives_the_answer_of_scikit_learn(spark):
             flags.get("ranks", 1),
         )
     assert [row.cluster for row in sorted(found.label(frame).collect())] == list(expected.labels_)
+    # The seeding draws by the rows' numbers, which run on from part to part.
+    for whole in frame.select("x"), frame.select("x").coalesce(1):
+        seeded = [oarlock.spark.kmeans(whole, 5, iterations=0, ranks=count) for count in (None, 2)]
+        np.testing.assert_array_equal(seeded[0].centres, seeded[1].centres)
 
 
 @on()
@@ -168,9 +172,11 @@ def test_pagerank_takes_names_and_weights(spark):
     edges = spark.createDataFrame(rows, "w double, src string, dst string")
     graph = networkx.MultiGraph()
     graph.add_weighted_edges_from((source, target, weight) for weight, source, target in rows)
-    result = oarlock.spark.pagerank(edges, weight="w", undirected=True)
     expected = networkx.pagerank(graph, tol=1e-12, max_iter=500)
-    assert dict(result.collect()) == pytest.approx(expected, rel=1e-4)
+    # With one partition, the second rank has no rows.
+    for frame, flags in (edges, {}), (edges.coalesce(1), {"ranks": 2}):
+        result = oarlock.spark.pagerank(frame, weight="w", undirected=True, **flags)
+        assert dict(result.collect()) == pytest.approx(expected, rel=1e-4)
     assert oarlock.spark.pagerank(edges.where("false")).collect() == []
     with pytest.raises(oarlock.InputError, match="null"):
         oarlock.spark.pagerank(edges.selectExpr("src", "nullif(dst, '7')"))

@@ -270,5 +270,11 @@ TEST(World, AFillThatThrowsDoesSoOnEveryRank) {
   });
 }
 
+TEST(World, OrsTheBitsOfAllRanks) {
+  const auto bits = on_thread_ranks(
+      3, [](World& world) { return world.all_reduce(3U << world.rank(), Reduction::bit_or); });
+  EXPECT_EQ(bits, 15U);
+}
+
 }  // namespace
 }  // namespace oarlock

@@ -135,7 +135,7 @@ class Hub:
     def _lead(self) -> None:
         try:
             parts = self._await_all()
-            self._tell_all("agree", parts)
+            self._tell_all("agree", self._order.work.settle(parts))
             self._await_all()
             words = self._order.work.command(self._folder.path, parts, self._order.flags)
             if words is not None:

@@ -103,6 +103,11 @@ def agree_on_widths(schema: pa.Schema, seen: Iterable[list[int] | None]) -> list
     return known[0] if known else [int(not pa.types.is_nested(kind)) for kind in schema.types]
 
 
+def width_of(schema: pa.Schema, parts: list[Facts]) -> int:
+    """The columns of the matrix whose parts write_matrix() has written."""
+    return sum(agree_on_widths(schema, (part["widths"] for part in parts)))
+
+
 def write_header(path: Path, dtype: np.dtype[Any], rows: int, columns: int) -> None:
     text = repr({"descr": dtype.str, "fortran_order": False, "shape": (rows, columns)})
     start = np.lib.format.magic(1, 0) + (HEADER_BYTES - 10).to_bytes(2, "little")

@@ -79,29 +79,43 @@ class Clustering:
 
 @dataclass
 class _Kmeans(Work):
-    gathers = True
     schema: pa.Schema
     words: list[str]
     start: NDArray[np.float64] | None
+    gathers: bool = False
+    rows: int = 0
     in_memory: _native.MemoryFile | None = None
 
     def close(self) -> None:
         self.in_memory = None
 
     def write_input(self, batches: Iterator[pa.RecordBatch], folder: Path) -> tuple[Path, Facts]:
-        return folder / "input", _inputs.write_matrix(batches, self.schema, folder / "input")
+        facts = _inputs.write_matrix(batches, self.schema, folder / "part.npy")
+        self.rows = facts["rows"]
+        if self.start is not None:
+            np.save(folder / "init.npy", self.start)
+        return folder / "part.npy" if self.gathers else folder, facts
 
-    def command(self, folder: Path, parts: list[Facts], flags: list[str]) -> list[str]:
-        widths = _inputs.agree_on_widths(self.schema, (part["widths"] for part in parts))
-        if not (rows := sum(part["rows"] for part in parts)):
+    def settle(self, parts: list[Facts]) -> Facts:
+        width = _inputs.width_of(self.schema, parts)
+        if not any(part["rows"] for part in parts):
             raise InputError("the DataFrame has no rows")
+        return {"width": width}
+
+    def agree(self, file: Path, settled: Facts) -> None:
+        if not self.gathers:
+            dtype = _inputs.matrix_type(self.schema)
+            _inputs.write_header(file / "part.npy", dtype, self.rows, settled["width"])
+
+    def _join(self, folder: Path, parts: list[Facts]) -> Path:
+        width, rows = _inputs.width_of(self.schema, parts), sum(part["rows"] for part in parts)
         dtype, points = _inputs.matrix_type(self.schema), folder / "points.npy"
         # The program reads past the page cache, so a file would first be written to the disk.
-        if rows * sum(widths) * dtype.itemsize <= work_within(None, None).memory_bytes // 8:
+        if rows * width * dtype.itemsize <= work_within(None, None).memory_bytes // 8:
             self.in_memory = _native.MemoryFile("the points")
             points = Path(self.in_memory.path)
         points.touch()
-        _inputs.write_header(points, dtype, rows, sum(widths))
+        _inputs.write_header(points, dtype, rows, width)
         with points.open("r+b") as whole:
             whole.seek(_inputs.HEADER_BYTES)
             for task in range(len(parts)):
@@ -110,17 +124,22 @@ class _Kmeans(Work):
                     while os.sendfile(whole.fileno(), part.fileno(), None, 1 << 30):
                         pass
                 (folder / f"parts/{task}").unlink()
-        words = ["kmeans", str(points), "--output=centres.npy", "--json", *self.words]
+        return points
+
+    def command(self, folder: Path, parts: list[Facts], flags: list[str]) -> list[str]:
+        points = [str(self._join(folder, parts))] if self.gathers else ["part.npy", "--per-task"]
+        words = ["kmeans", *points, "--output=centres.npy", "--json", *self.words]
         if self.start is not None:
-            np.save(folder / "init.npy", self.start)
             words.append("--init=init.npy")
         return words + with_threads(flags, parts)
 
     def results(
         self, folder: Path, task: int, facts: Facts
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
-        if task == 0:
-            facts["centres"] = base64.b64encode((folder / "centres.npy").read_bytes()).decode()
+        centres = folder / ("centres.npy" if self.gathers else "output/centres.npy")
+        # Only the task of rank 0 has them.
+        if centres.exists():
+            facts["centres"] = base64.b64encode(centres.read_bytes()).decode()
         return iter(())
 
 
@@ -156,7 +175,8 @@ def kmeans(
     words = _program.words_for(flags | {"seed": seed, "starts": starts})
     start = None if init is None else np.ascontiguousarray(init, np.float64)
     with stage.application.counting_only_rows():
-        stage.run_for_facts(points, _Kmeans(schema, words, start))
+        stage.run_for_facts(points, _Kmeans(schema, words, start, gathers=not stage.has_ranks))
     report = json.loads(stage.printed)
-    centres = np.load(io.BytesIO(base64.b64decode(stage.facts[0]["centres"])))
+    (encoded,) = (facts["centres"] for facts in stage.facts if "centres" in facts)
+    centres = np.load(io.BytesIO(base64.b64decode(encoded)))
     return Clustering(centres, report["inertia"], report["iterations"], names, report)

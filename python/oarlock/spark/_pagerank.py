@@ -30,8 +30,42 @@ from oarlock.spark._workload import column_of, value_of, with_threads
 _BATCH_ROWS = 1 << 16
 
 
+def _batches_in(path: Path) -> Iterator[pa.RecordBatch]:
+    with pa.OSFile(str(path)) as opened:
+        file = pa.ipc.open_file(opened)
+        yield from map(file.get_batch, range(file.num_record_batches))
+
+
 @dataclass
-class _Pagerank(Work):
+class _PagerankOnRanks(Work):
+    """The ranks import their tasks' edges together, and each writes a part of the result."""
+
+    schema: pa.Schema
+    words: list[str]
+    undirected: bool
+
+    def write_input(self, batches: Iterator[pa.RecordBatch], folder: Path) -> tuple[Path, Facts]:
+        return folder, _inputs.write_table(batches, self.schema, folder / "edges.arrow")
+
+    def command(self, folder: Path, parts: list[Facts], flags: list[str]) -> list[str] | None:
+        if not any(part["rows"] for part in parts):
+            return None
+        duplicates = "sum" if "weight" in self.schema.names else None
+        reading = _program.words_for({"undirected": self.undirected, "duplicates": duplicates})
+        words = ["graph", "pagerank", "edges.arrow", "--per-task", "--output=ranks.arrow/"]
+        return words + reading + self.words + flags
+
+    def results(
+        self, folder: Path, task: int, facts: Facts
+    ) -> Iterator[tuple[int, pa.RecordBatch]]:
+        for part in folder.glob("output/part-*.arrow"):
+            yield from ((task, batch) for batch in _batches_in(part))
+
+
+@dataclass
+class _PagerankOnThreads(Work):
+    """One rank has the threads of all tasks, which are then on one host."""
+
     gathers = True
     schema: pa.Schema
     words: list[str]
@@ -50,13 +84,10 @@ class _Pagerank(Work):
 
         def batches() -> Iterator[pa.RecordBatch]:
             for task in range(len(parts)):
-                with pa.OSFile(str(folder / f"parts/{task}")) as part:
-                    file = pa.ipc.open_file(part)
-                    yield from map(file.get_batch, range(file.num_record_batches))
+                yield from _batches_in(folder / f"parts/{task}")
                 (folder / f"parts/{task}").unlink()
 
         flags = with_threads(flags, parts)
-        # It is imported once, and the launcher takes the dataset to each host.
         self.graph = Graph(
             pa.RecordBatchReader.from_batches(self.schema, batches()),
             dataset=folder / "graph.oar",
@@ -117,7 +148,8 @@ def pagerank(
             raise InputError(f"the weights in {weight!r} are not numbers")
     table = edges.select(*columns).toDF(*["source", "target", "weight"][: len(columns)])
     words = _program.words_for({"iterations": iterations, "weighted": weight is not None})
+    work = _PagerankOnRanks if stage.has_ranks else _PagerankOnThreads
     with stage.application.counting_only_rows():
-        chunks = stage.run(table, _Pagerank(to_arrow_schema(table.schema), words, undirected))
+        chunks = stage.run(table, work(to_arrow_schema(table.schema), words, undirected))
     schema = StructType([StructField("id", id_type), StructField("pagerank", DoubleType())])
     return stage.frame_of(chunks, schema, _outputs.conform)

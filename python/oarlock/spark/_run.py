@@ -37,10 +37,12 @@ class _Program(Work):
         self.rows = facts["rows"]
         return file, facts
 
-    def agree(self, file: Path, parts: list[Facts]) -> None:
+    def settle(self, parts: list[Facts]) -> Facts:
+        return {"width": _inputs.width_of(self.given, parts)} if self.format == "npy" else {}
+
+    def agree(self, file: Path, settled: Facts) -> None:
         if self.format == "npy":
-            widths = _inputs.agree_on_widths(self.given, (part["widths"] for part in parts))
-            _inputs.write_header(file, _inputs.matrix_type(self.given), self.rows, sum(widths))
+            _inputs.write_header(file, _inputs.matrix_type(self.given), self.rows, settled["width"])
 
     def command(self, folder: Path, parts: list[Facts], flags: list[str]) -> list[str]:
         program, files = self.luggage.unpack(folder)

@@ -103,6 +103,11 @@ class Stage:
         if "ranks" not in self._flags and self.application.is_local:
             self.tasks = self.application.slots() or 1
 
+    @property
+    def has_ranks(self) -> bool:
+        """Whether there are several, which each take the rows of their own task."""
+        return bool(self._flags.get("ranks", 1) > 1)
+
     def note(self, text: str) -> None:
         if not self._flags.get("quiet"):
             print(f"oarlock: {text}", file=sys.stderr)

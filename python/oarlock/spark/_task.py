@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -153,9 +154,9 @@ class _Task:
             facts = {"failure": failure_of(error)}
         self._wire.send("ready", facts)
 
-    def _agree(self, parts: list[Facts]) -> Facts:
+    def _agree(self, settled: Facts) -> Facts:
         try:
-            self._order.work.agree(self._input, parts)
+            self._order.work.agree(self._input, settled)
             if self._order.work.gathers:
                 target = self._hub_folder / f"parts/{self.number}"
                 size = self._input.stat().st_size
@@ -167,7 +168,10 @@ class _Task:
 
     def _variables(self) -> dict[str, str]:
         gpus = self._context.resources().get("gpu")
-        return own_variables() | {
+        variables = own_variables()
+        if not self._order.work.is_users:
+            variables |= {"OARLOCK_PYTHON": sys.executable, "OARLOCK_PART": str(self.number)}
+        return variables | {
             "OARLOCK_TASK": str(self.number),
             "OARLOCK_TASK_SCRATCH": str(self.folder.for_supervisor),
             "OARLOCK_TASK_CPUS": str(self._context.cpus()),

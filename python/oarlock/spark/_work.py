@@ -19,17 +19,21 @@ Facts = dict[str, Any]
 class Work(ABC):
     """The methods are called in this order. `folder` is the task's own, and ends with it."""
 
-    gathers: ClassVar[bool] = False
-    """Whether task 0 needs every task's input, which it then has as `parts/NUMBER`."""
+    gathers: bool = False
+    """Whether one rank takes every task's input, which task 0 then has as `parts/NUMBER`."""
     is_users: ClassVar[bool] = False
     """Whether it runs a user's program, which may change its files and write others."""
 
     @abstractmethod
     def write_input(self, batches: Iterator[pa.RecordBatch], folder: Path) -> tuple[Path, Facts]:
-        """Returns the file, and what the other tasks should know of it. It has `rows`."""
+        """Returns the rank's `{input}`, and what task 0 should know of it. That has `rows`."""
 
-    def agree(self, file: Path, parts: list[Facts]) -> None:  # noqa: B027
-        """Takes in what all tasks have said of their inputs."""
+    def settle(self, parts: list[Facts]) -> Facts:
+        """In task 0: what every task must know of all their inputs."""
+        return {}
+
+    def agree(self, file: Path, settled: Facts) -> None:  # noqa: B027
+        """Completes the input."""
 
     @abstractmethod
     def command(self, folder: Path, parts: list[Facts], flags: list[str]) -> list[str] | None:

@@ -37,6 +37,8 @@ struct JobOptions {
   std::optional<std::string> report_to;
   /// Set in the ranks of a workload that was submitted whole, on hosts that each have the input.
   bool staged = false;
+  /// For oarlock.spark: each rank has a part of the input, and writes to a folder of its own.
+  bool per_task = false;
 
   /// What each of `ranks_on_host` ranks gets.
   machine::Share share(unsigned ranks_on_host) const;

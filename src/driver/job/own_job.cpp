@@ -46,11 +46,45 @@ void stage_outputs(launch::Job& job, WorkloadCall::Files outputs) {
 }
 
 /// Has the launcher commit the whole folder.
-void stage_parts(launch::Staging& staging) {
+void stage_folder(launch::Staging& staging, const WorkloadCall& call) {
   std::string& folder = *staging.output;
   folder.erase(folder.find_last_not_of('/') + 1);
   staging.output_is_file = false;
-  staging.output_is_parts = true;
+  staging.output_is_parts = call.writes_parts;
+  staging.output_is_dataset = call.writes_dataset;
+}
+
+void add_outputs(launch::Job& job, const WorkloadCall& call) {
+  const launch::Staging& staging = job.staging;
+  for (const auto& [flag, location] : call.outputs) {
+    if (call.writes_dataset) {
+      add_literal(job, {staging.output ? "--pieces-of=" + location : location});
+      if (staging.output) job.command.emplace_back("{output}");
+    } else if (call.writes_parts && (staging.output || staging.is_per_task)) {
+      job.command.push_back(flag + "={output}/" + formats::part_pattern_of(location));
+      job.command.emplace_back("--parts");
+    } else if (staging.is_per_task || location == staging.output ||
+               location == staging.second_output) {
+      const std::string name = location == staging.second_output && location != staging.output
+                                   ? launch::second_output_name(staging)
+                                   : launch::base_name(location);
+      job.command.push_back(flag + "={output}/" + launch::escape_placeholders(name, job));
+    } else {
+      add_literal(job, {flag, location});
+    }
+  }
+}
+
+void add_inputs(launch::Job& job, const WorkloadCall& call) {
+  for (std::size_t index = 0; index < call.inputs.size(); ++index) {
+    const auto& [flag, location] = call.inputs[index];
+    if (!flag.empty()) add_literal(job, {flag});
+    const std::string literal = launch::escape_placeholders(location, job);
+    job.command.push_back(job.staging.is_per_task ? "{input}/" + literal
+                          : job.staging.inputs.empty()
+                              ? literal
+                              : "{" + launch::input_placeholder(index) + "}");
+  }
 }
 
 }  // namespace
@@ -100,10 +134,11 @@ JobResult submit_workload(const JobOptions& options, WorkloadCall call) {
     location = path_for_ranks(location, options);
   launch::Job job = own_job(options);
   if (job.name.empty()) job.name = call.name;
+  job.staging.is_per_task = options.per_task;
   const bool on_spark =
       !job.shares_paths() || launch::is_in_application(machine::System::current());
   const auto is_staged = [&](const std::string& location) {
-    return on_spark || launch::is_uri(location);
+    return !options.per_task && (on_spark || launch::is_uri(location));
   };
 
   // Where paths are shared, a local input is imported once, into the user's own cache.
@@ -112,7 +147,7 @@ JobResult submit_workload(const JobOptions& options, WorkloadCall call) {
   for (const auto& [flag, location] : call.inputs) {
     if (stages_inputs && location == "-") {
       throw InputError(
-          "each host needs the whole input, so it cannot be standard input; give a file");
+          "the hosts fetch the input themselves, so it cannot be standard input; give a file");
     }
     if (stages_inputs) job.staging.inputs.push_back(location);
   }
@@ -122,7 +157,9 @@ JobResult submit_workload(const JobOptions& options, WorkloadCall call) {
   });
   stage_outputs(job, staged);
   job.staging.force = call.force;
-  if (call.writes_parts && job.staging.output) stage_parts(job.staging);
+  job.staging.is_lazy = call.reads_lazily && stages_inputs;
+  if ((call.writes_parts || call.writes_dataset) && job.staging.output)
+    stage_folder(job.staging, call);
 
   add_literal(job, call.words);
   job.command.emplace_back("--threads={threads}");
@@ -138,27 +175,8 @@ JobResult submit_workload(const JobOptions& options, WorkloadCall call) {
   }
   if (options.quiet) add_literal(job, {"--quiet"});
   if (stages_inputs) add_literal(job, {"--staged"});
-  for (const auto& [flag, location] : call.outputs) {
-    if (call.writes_parts && job.staging.output) {
-      job.command.push_back(flag + "={output}/" + formats::part_pattern_of(location));
-      job.command.emplace_back("--parts");
-      continue;
-    }
-    if (location != job.staging.output && location != job.staging.second_output) {
-      add_literal(job, {flag, location});
-      continue;
-    }
-    const std::string name = location == job.staging.output
-                                 ? launch::base_name(location)
-                                 : launch::second_output_name(job.staging);
-    job.command.push_back(flag + "={output}/" + launch::escape_placeholders(name, job));
-  }
-  for (std::size_t index = 0; index < call.inputs.size(); ++index) {
-    const auto& [flag, location] = call.inputs[index];
-    if (!flag.empty()) add_literal(job, {flag});
-    job.command.push_back(stages_inputs ? "{" + launch::input_placeholder(index) + "}"
-                                        : launch::escape_placeholders(location, job));
-  }
+  add_inputs(job, call);
+  add_outputs(job, call);
   JobResult result = launch_job(std::move(job), options, {.passes_input = reads_input});
   if (result.record && !options.detach) check_workload_exit(*result.record);
   return result;

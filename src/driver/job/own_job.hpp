@@ -23,6 +23,11 @@ struct WorkloadCall {
   /// `--parts`.
   bool writes_parts = false;
   bool force = false;
+  /// The one output is a dataset, which follows the inputs. In a job's own folder, the command is
+  /// told its real name with `--pieces-of`.
+  bool writes_dataset = false;
+  /// Each rank reads only some of the inputs, and all of it through File.
+  bool reads_lazily = false;
 };
 
 /// Its command is this program, still without arguments.

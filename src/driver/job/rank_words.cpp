@@ -9,6 +9,7 @@ namespace oarlock::driver {
 void RankWords::add_job(const JobOptions& options) {
   flag("--json", options.json);
   flag("--staged", options.staged);
+  flag("--per-task", options.per_task);
 }
 
 void RankWords::add_device(const JobOptions& options) {

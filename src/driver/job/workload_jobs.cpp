@@ -138,8 +138,9 @@ WorkloadResult run_workload(const JobOptions& options, const WorkloadCall& call,
   }
   // Of a host's ranks that open a staged input, one imports it and the others wait.
   OpenedSource source;
-  if (world.rank() == 0 || options.staged) source = workload.open(world.rank() != 0);
-  if (!options.staged) world.broadcast(source.path);
+  const bool all_open = workload.opens_together || options.staged || options.per_task;
+  if (world.rank() == 0 || all_open) source = workload.open(world);
+  if (!all_open) world.broadcast(source.path);
   const double import_seconds = wall.seconds();
   Json report;
   try {

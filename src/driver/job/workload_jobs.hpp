@@ -37,7 +37,9 @@ struct Workload {
   /// If set, it is told before open() how many ranks will share this host's budget.
   std::function<void(unsigned ranks_on_host, World& world)> plan;
   /// Opens the input, after importing it if need be.
-  std::function<OpenedSource(bool silently)> open;
+  std::function<OpenedSource(World& world)> open;
+  /// All ranks call open() together. Otherwise it is called once for those that share a folder.
+  bool opens_together = false;
   /// Drops what open() has cached, and says whether there was any.
   std::function<bool()> discard;
   std::function<Json(const std::string& path, World& world)> here;

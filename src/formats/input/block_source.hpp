@@ -19,7 +19,7 @@ class BlockSource {
   BlockSource(LineReader& reader, unsigned slots, Console& console, std::string label)
       : reader_(reader),
         buffers_(slots),
-        progress_(console, std::move(label), reader.input().stored_bytes()) {}
+        progress_(console, std::move(label), reader.bytes_to_read()) {}
 
   /// The block is valid until the next call for that slot.
   std::optional<Block> next(unsigned slot) {

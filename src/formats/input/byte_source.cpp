@@ -30,7 +30,8 @@ std::size_t Lookahead::read_source(std::span<char> into) {
   if (!source_ || into.empty()) return 0;
   const std::size_t got = source_->read(into);
   // A terminal would wait for more if it were read again after its end.
-  if (got < into.size()) source_.reset();
+  if (got < into.size()) was_verbatim_ = std::exchange(source_, nullptr)->is_verbatim();
+  taken_bytes_ += got;
   return got;
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "formats/input/share.hpp"
 
 namespace oarlock::formats {
 namespace {
@@ -58,6 +59,10 @@ class Decoder final : public ByteSource {
     if (encoding || source_->peek(512).find('\0') != std::string_view::npos) settle(encoding);
   }
 
+  explicit Decoder(std::unique_ptr<Lookahead> source) : source_(std::move(source)), is_cut_(true) {}
+
+  bool is_verbatim() const override { return from_.isValid() == 0; }
+
   std::size_t read(std::span<char> into) override {
     if (from_.isValid() != 0) return convert(into);
     const std::string_view got(into.data(), source_->read(into));
@@ -76,6 +81,7 @@ class Decoder final : public ByteSource {
     is_settled_ = true;
     if (!encoding) encoding = detect_encoding(source_->peek(2 * encoded_step_bytes));
     if (!encoding) return;
+    if (is_cut_) throw BadCut();
     encoding_ = *encoding;
     UErrorCode status = U_ZERO_ERROR;
     from_.adoptInstead(ucnv_open(encoding_.c_str(), &status));
@@ -111,6 +117,7 @@ class Decoder final : public ByteSource {
   std::unique_ptr<Lookahead> source_;
   std::string name_;
   std::string encoding_;
+  bool is_cut_ = false;
   bool is_settled_ = false;
   bool has_ended_ = false;
   icu::LocalUConverterPointer from_;
@@ -135,6 +142,10 @@ std::unique_ptr<Lookahead> decode_text(std::unique_ptr<Lookahead> source, const 
   }
   if (start.starts_with(byte_order_mark)) text->skip(byte_order_mark.size());
   return text;
+}
+
+std::unique_ptr<Lookahead> decode_cut_text(std::unique_ptr<Lookahead> source) {
+  return std::make_unique<Lookahead>(std::make_unique<Decoder>(std::move(source)));
 }
 
 bool is_ascii(std::string_view text) {

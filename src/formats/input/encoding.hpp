@@ -18,6 +18,10 @@ inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 std::unique_ptr<Lookahead> decode_text(std::unique_ptr<Lookahead> source, const std::string& name,
                                        const std::optional<std::string>& encoding);
 
+/// The same for text that starts at a cut, after bytes that needed no decoding. It throws BadCut
+/// where these do.
+std::unique_ptr<Lookahead> decode_cut_text(std::unique_ptr<Lookahead> source);
+
 bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 

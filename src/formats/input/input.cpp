@@ -97,9 +97,7 @@ void drop_top_folders(std::map<fs::path, fs::path>& members) {
 }  // namespace
 
 File open_plain(const Part& part) {
-  const int descriptor = ::open(part.path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) throw_system_error("open", part.name);
-  return {descriptor, part.name};
+  return File::open(part.path, O_RDONLY, part.name);
 }
 
 std::string extension_of(std::string_view name) {
@@ -136,8 +134,9 @@ void Input::add_file(const DataFile& file, bool unpacks) {
   auto archive =
       std::make_unique<Archive>(open_file(file.path, name), name, unpacks, consumed_bytes_);
   if (!archive->has_members()) {
-    parts_.push_back({file, name, !is_pipe && !archive->is_compressed()});
-    stored_bytes_ += is_pipe ? 0 : fs::file_size(file.path);
+    parts_.push_back({file, name, !is_pipe && !archive->is_compressed(),
+                      is_pipe ? 0 : fs::file_size(file.path)});
+    stored_bytes_ += parts_.back().bytes;
     pipes_.push_back(is_pipe ? std::make_unique<Lookahead>(std::move(archive)) : nullptr);
     return;
   }
@@ -157,9 +156,11 @@ void Input::add_file(const DataFile& file, bool unpacks) {
   for (const fs::path& path : choose_data_files(name, paths, text_of)) {
     const std::string member = fmt::format("{}/{}", name, printable(path.native()));
     const Archive content(File::open(members[path]), member, false, consumed_bytes_);
-    parts_.push_back(
-        {{members[path], file.partition / path.parent_path()}, member, !content.is_compressed()});
-    stored_bytes_ += fs::file_size(members[path]);
+    parts_.push_back({{members[path], file.partition / path.parent_path()},
+                      member,
+                      !content.is_compressed(),
+                      fs::file_size(members[path])});
+    stored_bytes_ += parts_.back().bytes;
     pipes_.emplace_back();
   }
 }
@@ -187,6 +188,17 @@ std::unique_ptr<Lookahead> Input::open(std::size_t part) {
   }
   return std::make_unique<Lookahead>(std::make_unique<Archive>(
       File::open(parts_[part].path), parts_[part].name, false, consumed_bytes_));
+}
+
+std::unique_ptr<Lookahead> Input::open(std::size_t part, std::uint64_t first, std::uint64_t last) {
+  File file = open_plain(parts_[part]);
+  lseek(file.descriptor(), static_cast<off_t>(first), SEEK_SET);
+  return std::make_unique<Lookahead>(
+      std::make_unique<FileSource>(std::move(file), consumed_bytes_, last - first));
+}
+
+bool Input::can_be_shared() const {
+  return spools_.empty() && std::ranges::all_of(pipes_, std::logical_not());
 }
 
 void Input::copy_parts(bool all) {

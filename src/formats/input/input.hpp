@@ -19,6 +19,8 @@ struct Part : DataFile {
   std::string name;
   /// Whether `path` is a regular file that holds the content as it is.
   bool is_plain = false;
+  /// As it was first stored; 0 for a pipe.
+  std::uint64_t bytes = 0;
 };
 
 /// Opens a plain part under its name.
@@ -46,6 +48,13 @@ class Input {
   /// The content of a part, decompressed. A pipe can be opened once.
   std::unique_ptr<Lookahead> open(std::size_t part);
   bool can_reopen(std::size_t part) const { return pipes_[part] == nullptr; }
+
+  /// Whether another process would find the same parts, at little cost: none is a pipe, or a member
+  /// of an archive.
+  bool can_be_shared() const;
+
+  /// Some of the bytes of a plain part.
+  std::unique_ptr<Lookahead> open(std::size_t part, std::uint64_t first, std::uint64_t last);
 
   /// Copies each pipe to a nameless file, so that it can be read again.
   void keep_pipes();

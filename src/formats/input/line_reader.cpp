@@ -85,7 +85,7 @@ LineReader::LineReader(const LineReader& other, std::size_t part)
 }
 
 std::string LineReader::name(Place place) const {
-  return fmt::format("{}:{}", input_.parts()[place.part].name, place.line);
+  return fmt::format("{}:{}", input_.parts()[place.part].name, name_of_line(place.line));
 }
 
 void LineReader::open(std::size_t part) {
@@ -96,10 +96,80 @@ void LineReader::open(std::size_t part) {
 
 bool LineReader::find_text() {
   while (source_->peek(1).empty()) {
-    if (place_.part + 1 == input_.parts().size()) return false;
-    open(place_.part + 1);
+    if (!open_next()) return false;
   }
   return true;
+}
+
+bool LineReader::open_next() {
+  if (share_ == nullptr) {
+    if (place_.part + 1 == input_.parts().size()) return false;
+    open(place_.part + 1);
+    return true;
+  }
+  if (stretches_.empty() || is_entering_) return false;
+  open(stretches_.front().part);
+  is_entering_ = true;
+  if (rows_.enter_part) rows_.enter_part();
+  is_entering_ = false;
+  narrow_to(stretches_.front());
+  stretches_.pop_front();
+  return true;
+}
+
+void LineReader::keep_to(InputShare& share, Rows rows) {
+  share_ = &share;
+  rows_ = std::move(rows);
+  stretches_.clear();
+  Stretch present{place_.part};
+  for (const Stretch& stretch : share.stretches_of(input_)) {
+    if (stretch.part == place_.part) present = stretch;
+    if (stretch.part > place_.part) stretches_.push_back(stretch);
+  }
+  narrow_to(present);
+}
+
+void LineReader::narrow_to(const Stretch& stretch) {
+  const Part& part = input_.parts()[stretch.part];
+  if (share_->count == 1 || (stretch.first == 0 && stretch.last == part.bytes)) return;
+  if (stretch.first == stretch.last || !source_->is_verbatim()) {
+    if (!stretch.has_middle_of(part)) source_ = std::make_unique<Lookahead>(nullptr);
+    return;
+  }
+  const std::uint64_t top = source_->position();
+  const auto cut_at = [&](std::uint64_t at) { return at <= top ? top : row_start_from(at); };
+  const std::uint64_t first = cut_at(stretch.first);
+  const std::uint64_t last = stretch.last < part.bytes ? cut_at(stretch.last) : part.bytes;
+  if (first > last) throw BadCut();
+  source_ = decode_cut_text(input_.open(stretch.part, first, last));
+  ends_at_cut_ = last < part.bytes;
+  if (stretch.first > 0) {
+    share_->ends.first_part = stretch.part;
+    place_.line = first_line_after_cut;
+  }
+  if (stretch.last < part.bytes) {
+    share_->ends.last_part = stretch.part;
+    share_->ends.last_lines = stretch.first > 0 ? 0 : place_.line - 1;
+  }
+}
+
+/// A guess, which the reader of the text before it will check.
+std::uint64_t LineReader::row_start_from(std::uint64_t offset) {
+  constexpr std::size_t searched_bytes = sample_bytes / 2;
+  const std::uint64_t end = input_.parts()[place_.part].bytes;
+  for (std::uint64_t at = offset - 1; at < end; at += searched_bytes) {
+    const std::unique_ptr<Lookahead> source = input_.open(place_.part, at, end);
+    const std::string_view text = source->peek(sample_bytes);
+    std::optional<std::size_t> first_line;
+    for (std::size_t line_end = text.find_first_of("\r\n"); line_end < searched_bytes;
+         line_end = text.find_first_of("\r\n", line_end + 1)) {
+      if (text.substr(line_end).starts_with("\r\n")) continue;
+      if (!rows_.start_in || rows_.start_in(text.substr(line_end + 1))) return at + line_end + 1;
+      if (!first_line) first_line = line_end + 1;
+    }
+    if (first_line) return at + *first_line;
+  }
+  return end;
 }
 
 Sample LineReader::sample(std::size_t bytes) {
@@ -118,6 +188,7 @@ Sample LineReader::sample_part(std::size_t part, std::size_t bytes) const {
 }
 
 bool LineReader::is_at_margin() {
+  if (ends_at_cut_) return false;
   for (const std::size_t bytes : {std::size_t{64}, sample_bytes}) {
     if (source_->peek(bytes).find_first_not_of(margin_letters) != std::string_view::npos) {
       return false;
@@ -164,6 +235,8 @@ std::optional<Block> LineReader::next(std::span<char> buffer) {
     const std::string_view text(buffer.data(), size);
     cut = got < wanted ? size : whole_lines(text);
     if (find_quoted_) quoted = find_quoted_(text.substr(0, cut));
+    if (got < wanted && ends_at_cut_ && !quoted.empty() && quoted.back().second >= cut)
+      throw BadCut();
     if (got < wanted) break;
     for (const auto& [start, end] : quoted | std::views::reverse) {
       if (start < cut && cut <= end) cut = text.substr(0, start).find_last_of("\r\n") + 1;
@@ -181,7 +254,9 @@ std::optional<Block> LineReader::next(std::span<char> buffer) {
 
   const Block block{.text = {buffer.data(), cut}, .place = place_};
   inside_line_ = !block.text.ends_with('\n');
-  place_.line += count_positions(cut, [&](std::size_t at) { return buffer[at] == '\n'; });
+  const auto lines = count_positions(cut, [&](std::size_t at) { return buffer[at] == '\n'; });
+  place_.line += lines;
+  if (share_ != nullptr && share_->ends.last_part == place_.part) share_->ends.last_lines += lines;
   return block;
 }
 

@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -13,7 +14,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
-#include "formats/input/input.hpp"
+#include "formats/input/share.hpp"
 
 namespace oarlock::formats {
 
@@ -107,6 +108,7 @@ class LineReader {
 
   /// Goes back, in an input without pipes.
   void rewind(Place place) {
+    share_ = nullptr;
     open(place.part);
     skip_to(place.line);
   }
@@ -123,12 +125,32 @@ class LineReader {
   /// a block may end inside a line, which the next block continues.
   void cut_long_lines() { cut_long_lines_ = true; }
 
+  /// What keep_to() needs to know of a format.
+  struct Rows {
+    /// Passes the top of a later part, which the reader has just reached.
+    std::function<void()> enter_part;
+    /// Whether a text, which starts at a line, seems to start at a row too.
+    std::function<bool(std::string_view)> start_in;
+  };
+
+  /// From now until rewind(), only the remaining rows of `share` are read, which must outlive the
+  /// reader and gets its `ends`. next() may then throw BadCut.
+  void keep_to(InputShare& share, Rows rows = {});
+
+  /// Of the stored bytes, about as many as will be read.
+  std::uint64_t bytes_to_read() const {
+    return input_.stored_bytes() / (share_ != nullptr ? share_->count : 1);
+  }
+
   /// The next block, held in `buffer`; nothing at the end of the input.
   std::optional<Block> next(std::span<char> buffer);
 
  private:
   LineReader(const LineReader& other, std::size_t part);
   void open(std::size_t part);
+  bool open_next();
+  void narrow_to(const Stretch& stretch);
+  std::uint64_t row_start_from(std::uint64_t offset);
   std::size_t cut_inside_line(std::string_view text) const;
 
   Input& input_;
@@ -140,6 +162,14 @@ class LineReader {
   Place place_;
   bool cut_long_lines_ = false;
   bool inside_line_ = false;
+
+  InputShare* share_ = nullptr;
+  Rows rows_;
+  /// Those that have not been opened.
+  std::deque<Stretch> stretches_;
+  bool is_entering_ = false;
+  /// The present stretch ends before its part does.
+  bool ends_at_cut_ = false;
 };
 
 }  // namespace oarlock::formats

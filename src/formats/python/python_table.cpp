@@ -18,9 +18,22 @@ std::vector<Field> fields_in(const Json& message) {
 
 Json read_request(Input& input, const ReadJob& job) {
   input.make_plain();
+  // Only the row groups of Parquet are divided.
+  InputShare share = job.share;
+  share.cuts_parts = input.format() == Format::parquet;
+  std::vector<Stretch> own(input.parts().size());
+  for (const Stretch& stretch : share.stretches_of(input)) {
+    own[stretch.part] = stretch;
+  }
   Json::List files;
   for (const Part& part : input.parts()) {
-    files.emplace_back(Json::Object{{"path", encode_path(part.path)}, {"name", part.name}});
+    Json file = Json::Object{{"path", encode_path(part.path)}, {"name", part.name}};
+    const Stretch& stretch = own[files.size()];
+    if (share.count > 1) file.set("share", Json::List{stretch.first, stretch.last});
+    // The libraries of the other formats open their files themselves.
+    if (input.format() != Format::parquet && input.format() != Format::arrow)
+      open_plain(part).fetch(0, part.bytes);
+    files.push_back(std::move(file));
   }
   return Json::Object{{"task", "read"},
                       {"format", name_of(input.format())},
@@ -84,15 +97,13 @@ class PythonTable final : public Table {
     // A batch has about an eighth of the memory.
     std::vector<Batch> batches(std::min(job_.slots, 4U));
     Progress progress(job_.console, "reading, row", 0);
-    Place next{0, 0};
     const auto fetch = [&](unsigned slot) {
       const Json message = channel_.receive();
       if (message.find("end") != nullptr) return false;
       Batch& batch = batches[slot];
       batch.rows = message.at("rows").as_unsigned();
       batch.part = std::min<std::size_t>(message.at("part").as_unsigned(), parts_.size() - 1);
-      if (batch.part != next.part) next = {batch.part, 0};
-      batch.lines = {{0, std::exchange(next.line, next.line + batch.rows)}};
+      batch.lines = {{0, message.at("first_row").as_unsigned()}};
       batch.columns.resize(chosen_.size());
       for (std::size_t at = 0; at < chosen_.size(); ++at) {
         batch.columns[at].kind = chosen_[at].kind;

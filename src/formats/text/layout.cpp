@@ -225,9 +225,8 @@ Layout sniff(LineReader& reader, const TableOptions& given, const Expectation& e
 
 std::vector<std::size_t> enter_part(LineReader& reader, const TableOptions& options,
                                     const Expectation& expectation, const Layout& first) {
-  const std::size_t part = reader.place().part;
   take_declared_separator(reader);
-  if (options.header == false || reader.place().part != part) return {};
+  if (options.header == false) return {};
   const Sample sample = take_sample(reader, LineReader::sample_bytes);
   const std::vector<SampleRow> rows = split_sample(sample, first.dialect, most_leading_rows);
   const bool has_types = std::ranges::any_of(first.contents, is_typed);

@@ -115,6 +115,21 @@ class TextTable final : public Table {
     return field;
   }
 
+  /// The rest of a quoted cell seldom looks like several rows.
+  bool starts_with_rows(std::string_view text) const {
+    if (text.find('"') == std::string_view::npos) return true;
+    RowSplitter splitter(layout_.dialect);
+    for (unsigned row = 0; row < 4 && !text.empty(); ++row) {
+      splitter.take_row(text);
+      if (splitter.has_bad_quote() || splitter.cells().size() != layout_.width()) return false;
+      const auto has_stray_quote = [](const Cell& cell) {
+        return !cell.is_quoted && cell.text.ends_with('"');
+      };
+      if (std::ranges::any_of(splitter.cells(), has_stray_quote)) return false;
+    }
+    return true;
+  }
+
   /// Runs `parse(parser, block, batch, slot)` on every block, and then `finish` in order.
   template <class Parse>
   void for_each_block(const char* label, const Parse& parse, const Receiver::Take& finish) {
@@ -126,16 +141,14 @@ class TextTable final : public Table {
       std::optional<RowParser> parser;
     };
     std::vector<Slot> slots(job_.slots);
+    order_.clear();
+    reader_->keep_to(job_.share,
+                     {[this] { order_ = enter_part(*reader_, options_, expectation_, layout_); },
+                      [this](std::string_view text) { return starts_with_rows(text); }});
     BlockSource source(*reader_, job_.slots, job_.console, label);
-    std::size_t part = start_.part;
-    std::vector<std::size_t> order;
     const auto fetch = [&](unsigned slot) {
-      while (reader_->find_text() && reader_->place().part != part) {
-        part = reader_->place().part;
-        order = enter_part(*reader_, options_, expectation_, layout_);
-      }
       const std::optional<Block> block = source.next(slot);
-      if (block) slots[slot].block = {*block, order, reader_->is_at_margin()};
+      if (block) slots[slot].block = {*block, order_, reader_->is_at_margin()};
       return block.has_value();
     };
     const auto work = [&](unsigned number) {
@@ -180,6 +193,8 @@ class TextTable final : public Table {
   Layout layout_;
   Place start_;
   ParsePlan plan_;
+  /// Of the columns of the part that is being read.
+  std::vector<std::size_t> order_;
   bool has_been_read_ = false;
   bool is_surveyed_ = false;
 };

@@ -47,6 +47,8 @@ class Files {
   virtual void take_over_access(const std::string& location, const std::string& replaced) = 0;
   /// Throws if `to` exists.
   virtual void rename(const std::string& from, const std::string& to) = 0;
+  /// Appends the other files to the first, and removes them. All are in one folder.
+  virtual void join(const std::vector<std::string>& files) = 0;
   /// With all below it, if it exists.
   virtual void remove(const std::string& location) = 0;
 };

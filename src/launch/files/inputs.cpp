@@ -2,6 +2,7 @@
 #include "launch/files/inputs.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.hpp"
 #include "launch/files/places.hpp"
@@ -72,6 +73,20 @@ InputPlan plan_inputs(const Job& job, const Storage& storage) {
   }
   if (job.staging.resume) plan_resume(job, *job.staging.resume, storage, plan);
   return plan;
+}
+
+void check_inputs_unchanged(const Job& job, const InputPlan& plan, const Storage& storage) {
+  const auto version_of = [](const Piece& file) {
+    return std::tuple(file.source, file.bytes, file.modified_nanoseconds);
+  };
+  std::set<decltype(version_of({}))> present;
+  for (const Piece& file : plan_inputs(job, storage).fetched.common)
+    present.insert(version_of(file));
+  for (const Piece& file : plan.fetched.common) {
+    if (file.is_folder || present.contains(version_of(file))) continue;
+    throw_input_error("{} changed while the job read it; run the job again once it is complete",
+                      printable(file.source));
+  }
 }
 
 }  // namespace oarlock::launch

@@ -55,6 +55,9 @@ struct InputPlan {
 /// Throws InputError for an input that is missing, or that cannot be split.
 InputPlan plan_inputs(const Job& job, const Storage& storage);
 
+/// Throws InputError if a file that the hosts fetch is no longer as `plan` lists it.
+void check_inputs_unchanged(const Job& job, const InputPlan& plan, const Storage& storage);
+
 /// Below a host's scratch folder: the folder for a rank's copy of a fetched input.
 std::string input_folder(const Job& job, std::size_t index, unsigned rank);
 

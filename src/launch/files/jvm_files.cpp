@@ -14,13 +14,14 @@ class JvmFiles final : public Files {
   std::vector<Piece> list(const std::string& location) override {
     const Message answer = call_({"list", location});
     std::vector<Piece> pieces;
-    for (std::size_t at = 0; at < answer.size(); at += 4) {
+    for (std::size_t at = 0; at < answer.size(); at += 5) {
       const bool is_folder = answer.at(at + 2) == folder_mark;
       pieces.push_back({.source = answer[at],
                         .name = answer[at + 1],
                         .bytes = is_folder ? 0 : std::stoull(answer[at + 2]),
                         .is_folder = is_folder,
-                        .mode = static_cast<unsigned>(std::stoul(answer.at(at + 3)))});
+                        .mode = static_cast<unsigned>(std::stoul(answer.at(at + 3))),
+                        .modified_nanoseconds = std::stoll(answer.at(at + 4)) * 1'000'000});
     }
     return pieces;
   }
@@ -54,6 +55,11 @@ class JvmFiles final : public Files {
   }
   void rename(const std::string& from, const std::string& to) override {
     call_({"rename", from, to});
+  }
+  void join(const std::vector<std::string>& files) override {
+    Message request{"join"};
+    request.insert(request.end(), files.begin(), files.end());
+    call_(request);
   }
   void remove(const std::string& location) override { call_({"remove", location}); }
 

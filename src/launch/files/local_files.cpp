@@ -105,6 +105,15 @@ class LocalFiles final : public Files {
     if (errno != 0 || ::rename(from.c_str(), to.c_str()) != 0) throw_system_error("create", to);
   }
 
+  void join(const std::vector<std::string>& files) override {
+    const File first = File::open(files.at(0));
+    for (const std::string& file : std::span(files).subspan(1)) {
+      copy({.source = file, .bytes = fs::file_size(file), .target_offset = first.size()}, files[0]);
+      fs::remove(file);
+    }
+    first.sync();
+  }
+
   void remove(const std::string& location) override { remove_tree(location); }
 
  private:

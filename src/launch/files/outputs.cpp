@@ -7,6 +7,7 @@
 #include "base/output_folder.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "launch/files/dataset_output.hpp"
 #include "launch/process/supervisor.hpp"
 
 namespace oarlock::launch {
@@ -68,7 +69,7 @@ std::optional<std::string> put_in_place(const std::string& made, const Job& job,
     copy_to_output_file(made, output, job.staging.force);
   } else if (is_local_parts(job)) {
     copy_to_output_folder(made, job);
-  } else if (job.staging.force && files.exists(output)) {
+  } else if ((job.staging.force || job.staging.output_is_dataset) && files.exists(output)) {
     const std::string replaced = fmt::format("{}.replaced-{}", output, job.id);
     files.take_over_access(made, output);
     files.rename(output, replaced);
@@ -119,7 +120,9 @@ void check_destination(const Job& job, const Storage& storage) {
   if (is_local_file(job)) return check_output(output, job.staging.force);
   if (is_local_parts(job)) return OutputFolder::check(output, job.staging.force);
   Files& files = storage.at(output);
-  if (files.exists(output)) {
+  if (job.staging.output_is_dataset) {
+    check_holds_only_dataset(output, files);
+  } else if (files.exists(output)) {
     if (!job.staging.force) {
       throw_input_error("{} exists already; choose another output, or replace it with --force",
                         printable(output));
@@ -148,6 +151,10 @@ std::optional<std::string> commit_output(const Job& job, const Storage& storage)
   const std::string made = staged_output(job);
   std::optional<std::string> note;
   if (job.staging.second_output) note = commit_second_output(job, storage);
+  if (job.staging.output_is_dataset) {
+    join_pieces(made, files);
+    check_holds_only_dataset(*job.staging.output, files);
+  }
   // An object store renames file by file, so there the mark would arrive before the data.
   const std::string& output = *job.staging.output;
   const bool marks_first =

@@ -137,6 +137,7 @@ class Coordinator {
       save();
       if (collector_) collector_->begin(inputs);
       attempt->run(inputs);
+      if (job_.staging.is_lazy) check_inputs_unchanged(job_, inputs, storage_);
       is_ending_ = !job_.is_own_program;
       attempt->halt();
       // Slurm signals the ranks too, which may then save their work and exit with 0.

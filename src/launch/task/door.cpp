@@ -2,24 +2,11 @@
 #include "launch/task/door.hpp"
 
 #include <sys/socket.h>
-#include <sys/un.h>
+
+#include "base/unix_socket.hpp"
 
 namespace oarlock::launch {
 namespace {
-
-/// `use` is bind or connect. Going through the open folder lifts the limit on a path's length.
-template <class Use>
-File open_socket(const std::filesystem::path& path, const Use& use) {
-  const File folder = File::open(path.parent_path(), O_PATH);
-  sockaddr_un address{.sun_family = AF_UNIX};
-  fmt::format_to_n(address.sun_path, sizeof address.sun_path - 1, "/proc/self/fd/{}/{}",
-                   folder.descriptor(), path.filename().string());
-  File end(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), path);
-  if (!end || use(end.descriptor(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
-    throw_system_error("use the socket", path);
-  }
-  return end;
-}
 
 std::unique_ptr<Link> link_over(EventLoop& loop, File end) {
   File copy(fcntl(end.descriptor(), F_DUPFD_CLOEXEC, 0), end.name());
@@ -40,9 +27,7 @@ bool is_same_secret(std::string_view given, std::string_view secret) {
 }  // namespace
 
 Door::Door(EventLoop& loop, const std::filesystem::path& path, std::string secret)
-    : loop_(loop), listener_(open_socket(path, bind)), secret_(std::move(secret)) {
-  if (listen(listener_.descriptor(), SOMAXCONN) != 0) throw_system_error("listen at", path);
-}
+    : loop_(loop), listener_(listen_at(path, SOCK_STREAM)), secret_(std::move(secret)) {}
 
 void Door::open(Admit admit) {
   admit_ = std::move(admit);
@@ -62,7 +47,7 @@ void Door::accept_visitor() {
 
 std::unique_ptr<Link> knock(EventLoop& loop, const std::filesystem::path& path,
                             const std::string& secret, Message message) {
-  auto link = link_over(loop, open_socket(path, connect));
+  auto link = link_over(loop, connect_to(path, SOCK_STREAM));
   message.insert(message.begin(), secret);
   link->send(all_tasks, message);
   return link;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/console.hpp"
+#include "base/lazy_file.hpp"
 #include "base/text.hpp"
 #include "launch/gang/mpirun.hpp"
 #include "launch/preload/variables.hpp"
@@ -181,7 +182,13 @@ Invocation TaskContext::rank_command(const RankPlan& rank, const Environment& of
   if (job.is_own_program) {
     environment[failure_file_variable] = workspace.failure_file(rank.rank);
     if (job.errors_are_terminal) environment[Console::relayed_terminal_variable] = "1";
-    if (!job.staging.inputs.empty()) environment["OARLOCK_CACHE"] = plan.leader.scratch + "/cache";
+    if (!job.staging.inputs.empty() || job.staging.is_per_task)
+      environment["OARLOCK_CACHE"] = plan.leader.scratch + "/cache";
+    if (job.staging.is_lazy) {
+      environment[LazyFile::folder_variable] =
+          std::filesystem::canonical(plan.leader.scratch) / "inputs";
+      environment[LazyFile::socket_variable] = workspace.lazy_socket();
+    }
   } else {
     if (!job.environment.contains("TMPDIR"))
       environment["TMPDIR"] = workspace.temporary_folder(rank.rank);

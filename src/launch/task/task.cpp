@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <deque>
 
@@ -17,6 +18,7 @@
 #include "launch/gang/layout.hpp"
 #include "launch/process/descendants.hpp"
 #include "launch/task/door.hpp"
+#include "launch/task/lazy_inputs.hpp"
 #include "launch/task/mpi_processes.hpp"
 #include "launch/task/rank_process.hpp"
 #include "launch/task/survey.hpp"
@@ -71,7 +73,11 @@ class Task {
     up_.send({"beat"});
     while (true) {
       try {
-        loop_.run_until([&] { return !orders_.empty(); });
+        loop_.run_until([&] { return !orders_.empty() || (lazy_ && lazy_->has_requests()); });
+        if (orders_.empty()) {
+          lazy_->serve(*storage_);
+          continue;
+        }
         const Message order = std::move(orders_.front());
         orders_.pop_front();
         obey(order);
@@ -125,6 +131,7 @@ class Task {
 
   void terminate() {
     expect_orders(job_.silence_seconds);
+    file_server_.reset();
     begin_stopping().signal();
     termination_->wait([&] {
       return std::ranges::any_of(orders_, [](const Message& order) { return order[0] == "halt"; });
@@ -198,8 +205,13 @@ class Task {
     }
     Staged staged;
     if (order.size() > 2) {
-      staged = Workspace(job_, plan_)
-                   .stage(unpack<Delivery>(order[2]), hello_.launcher, *storage_, system_);
+      const Workspace workspace(job_, plan_);
+      auto delivery = unpack<Delivery>(order[2]);
+      if (job_.staging.is_lazy) {
+        lazy_.emplace(loop_, workspace.lazy_socket(),
+                      std::exchange(delivery.inputs.fetched.common, {}), plan_.leader.scratch);
+      }
+      staged = workspace.stage(delivery, hello_.launcher, *storage_, system_);
     }
     file_server_.reset();
     up_.send({"ready", pack(staged)});
@@ -301,6 +313,8 @@ class Task {
     reap();
     if (!termination_ && !job_.is_own_program) end_stragglers();
     sampling_.reset();
+    lazy_.reset();
+    file_server_.reset();
     if (meter_) up_.send({"profile", std::exchange(meter_, nullptr)->finish().dump()});
     kill_descendants();
     if (termination_) termination_->note_exit();
@@ -345,6 +359,7 @@ class Task {
   std::optional<FileServer> file_server_;
   std::optional<Storage> storage_;
   std::optional<Door> door_;
+  std::optional<LazyInputs> lazy_;
   std::optional<std::map<unsigned, std::vector<unsigned>>> bindings_;
   std::map<unsigned, RankProcess> ranks_;
   std::optional<Termination> termination_;

@@ -23,6 +23,8 @@ class Workspace {
   std::filesystem::path temporary_folder(unsigned rank) const;
   /// Where a rank of ours, or the library in another, leaves the message of its failure.
   std::filesystem::path failure_file(unsigned rank) const;
+  /// Where the host's leader takes requests for parts of lazy inputs.
+  std::filesystem::path lazy_socket() const { return plan_.leader.session + "/fetch"; }
 
   /// For the host's leader. `launcher` is the host's own, if it has one.
   Staged stage(const Delivery& delivery, const std::optional<std::string>& launcher,

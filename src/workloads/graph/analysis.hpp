@@ -21,7 +21,7 @@ struct Analysis {
   /// The output is the pattern of the parts' names, in a folder that a launcher will commit.
   bool as_parts = false;
   bool force = false;
-  /// Each host has imported the source itself, to the same arrays in another generation.
+  /// Each host has its own copy of the arrays, in another generation.
   bool hosts_have_copies = false;
   store::GpuWish gpu{store::DeviceChoice::cpu};
 };

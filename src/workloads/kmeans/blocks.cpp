@@ -72,8 +72,10 @@ std::uint64_t Blocks::index_of_kept(std::uint64_t place) const {
 }
 
 Range Blocks::rows_of_block(std::uint64_t index) const {
-  const std::uint64_t first = (index * job_.world.size() + job_.world.rank()) * plan_.block_rows;
-  return {first, std::min(first + plan_.block_rows, points_.rows())};
+  const Range stored = points_.stored_rows();
+  const std::uint64_t first =
+      stored.first + (points_.is_part() ? index : number_of(index)) * plan_.block_rows;
+  return {first, std::min(first + plan_.block_rows, stored.last)};
 }
 
 void Blocks::load() {
@@ -115,7 +117,7 @@ const std::byte* Blocks::next_streamed() {
 Block Blocks::decode(const Stored& stored, unsigned slot) const {
   const Range rows = rows_of_block(stored.index);
   const std::size_t lead = points_.offset_of(rows.first) % store::direct_alignment;
-  return {rows.first / plan_.block_rows, rows.first,
+  return {number_of(stored.index), rows.first,
           points_.decode(stored.memory + lead, rows.size(), decoded_[slot].data()), stored.kept,
           slot};
 }

@@ -53,6 +53,9 @@ class Blocks {
   /// An index counts this rank's blocks.
   std::uint64_t kept_before(std::uint64_t index) const;
   std::uint64_t index_of_kept(std::uint64_t place) const;
+  std::uint64_t number_of(std::uint64_t index) const {
+    return index * job_.world.size() + job_.world.rank();
+  }
   Range rows_of_block(std::uint64_t index) const;
   std::byte* kept_memory(std::uint64_t place) const {
     return kept_.data() + place * plan_.block_bytes;

@@ -30,6 +30,7 @@ Terms agree_on_terms(const Points& points, const Options& options, std::optional
     throw_input_error("the start must be {} rows of {} finite numbers", options.clusters,
                       points.columns());
   }
+  if (labels && points.is_part()) throw InputError("points in parts cannot be labelled in order");
   Terms terms{points.rows(), points.columns(), !start, labels};
   world.broadcast(terms);
   if (terms.rows != points.rows() || terms.columns != points.columns()) {

@@ -101,7 +101,8 @@ Plan make_plan(const Points& points, const Options& options, bool seeds, const J
             .pool_rows = sizes.pool_rows,
             .all_blocks = divide_up(points.rows(), sizes.block_rows),
             .block_bytes = sizes.block_bytes};
-  plan.own_blocks = (plan.all_blocks + ranks - 1 - job.world.rank()) / ranks;
+  plan.own_blocks = points.is_part() ? divide_up(points.stored_rows().size(), sizes.block_rows)
+                                     : (plan.all_blocks + ranks - 1 - job.world.rank()) / ranks;
 
   const std::uint64_t budget =
       std::min(job.memory_bytes, ~std::uint64_t{0} / 2) + overhead_for_buffers;

@@ -7,6 +7,7 @@
 namespace oarlock::kmeans {
 
 /// Block b goes to rank b % ranks, so that rank 0 can write labels in order while all ranks work.
+/// Where each rank has a part of the points, it cuts that part into blocks instead.
 struct Plan {
   /// These three shape the result, so they depend on neither the threads, the ranks nor the budget.
   std::size_t block_rows = 0;

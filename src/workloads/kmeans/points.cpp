@@ -75,8 +75,35 @@ Points::Points(const std::filesystem::path& path, const std::string& name)
   } else {
     array_ = std::make_shared<const store::ArrayFile>(path);
   }
+  columns_ = check_points_header(array_->header(), name_);
+  rows_ = array_->header().shape[0];
+  stored_rows_ = rows_;
+  choose_decoder();
+}
+
+Points::Points(World& world, const std::filesystem::path& part, unsigned position)
+    : array_(std::make_shared<const store::ArrayFile>(part)), is_part_(true), name_("the points") {
+  formats::NpyHeader whole = array_->header();
+  const std::uint64_t own = whole.shape.at(0);
+  const std::uint64_t width = whole.shape.at(1);
+  std::uint64_t first = 0;
+  struct Part {
+    std::uint64_t position;
+    std::uint64_t rows;
+  };
+  for (const auto [other, rows] : world.all_gather(Part{position, own})) {
+    rows_ += rows;
+    first += other < position ? rows : 0;
+  }
+  stored_rows_ = {first, first + own};
+  whole.shape[0] = rows_;
+  whole.elements = rows_ * width;
+  columns_ = check_points_header(whole, name_);
+  choose_decoder();
+}
+
+void Points::choose_decoder() {
   const formats::NpyHeader& header = array_->header();
-  columns_ = check_points_header(header, name_);
   const StoredType& type = *std::ranges::find(stored_types, header.type, &StoredType::name);
   is_wide_ = type.is_wide;
   const bool is_native = header.type == "f4" || header.type == "f8";

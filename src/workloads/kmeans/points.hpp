@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kmeans/matrix.hpp"
+#include "oarlock/world.hpp"
 #include "store/array_file.hpp"
 
 namespace oarlock::kmeans {
@@ -21,16 +22,26 @@ class Points {
   /// that is given. Throws InputError.
   explicit Points(const std::filesystem::path& path, const std::string& name = {});
 
+  /// Collective. Each rank has a .npy file with a part of the points, which may be empty. They
+  /// follow each other in the order of the ranks' `position`.
+  Points(World& world, const std::filesystem::path& part, unsigned position);
+
   const std::shared_ptr<const store::ArrayFile>& array() const { return array_; }
   /// The file that the user knows them by.
   const std::string& name() const { return name_; }
   /// Empty for an array; a column without a name has an empty one.
   const std::vector<std::string>& column_names() const { return column_names_; }
 
-  std::uint64_t rows() const { return array_->header().shape[0]; }
+  /// Of all parts.
+  std::uint64_t rows() const { return rows_; }
+  bool is_part() const { return is_part_; }
+  /// Those in array(), which alone the functions below take.
+  Range stored_rows() const { return stored_rows_; }
   std::size_t columns() const { return columns_; }
   std::size_t row_bytes() const { return columns_ * array_->header().element_bytes; }
-  std::uint64_t offset_of(std::uint64_t row) const { return array_->offset_of(row * columns_); }
+  std::uint64_t offset_of(std::uint64_t row) const {
+    return array_->offset_of((row - stored_rows_.first) * columns_);
+  }
 
   /// Whether kernels get doubles, since a float does not hold every value of the stored type.
   bool is_wide() const { return is_wide_; }
@@ -51,7 +62,12 @@ class Points {
  private:
   using Decoder = void (*)(const std::byte*, std::size_t, std::byte*);
 
+  void choose_decoder();
+
   std::shared_ptr<const store::ArrayFile> array_;
+  std::uint64_t rows_ = 0;
+  Range stored_rows_;
+  bool is_part_ = false;
   std::string name_;
   std::vector<std::string> column_names_;
   std::size_t columns_ = 0;

@@ -140,7 +140,10 @@ Matrix seed_centres(Passes& passes, std::size_t clusters, std::uint64_t seed) {
   Draws draws(seed);
   const auto first_row =
       static_cast<std::uint64_t>(__uint128_t{draws.bits()} * points.rows() >> 64);
-  Matrix centres = points.read(first_row, 1);
+  const bool has_first = points.stored_rows().contains(first_row);
+  Matrix centres = has_first ? points.read(first_row, 1) : Matrix(1, points.columns());
+  if (points.is_part())
+    job.world.broadcast(centres.values, job.world.all_reduce(has_first ? job.world.rank() : 0));
   centres.values.reserve(clusters * points.columns());
   while (centres.rows() < clusters) {
     std::uint64_t sequence = draws.bits();

@@ -5,6 +5,7 @@
 
 #include "graph/engine/bucket_queue.hpp"
 #include "graph/engine/visited_set.hpp"
+#include "graph/import/ranks/host_copy.hpp"
 #include "graph/storage/stored_weights.hpp"
 #include "machine/numa.hpp"
 #include "oarlock/graph/degrees.hpp"
@@ -106,6 +107,10 @@ Engine::Engine(Job job, const Footprint& footprint)
       bytes += PageIndex::bytes_for(located.pages.size());
     }
     index_bytes_ = std::max(index_bytes_, bytes);
+  }
+  if (const HostCopy* const copy = job_.storage.host_copy) {
+    // A GPU's kernels divide the vertices in their own way.
+    copy->fetch_arcs(job_.graph, job_.gpu.device ? Runs{{Range(vertices())}} : own());
   }
   if (job_.world.size() > 1) postbox_.emplace(job_, partition_);
   set_aside(std::min(budget_bytes_, footprint_bytes_));

@@ -12,6 +12,8 @@
 
 namespace oarlock::graph {
 
+class HostCopy;
+
 /// A GPU lists at most this many vertices at a time, which bounds the lists' memory.
 inline constexpr std::uint64_t most_listed_vertices = std::uint64_t{1} << 22;
 
@@ -20,6 +22,8 @@ struct Storage {
   store::ReadQueueFactory open_queue = store::open_read_queue;
   store::GpuLoader load_gpus = store::load_gpu_plugin;
   std::uint64_t vertex_window = most_listed_vertices;
+  /// Set if the dataset is one.
+  const HostCopy* host_copy = nullptr;
 };
 
 struct Job {

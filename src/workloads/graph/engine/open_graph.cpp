@@ -7,14 +7,11 @@ namespace oarlock {
 namespace graph {
 namespace {
 
-/// Each rank opens the source itself. Of a host's ranks one imports it, and the others wait. All
-/// take the least of their budgets, which decides whether there is room to renumber.
 OpenedInput open_source(World& world, const std::string& path, const GraphOptions& options,
                         const machine::Share& share, Console& console) {
   Team team({.threads = share.threads});
-  return open_input({path}, {.undirected = options.undirected},
-                    {.memory_bytes = world.all_reduce(share.memory_bytes, Reduction::min)}, team,
-                    console);
+  return open_input(world, {path}, RankInputs::same, {.undirected = options.undirected},
+                    {.memory_bytes = share.memory_bytes}, team, console);
 }
 
 machine::Share share_for(const World& world, const GraphOptions& options) {
@@ -39,7 +36,13 @@ struct OwnedEngine {
         afforded(
             afford_workers(share, 3 * least_memory_bytes(dataset.shape(), assumed, world.size()))),
         team({.threads = afforded.threads}),
-        engine({dataset, world, team, console, afforded.memory_bytes}, assumed) {
+        engine({dataset,
+                world,
+                team,
+                console,
+                afforded.memory_bytes,
+                {.host_copy = input.host_copy()}},
+               assumed) {
     check_same_graph(dataset, true, world);
   }
 

@@ -309,7 +309,8 @@ Exported export_graph(const GraphDataset& graph, const ExportOptions& options,
   const VertexIds ids(graph, id_bytes + (info.order == VertexOrder::ids ? plan.spill_bytes : 0),
                       team.size());
   Spill spill(plan.spill_bytes, scratch_folder(build.scratch, place_on_disk_of(options.output)));
-  const Workspace space{plan, spill, team, console};
+  World world = World::alone();
+  const Workspace space{plan, spill, team, console, world};
 
   Exported exported{.sums_left_out = !options.sums && graph.dataset().has_array("out_sums")};
   OutputFile file(options.output, options.force);

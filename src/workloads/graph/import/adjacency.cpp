@@ -1,12 +1,14 @@
 // An arc is one integer key: its source, then its target, then its weight. Sorting the keys puts
 // the repeats of an edge together with their weights ascending, so the first is the least, and
 // their sum is taken in one order whatever the budget, the workers and the order of the source.
+// Each rank gets the arcs of one run of sources, and so all the repeats of an edge.
 #include "graph/import/adjacency.hpp"
 
 #include <bit>
 
 #include "graph/import/key_sorter.hpp"
 #include "graph/import/page_writer.hpp"
+#include "graph/import/ranks/splitters.hpp"
 #include "graph/import/weight_writer.hpp"
 #include "graph/storage/graph_info.hpp"
 
@@ -38,6 +40,12 @@ struct ArcCodec {
     return arc;
   }
 
+  static Arc least_from(std::uint64_t from) {
+    Arc arc{};
+    arc.words[source_word] = wide ? from : from << 32;
+    return arc;
+  }
+
   static Vertex source(const Arc& arc) { return arc.words[source_word] >> (wide ? 0 : 32); }
   static Vertex target(const Arc& arc) { return static_cast<Vertex>(arc.words[target_word]); }
   static double weight(const Arc& arc) {
@@ -58,13 +66,20 @@ class RowWriter {
   using Arc = typename Codec::Arc;
   using Vertex = typename Codec::Vertex;
 
-  RowWriter(const Workspace& space, store::DatasetWriter& dataset, const std::string& prefix,
-            Duplicates duplicates, std::uint64_t vertices, std::uint64_t most_arcs)
-      : dataset_(dataset), prefix_(prefix), pages_(space, vertices, most_arcs) {
+  /// Collective. This rank will get `most_arcs`, with their repeats, from its run of `sources`.
+  RowWriter(const Workspace& space, store::ArraySink& dataset, const std::string& prefix,
+            Duplicates duplicates, const Partition& sources, std::uint64_t most_arcs)
+      : world_(space.world),
+        dataset_(dataset),
+        prefix_(prefix),
+        own_(sources.own()),
+        pages_(space, sources.total(), most_arcs),
+        leads_written_(own_.first * leads_per_vertex) {
     const MemoryPlan& plan = space.plan;
     static_assert(sizeof(Arc) + sizeof(Vertex) + 2 * sizeof(double) + sizeof(Row) <=
                   MemoryPlan::piece_bytes_per_item);
-    if (prefix == "out" && most_arcs >= least_degree_for_leads / 3 * vertices) {
+    if (prefix == "out" &&
+        world_.all_reduce(most_arcs) >= least_degree_for_leads / 3 * sources.total()) {
       leads_ = &dataset.add_array("out_leads", Codec::wide ? "u8" : "u4");
       leads_->set_columns(leads_per_vertex);
     }
@@ -87,16 +102,20 @@ class RowWriter {
     });
   }
 
-  /// `edges` in the result is the number of arcs.
+  /// Collective. `edges` in the result is the number of arcs.
   AdjacencyCounts finish(std::uint64_t memory_bytes) {
     write_open_weight();
     lanes_.clear();
-    if (leads_ != nullptr) pad_leads_before(rows_);
-    if (leads_ != nullptr && arcs_ < least_degree_for_leads * std::max<std::uint64_t>(rows_, 1))
+    if (weights_) weights_->agree(world_);
+    const std::uint64_t rows = world_.all_reduce(rows_, Reduction::max);
+    const std::uint64_t arcs = world_.all_reduce(arcs_);
+    if (leads_ != nullptr) pad_leads_before(std::min(rows, own_.last));
+    if (leads_ != nullptr && arcs < least_degree_for_leads * std::max<std::uint64_t>(rows, 1))
       dataset_.drop_array(*leads_);
     pages_.finish(dataset_, prefix_, memory_bytes);
-    return {arcs_, self_loops_, weights_ && weights_->has_negative(), pages_.largest_degree(),
-            pages_.hubs()};
+    return {arcs, world_.all_reduce(self_loops_), weights_ && weights_->has_negative(),
+            world_.all_reduce(pages_.largest_degree(), Reduction::max),
+            world_.all_reduce(pages_.hubs())};
   }
 
  private:
@@ -200,11 +219,13 @@ class RowWriter {
     if (weights_ && arcs_ > 0) weights_->append({&open_least_, 1}, {&open_sum_, 1});
   }
 
-  store::DatasetWriter& dataset_;
+  World& world_;
+  store::ArraySink& dataset_;
   std::string prefix_;
+  Range own_;
   PageWriter<Vertex> pages_;
   store::ArrayWriter* leads_ = nullptr;
-  std::uint64_t leads_written_ = 0;
+  std::uint64_t leads_written_;
   std::optional<WeightWriter> weights_;
   std::vector<Lane> lanes_;
   /// The vertices up to the last that has arcs.
@@ -242,14 +263,31 @@ void add_arcs(KeySorter<typename Codec::Arc>& sorter, unsigned lane, const EdgeB
   }
 }
 
+std::vector<std::uint64_t> sources_among(std::span<const std::uint64_t> ends, Ends direction) {
+  std::vector<std::uint64_t> sources;
+  for (std::size_t end = direction == Ends::in ? 1 : 0; end < ends.size();
+       end += direction == Ends::both ? 1 : 2) {
+    sources.push_back(ends[end]);
+  }
+  return sources;
+}
+
 template <class Codec>
 AdjacencyCounts write_as(const Workspace& space, const EdgeSpool& edges, Numbering& numbering,
-                         const AdjacencyOptions& options, store::DatasetWriter& dataset) {
+                         const AdjacencyOptions& options, store::ArraySink& dataset) {
   using Arc = typename Codec::Arc;
+  const auto sample = sample_edges(space, edges, numbering, options.spooled_edges);
   const auto write = [&](Ends direction) {
     const std::string prefix = direction == Ends::in ? "in" : "out";
     const std::string what = direction == Ends::both ? "edges" : prefix + "-edges";
-    KeySorter<Arc> sorter(space, space.plan.work_bytes - numbering.memory_bytes());
+    const Partition sources =
+        divide_sources(space.world, sources_among(sample, direction), numbering.vertices());
+    std::vector<Arc> splitters;
+    for (unsigned rank = 1; rank < space.world.size(); ++rank) {
+      splitters.push_back(Codec::least_from(sources.of(rank).first));
+    }
+    KeySorter<Arc> sorter(space, space.plan.work_bytes - numbering.memory_bytes(),
+                          std::move(splitters));
     using enum EdgeSpool::Afterwards;
     edges.replay("sorting " + what, direction == Ends::out ? keep : release,
                  [&](unsigned lane, const EdgeBlock& batch) {
@@ -257,8 +295,7 @@ AdjacencyCounts write_as(const Workspace& space, const EdgeSpool& edges, Numberi
                    numbering.translate(lane, batch);
                    add_arcs<Codec>(sorter, lane, batch, direction);
                  });
-    RowWriter<Codec> rows(space, dataset, prefix, options.duplicates, numbering.vertices(),
-                          options.spooled_edges * (options.directed ? 1 : 2));
+    RowWriter<Codec> rows(space, dataset, prefix, options.duplicates, sources, sorter.finish());
     sorter.merge(
         space.plan.merge_bytes() - numbering.memory_bytes(), "merging " + what,
         [&](unsigned lane, std::span<Arc> piece, Turn turn) { rows.consume(lane, piece, turn); });
@@ -280,7 +317,7 @@ AdjacencyCounts write_as(const Workspace& space, const EdgeSpool& edges, Numberi
 
 AdjacencyCounts write_adjacency(const Workspace& space, const EdgeSpool& edges,
                                 Numbering& numbering, const AdjacencyOptions& options,
-                                store::DatasetWriter& dataset) {
+                                store::ArraySink& dataset) {
   const auto write = options.wide_vertices
                          ? (options.weighted ? write_as<ArcCodec<std::uint64_t, true>>
                                              : write_as<ArcCodec<std::uint64_t, false>>)

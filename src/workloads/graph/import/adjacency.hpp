@@ -3,7 +3,7 @@
 
 #include "graph/import/import.hpp"
 #include "graph/import/numbering.hpp"
-#include "store/dataset_writer.hpp"
+#include "store/array_writer.hpp"
 
 namespace oarlock::graph {
 
@@ -13,7 +13,7 @@ struct AdjacencyOptions {
   bool weighted = false;
   bool wide_vertices = false;
   Duplicates duplicates = Duplicates::both;
-  /// With their repeats.
+  /// With their repeats, on all ranks.
   std::uint64_t spooled_edges = 0;
 };
 
@@ -26,10 +26,10 @@ struct AdjacencyCounts {
   std::uint64_t hubs = 0;
 };
 
-/// Adds the out_ arrays to `dataset`, and the in_ arrays if the graph is directed. It is the last
-/// use of `edges`.
+/// Collective. Adds the out_ arrays to `dataset`, and the in_ arrays if the graph is directed. It
+/// is the last use of `edges`.
 AdjacencyCounts write_adjacency(const Workspace& space, const EdgeSpool& edges,
                                 Numbering& numbering, const AdjacencyOptions& options,
-                                store::DatasetWriter& dataset);
+                                store::ArraySink& dataset);
 
 }  // namespace oarlock::graph

@@ -3,6 +3,7 @@
 // compact at every scale, and numbering the leaves of their tree in order keeps each together.
 //
 // It only ever streams the edges, and in a mesh about half of them fall inside clusters each round.
+// Ranks stream their own edges, and all keep the same clusters.
 #include "graph/import/contraction.hpp"
 
 #include <algorithm>
@@ -122,6 +123,8 @@ class Contraction {
       edges_left_.fetch_add(kept, std::memory_order_relaxed);
     });
     next->close();
+    edges_left_ = space_.world.all_reduce(edges_left_.load());
+    space_.world.all_reduce(choices_.span(), Reduction::max);
     return next;
   }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "graph/import/key_sorter.hpp"
+#include "graph/import/ranks/splitters.hpp"
 
 namespace oarlock::graph {
 namespace {
@@ -11,11 +12,20 @@ namespace {
 /// A code in the high word, and its vertex in the low.
 using CodedVertex = Key<2>;
 
+/// In a run, a code has the rank that made it above these bits. So has a vertex, until the ranks
+/// know how many each has counted.
+constexpr unsigned own_number_bits = 44;
+
+std::uint64_t first_number_of(unsigned rank) {
+  return std::uint64_t{rank} << own_number_bits;
+}
+
 /// Numbers the distinct texts of a merge, and gives each code with its vertex to `coded`.
 class VertexCounter {
  public:
-  VertexCounter(KeySorter<CodedVertex>& coded, FunctionRef<void(std::string_view)> visit)
-      : coded_(coded), visit_(visit) {}
+  VertexCounter(KeySorter<CodedVertex>& coded, FunctionRef<void(std::string_view)> visit,
+                unsigned rank)
+      : coded_(coded), visit_(visit), first_number_(first_number_of(rank)) {}
 
   std::uint64_t vertices() const { return vertices_; }
 
@@ -40,13 +50,15 @@ class VertexCounter {
     });
 
     coded_.add(lane, piece.size(), [&](std::size_t index) {
-      return CodedVertex{{first_vertex + rank(index), TextFormat::code(piece[index])}};
+      return CodedVertex{
+          {first_number_ + first_vertex + rank(index), TextFormat::code(piece[index])}};
     });
   }
 
  private:
   KeySorter<CodedVertex>& coded_;
   FunctionRef<void(std::string_view)> visit_;
+  std::uint64_t first_number_;
   std::uint64_t vertices_ = 0;
   std::string last_text_;
 };
@@ -84,7 +96,8 @@ void Dictionary::empty_table(unsigned lane) {
   lock.unlock();
 
   edges_.end_chain(lane, codes);
-  const Extent run = table.store_run(space_.spill, codes.first);
+  const Extent run =
+      table.store_run(space_.spill, first_number_of(space_.world.rank()) + codes.first);
   lock.lock();
   runs_.push_back(run);
 }
@@ -100,23 +113,34 @@ void Dictionary::number_vertices(FunctionRef<void(std::string_view)> visit) {
   }
 
   const std::uint64_t memory_bytes = space_.plan.merge_bytes();
-  KeySorter<CodedVertex> coded(space_, memory_bytes / 2);
-  VertexCounter counter(coded, visit);
+  World& world = space_.world;
+  longest_id_bytes = world.all_reduce(longest_id_bytes, Reduction::max);
+  std::vector<Extent> runs = divide_texts(space_, runs_, codes_);
+  std::vector<CodedVertex> first_codes;
+  for (unsigned rank = 1; rank < world.size(); ++rank) {
+    first_codes.push_back({{0, first_number_of(rank)}});
+  }
+  KeySorter<CodedVertex> coded(space_, memory_bytes / 2, std::move(first_codes));
+  VertexCounter counter(coded, visit, world.rank());
   RunMerger<TextFormat>(space_, memory_bytes / 2, TextFormat::header_bytes + longest_id_bytes)
-      .merge(std::move(runs_), "sorting ids",
+      .merge(std::move(runs), "sorting ids",
              [&](unsigned lane, std::span<TextFormat::Item> piece, Turn turn) {
                counter.consume(lane, piece, turn);
              });
-  vertices_ = counter.vertices();
+  coded.finish();
+  std::vector<std::uint64_t> firsts = world.all_gather(counter.vertices());
+  vertices_ = std::reduce(firsts.begin(), firsts.end());
+  std::exclusive_scan(firsts.begin(), firsts.end(), firsts.begin(), std::uint64_t{0});
 
   vertex_of_code_ = space_.spill.reserve(codes_ * sizeof(std::uint64_t));
   coded.merge(
       memory_bytes, "numbering ids", [&](unsigned, std::span<CodedVertex> piece, Turn turn) {
         turn.take([] {});  // Every code occurs once, so the piece's first says where it belongs.
-        const std::uint64_t first_code = piece[0].words[1];
+        const std::uint64_t first_code = piece[0].words[1] % first_number_of(1);
         const std::span packed(reinterpret_cast<std::uint64_t*>(piece.data()), piece.size());
         for (std::size_t index = 0; index < piece.size(); ++index) {
-          packed[index] = piece[index].words[0];
+          const std::uint64_t number = piece[index].words[0];
+          packed[index] = firsts[number >> own_number_bits] + number % first_number_of(1);
         }
         space_.spill.write(vertex_of_code_.address + first_code * sizeof(std::uint64_t),
                            std::as_bytes(packed));

@@ -4,6 +4,8 @@
 // becomes a sorted run and starts afresh, so an id may have many codes. Merging the runs gives the
 // vertices in order, and the vertex of each code. Sorted by code, those form one array, and a chain
 // of edges needs only the slice for its own table. Nothing on disk is ever read at random.
+//
+// On ranks, each merges the runs of all in one range of ids, and sends each code's vertex back.
 #pragma once
 
 #include <mutex>
@@ -24,7 +26,8 @@ class Dictionary final : public Numbering {
   void add(unsigned lane, std::span<const std::string_view> ids, std::span<const double> weights,
            bool has_edges);
 
-  /// Ends the adding, and calls `visit` with each distinct id, in order of their bytes.
+  /// Collective. Ends the adding, and calls `visit` with each distinct id of this rank's range, in
+  /// order of their bytes.
   void number_vertices(FunctionRef<void(std::string_view)> visit);
 
   /// The edges, as codes for translate().

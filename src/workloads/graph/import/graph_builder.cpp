@@ -10,6 +10,7 @@
 #include "graph/import/disk_space.hpp"
 #include "graph/import/id_bitmap.hpp"
 #include "graph/import/renumbering.hpp"
+#include "store/dataset_writer.hpp"
 
 namespace oarlock::graph {
 namespace {
@@ -64,16 +65,28 @@ void move_to_dictionary(const EdgeSpool& integers, Spelling spell, Dictionary& d
                   });
 }
 
+void append_shifted(const store::ArrayWriter& offsets, std::uint64_t shift,
+                    store::ArrayWriter& to) {
+  std::array<std::uint64_t, 4096> room;
+  for (std::uint64_t at = 0; at < offsets.size_bytes(); at += sizeof room) {
+    const auto batch =
+        std::span(room).first(std::min(sizeof room, offsets.size_bytes() - at) / sizeof shift);
+    offsets.read_back(at, std::as_writable_bytes(batch));
+    for (const std::uint64_t offset : batch) {
+      to.push(offset + shift);
+    }
+  }
+}
+
 }  // namespace
 
-GraphBuilder::GraphBuilder(const std::filesystem::path& dataset, const BuildOptions& options,
-                           const MemoryPlan& plan, Team& team, Console& console)
+GraphBuilder::GraphBuilder(const Workspace& space, store::ArraySink& arrays,
+                           std::filesystem::path dataset, const BuildOptions& options)
     : options_(options),
-      dataset_(dataset, options.force, options.sources),
-      scratch_(scratch_folder(options.scratch, dataset)),
-      spill_(std::in_place, plan.spill_bytes, scratch_),
-      space_{plan, *spill_, team, console},
-      lanes_(plan.lanes),
+      dataset_(arrays),
+      folder_(std::move(dataset)),
+      space_(space),
+      lanes_(space.plan.lanes),
       integers_(space_),
       dictionary_(space_) {}
 
@@ -82,7 +95,8 @@ void GraphBuilder::begin(const SourceHeader& header) {
   if (header.declared_vertices) check_vertices(header.declared_vertices->count);
   SourceHeader stored = header;
   stored.weighted = stores_weights();
-  check_disk_space(stored, dataset_.folder(), scratch_, space_.plan.spill_bytes);
+  stored.expected_edges /= space_.world.size();
+  check_disk_space(stored, folder_, space_.spill.folder(), space_.plan.spill_bytes);
 }
 
 GraphShape GraphBuilder::shape_with(std::uint64_t vertices) const {
@@ -155,7 +169,10 @@ GraphBuilder::Tally GraphBuilder::end_input() {
     total.least = std::min(total.least, tally.least);
     total.greatest = std::max(total.greatest, tally.greatest);
   }
-  return total;
+  World& world = space_.world;
+  return {world.all_reduce(total.edges), world.all_reduce(total.integers),
+          world.all_reduce(total.texts), world.all_reduce(total.least, Reduction::min),
+          world.all_reduce(total.greatest, Reduction::max)};
 }
 
 Numbering& GraphBuilder::number_vertices(const Tally& tally, GraphInfo& info) {
@@ -173,7 +190,8 @@ Numbering& GraphBuilder::number_vertices(const Tally& tally, GraphInfo& info) {
   if (tally.integers == 0) return number_range({}, info);
   // The second bound keeps the work on the bitmap in proportion to the source.
   const bool dense = IdBitmap::bytes_for(tally.spread()) <=
-                     std::min(space_.plan.work_bytes / 3, 64 * tally.integers);
+                     std::min(space_.world.all_reduce(space_.plan.work_bytes, Reduction::min) / 3,
+                              64 * tally.integers / space_.world.size());
   return dense ? number_dense_integers(tally, info) : number_sparse_integers(tally, info);
 }
 
@@ -185,12 +203,12 @@ Numbering& GraphBuilder::number_range(IdRange range, GraphInfo& info) {
 }
 
 Numbering& GraphBuilder::number_dense_integers(const Tally& tally, GraphInfo& info) {
-  auto bitmap = std::make_unique<IdBitmap>(integers_, tally.least, tally.spread());
+  auto bitmap = std::make_unique<IdBitmap>(space_.world, integers_, tally.least, tally.spread());
   if (bitmap->vertices() - 1 == tally.spread()) {
     return number_range({tally.least, bitmap->vertices()}, info);
   }
   info.ids = IdKind::integer;
-  bitmap->write_ids(dataset_.add_array("ids", "i8"));
+  bitmap->write_ids(space_.world, dataset_.add_array("ids", "i8"));
   integer_numbering_ = std::move(bitmap);
   return *integer_numbering_;
 }
@@ -213,16 +231,21 @@ Numbering& GraphBuilder::number_texts(GraphInfo& info) {
   move_to_dictionary(integers_, spell_in_decimal, dictionary_);
   store::ArrayWriter& offsets = dataset_.add_array("id_offsets", "u8");
   store::ArrayWriter& text = dataset_.add_array("id_text", "u1");
-  offsets.push(text.size_bytes());
+  if (space_.world.rank() == 0) offsets.push(text.size_bytes());
   dictionary_.number_vertices([&](std::string_view id) {
     text.append(std::span(id));
     offsets.push(text.size_bytes());
   });
+  if (const std::uint64_t before = space_.sum_before(text.size_bytes()); before > 0) {
+    append_shifted(offsets, before, dataset_.add_array("id_offsets", "u8"));
+    dataset_.drop_array(offsets);
+  }
   info.ids = IdKind::text;
   return dictionary_;
 }
 
-GraphInfo GraphBuilder::commit() {
+GraphInfo GraphBuilder::finish() {
+  space_.world.broadcast(header_);
   const Tally tally = end_input();
   GraphInfo info{.duplicates = options_.duplicates,
                  .directed = header_.directed,
@@ -232,7 +255,7 @@ GraphInfo GraphBuilder::commit() {
   if (!header_.declared_vertices) check_vertices(info.vertices);
   const EdgeSpool& edges = integer_numbering_ ? integers_ : dictionary_.edges();
   Renumbering renumbering(space_, edges, numbering, options_.memory_bytes, options_.order);
-  renumbering.write(dataset_);
+  renumbering.write(space_.world, dataset_);
   info.order = renumbering.order();
   info.vertex_bytes = shape_with(info.vertices).vertex_bytes;
   const AdjacencyCounts counts = write_adjacency(space_, edges, renumbering,
@@ -249,19 +272,31 @@ GraphInfo GraphBuilder::commit() {
   info.merged_edges = tally.edges - counts.edges;
   if (counts.has_negative_weight)
     info.negative_weight_at = negative_weight_at_.value_or("the source");
+  return info;
+}
 
+GraphInfo build_graph(const std::filesystem::path& dataset, const BuildOptions& options,
+                      const MemoryPlan& plan, Team& team, Console& console,
+                      FunctionRef<void(EdgeSink&)> produce) {
+  store::DatasetWriter writer(dataset, options.force, options.sources);
+  GraphInfo info;
   // Closing the scratch files first keeps their pages from being written out with the dataset's.
-  spill_.reset();
-  dataset_.commit(dataset_kind, dataset_version, info.to_json());
+  {
+    Spill spill(plan.spill_bytes, scratch_folder(options.scratch, dataset));
+    World world = World::alone();
+    const Workspace space{plan, spill, team, console, world};
+    GraphBuilder builder(space, writer, dataset, options);
+    produce(builder);
+    info = builder.finish();
+  }
+  writer.commit(dataset_kind, dataset_version, info.to_json());
   return info;
 }
 
 GraphInfo build_graph(const std::filesystem::path& dataset, const BuildOptions& options, Team& team,
                       Console& console, FunctionRef<void(EdgeSink&)> produce) {
-  GraphBuilder builder(dataset, options, MemoryPlan::within(options.memory_bytes, team.size()),
-                       team, console);
-  produce(builder);
-  return builder.commit();
+  return build_graph(dataset, options, MemoryPlan::within(options.memory_bytes, team.size()), team,
+                     console, produce);
 }
 
 }  // namespace oarlock::graph

@@ -8,22 +8,24 @@
 
 #include "graph/import/dictionary.hpp"
 #include "graph/import/import.hpp"
-#include "store/dataset_writer.hpp"
+#include "store/array_writer.hpp"
 
 namespace oarlock::graph {
 
 class GraphBuilder final : public EdgeSink {
  public:
-  /// `plan` stands in for the budget in `options`, which only decides whether to renumber.
-  GraphBuilder(const std::filesystem::path& dataset, const BuildOptions& options,
-               const MemoryPlan& plan, Team& team, Console& console);
+  /// The space's plan stands in for the budget in `options`, which only decides whether to
+  /// renumber. `dataset` is where the `arrays` will be, for the check of its disk.
+  GraphBuilder(const Workspace& space, store::ArraySink& arrays, std::filesystem::path dataset,
+               const BuildOptions& options);
 
   void begin(const SourceHeader& header) override;
   void add_edges(unsigned worker, Ids ends, std::span<const double> weights) override;
   void add_vertices(unsigned worker, Ids ids) override;
   void found_negative_weight(const std::string& place) override { negative_weight_at_ = place; }
 
-  GraphInfo commit();
+  /// Collective. Writes the arrays. Only rank 0 need have been given the header.
+  GraphInfo finish();
 
  private:
   struct Tally {
@@ -60,10 +62,9 @@ class GraphBuilder final : public EdgeSink {
   Numbering& number_texts(GraphInfo& info);
 
   BuildOptions options_;
-  store::DatasetWriter dataset_;
-  std::optional<std::filesystem::path> scratch_;
-  std::optional<Spill> spill_;
-  Workspace space_;
+  store::ArraySink& dataset_;
+  std::filesystem::path folder_;
+  const Workspace& space_;
   SourceHeader header_;
   std::optional<std::string> negative_weight_at_;
   std::vector<Lane> lanes_;
@@ -72,5 +73,10 @@ class GraphBuilder final : public EdgeSink {
   /// Set unless the dictionary numbers the vertices.
   std::unique_ptr<Numbering> integer_numbering_;
 };
+
+/// build_graph() under any plan.
+GraphInfo build_graph(const std::filesystem::path& dataset, const BuildOptions& options,
+                      const MemoryPlan& plan, Team& team, Console& console,
+                      FunctionRef<void(EdgeSink&)> produce);
 
 }  // namespace oarlock::graph

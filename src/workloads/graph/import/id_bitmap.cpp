@@ -25,7 +25,7 @@ void with_popcount_instruction(Body body) {
 
 }  // namespace
 
-IdBitmap::IdBitmap(const EdgeSpool& spool, std::int64_t least, std::uint64_t spread)
+IdBitmap::IdBitmap(World& world, const EdgeSpool& spool, std::int64_t least, std::uint64_t spread)
     : least_(static_cast<std::uint64_t>(least)), words_(bytes_for(spread) / sizeof(Word)) {
   spool.replay("finding vertices", EdgeSpool::Afterwards::keep,
                [words = words_.data(), first = least_](unsigned, const EdgeBlock& batch) {
@@ -38,6 +38,8 @@ IdBitmap::IdBitmap(const EdgeSpool& spool, std::int64_t least, std::uint64_t spr
                    }
                  }
                });
+  world.all_reduce(std::span(reinterpret_cast<std::uint64_t*>(words_.data()), 2 * words_.size()),
+                   Reduction::bit_or);
   for (Word& word : words_) {
     word.ids_before = vertices_;
     vertices_ += std::popcount(word.bits);
@@ -54,8 +56,8 @@ void IdBitmap::translate(unsigned, const EdgeBlock& batch) {
   });
 }
 
-void IdBitmap::write_ids(store::ArrayWriter& ids) const {
-  for (std::size_t word = 0; word < words_.size(); ++word) {
+void IdBitmap::write_ids(const World& world, store::ArrayWriter& ids) const {
+  for (const std::size_t word : Partition(world, words_.size()).own()) {
     for (std::uint64_t bits = words_[word].bits; bits != 0; bits &= bits - 1) {
       ids.push(least_ + word * 64 + std::countr_zero(bits));
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/import/numbering.hpp"
-#include "store/dataset_writer.hpp"
+#include "store/array_writer.hpp"
 
 namespace oarlock::graph {
 
@@ -11,15 +11,16 @@ class IdBitmap final : public Numbering {
   /// The memory for ids from some least one up to `spread` above it.
   static std::uint64_t bytes_for(std::uint64_t spread) { return (spread / 64 + 1) * sizeof(Word); }
 
-  /// Marks the ids in `spool`, which lie between `least` and `spread` above it.
-  IdBitmap(const EdgeSpool& spool, std::int64_t least, std::uint64_t spread);
+  /// Collective. Marks the ids in all ranks' `spool`, which lie between `least` and `spread` above
+  /// it.
+  IdBitmap(World& world, const EdgeSpool& spool, std::int64_t least, std::uint64_t spread);
 
   std::uint64_t vertices() const override { return vertices_; }
   std::uint64_t memory_bytes() const override { return words_.span().size_bytes(); }
   void translate(unsigned lane, const EdgeBlock& batch) override;
 
-  /// Appends the ids in ascending order.
-  void write_ids(store::ArrayWriter& ids) const;
+  /// Appends this rank's segment of the ids, in ascending order.
+  void write_ids(const World& world, store::ArrayWriter& ids) const;
 
  private:
   /// The two sit together so that a look-up costs one cache miss.

@@ -54,6 +54,10 @@ struct Imported {
   Notes notes;
 };
 
+/// The files that an import of these would read.
+std::vector<std::filesystem::path> source_files(const formats::Inputs& inputs,
+                                                const ReadOptions& read);
+
 Imported import_graph(const formats::Inputs& inputs, const ReadOptions& read,
                       const std::filesystem::path& dataset, const BuildOptions& options, Team& team,
                       Console& console);

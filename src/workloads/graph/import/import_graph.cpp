@@ -20,6 +20,14 @@ Imported build_from(const std::filesystem::path& dataset, const BuildOptions& op
 
 }  // namespace
 
+std::vector<std::filesystem::path> source_files(const formats::Inputs& inputs,
+                                                const ReadOptions& read) {
+  std::vector<std::filesystem::path> files = formats::list_paths(inputs);
+  if (read.vertices)
+    std::ranges::copy(formats::list_paths({*read.vertices}), std::back_inserter(files));
+  return files;
+}
+
 Imported import_graph(const formats::Inputs& inputs, const ReadOptions& read,
                       const std::filesystem::path& dataset, const BuildOptions& options, Team& team,
                       Console& console) {
@@ -32,10 +40,7 @@ Imported import_graph(const formats::Inputs& inputs, const ReadOptions& read,
                       printable(inputs[0]));
   }
   BuildOptions from_files = options;
-  from_files.sources = formats::list_paths(inputs);
-  if (read.vertices)
-    std::ranges::copy(formats::list_paths({*read.vertices}),
-                      std::back_inserter(from_files.sources));
+  from_files.sources = source_files(inputs, read);
   return build_from(dataset, from_files, team, console, [&](formats::ReadJob& job, EdgeSink& sink) {
     read_graph(inputs, read, options.scratch.value_or(dataset), job, sink);
   });

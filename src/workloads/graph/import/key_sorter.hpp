@@ -1,10 +1,11 @@
 // Sorts any number of fixed-size keys inside a memory budget.
 #pragma once
 
-#include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "graph/import/ranks/run_shuffle.hpp"
 #include "graph/import/run_merger.hpp"
 #include "graph/sort.hpp"
 
@@ -30,15 +31,16 @@ struct KeyFormat {
   }
 };
 
-/// Each lane fills a buffer, sorts it and stores it as a run.
+/// Each lane fills a buffer, sorts it, and sends each rank its piece as a run. Until finish(), the
+/// ranks must not wait for each other in any other way.
 template <class SortKey>
 class KeySorter {
  public:
   using Merger = RunMerger<KeyFormat<SortKey>>;
 
-  /// Holds `memory_bytes` until merge().
-  KeySorter(const Workspace& space, std::uint64_t memory_bytes)
-      : space_(space), lanes_(space.plan.lanes) {
+  /// Holds `memory_bytes` until finish(). `splitters` has the least key of each rank but the first.
+  KeySorter(const Workspace& space, std::uint64_t memory_bytes, std::vector<SortKey> splitters = {})
+      : space_(space), lanes_(space.plan.lanes), splitters_(std::move(splitters)), shuffle_(space) {
     for (Lane& lane : lanes_) {
       lane.keys = Buffer<SortKey>(memory_bytes / lanes_.size() / sizeof(SortKey));
     }
@@ -48,6 +50,7 @@ class KeySorter {
   template <class Make>
   void add(unsigned lane_number, std::size_t count, const Make& make) {
     Lane& lane = lanes_[lane_number];
+    shuffle_.poll();
     for (std::size_t done = 0; done < count;) {
       if (lane.used == lane.keys.size()) store_run(lane);
       const std::size_t taken = std::min(count - done, lane.keys.size() - lane.used);
@@ -60,13 +63,23 @@ class KeySorter {
     }
   }
 
-  /// Hands all the keys to `consume`, with `memory_bytes` for the merge's windows.
+  /// Collective. Ends the adding, and returns the number of keys that fall to this rank.
+  std::uint64_t finish() {
+    if (!runs_) {
+      space_.for_tasks(lanes_.size(), "store runs",
+                       [&](unsigned, std::size_t lane) { store_run(lanes_[lane]); });
+      lanes_.clear();
+      runs_ = shuffle_.finish();
+    }
+    return Merger::total_bytes(*runs_) / sizeof(SortKey);
+  }
+
+  /// Calls finish(), and hands those keys to `consume`, with `memory_bytes` for the merge's
+  /// windows.
   void merge(std::uint64_t memory_bytes, const std::string& label,
              typename Merger::Consumer consume) {
-    space_.for_tasks(lanes_.size(), "store runs",
-                     [&](unsigned, std::size_t lane) { store_run(lanes_[lane]); });
-    lanes_.clear();
-    Merger(space_, memory_bytes, sizeof(SortKey)).merge(std::move(runs_), label, consume);
+    finish();
+    Merger(space_, memory_bytes, sizeof(SortKey)).merge(std::move(*runs_), label, consume);
   }
 
  private:
@@ -79,16 +92,23 @@ class KeySorter {
     const std::span<SortKey> keys = lane.keys.span().first(std::exchange(lane.used, 0));
     if (keys.empty()) return;
     sort_keys(keys);
-    const Extent run = space_.spill.reserve(keys.size_bytes());
-    space_.spill.write(run.address, std::as_bytes(keys));
-    const std::scoped_lock lock(mutex_);
-    runs_.push_back(run);
+    const unsigned ranks = space_.world.size();
+    const auto start_of = [&](unsigned rank) {
+      if (rank == 0 || rank == ranks) return rank == 0 ? keys.begin() : keys.end();
+      return std::lower_bound(keys.begin(), keys.end(), splitters_[rank - 1]);
+    };
+    // Each rank starts with another receiver.
+    for (unsigned turn = 1; turn <= ranks; ++turn) {
+      const unsigned to = (space_.world.rank() + turn) % ranks;
+      shuffle_.send(to, std::as_bytes(std::span(start_of(to), start_of(to + 1))));
+    }
   }
 
   const Workspace& space_;
   std::vector<Lane> lanes_;
-  std::mutex mutex_;
-  std::vector<Extent> runs_;
+  std::vector<SortKey> splitters_;
+  RunShuffle shuffle_;
+  std::optional<std::vector<Extent>> runs_;
 };
 
 }  // namespace oarlock::graph

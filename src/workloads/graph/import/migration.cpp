@@ -95,7 +95,7 @@ GraphInfo write_old_edges(const Version1Graph& old, const Workspace& space,
   spool_old_edges(old, edges, space.console);
   RangeNumbering places(0, info.vertices);
   Renumbering renumbering(space, edges, places, budget_of(options), options.order);
-  renumbering.write(dataset);
+  renumbering.write(space.world, dataset);
   const AdjacencyCounts counts = write_adjacency(space, edges, renumbering,
                                                  {.directed = info.directed,
                                                   .weighted = info.weighted,
@@ -150,7 +150,8 @@ GraphInfo migrate_graph(const std::filesystem::path& original, const std::filesy
   copy_old_ids(old, writer);
   {
     Spill spill(plan.spill_bytes, scratch);
-    info = write_old_edges(old, {plan, spill, team, console}, options, wide, writer);
+    World world = World::alone();
+    info = write_old_edges(old, {plan, spill, team, console, world}, options, wide, writer);
   }
   writer.commit(dataset_kind, dataset_version, info.to_json());
   return info;

@@ -2,6 +2,8 @@
 #include "graph/import/open_input.hpp"
 
 #include "graph/import/migration.hpp"
+#include "graph/import/ranks/import_on_ranks.hpp"
+#include "ranks/fail_together.hpp"
 #include "store/dataset.hpp"
 #include "store/user_input.hpp"
 
@@ -39,6 +41,84 @@ store::CachedImport migrate_cached(const fs::path& original, BuildOptions option
   return store::ImportCache().obtain(
       {original, key, files}, [](const fs::path& found) { info_of(found); },
       [&](const fs::path& into) { migrate_graph(original, into, options, team, console); });
+}
+
+void note_import(const formats::Inputs& inputs, const GraphInfo& info, Console& console) {
+  console.note(fmt::format("imported {}: {} vertices, {} edges{}", formats::name_of(inputs),
+                           format_count(info.vertices), format_count(info.edges),
+                           info.merged_edges > 0
+                               ? fmt::format(", {} repeats merged", format_count(info.merged_edges))
+                               : ""));
+}
+
+/// `import` gets the entry's folder, if that is missing or stale.
+OpenedInput open_cached(const formats::Inputs& inputs, const ReadOptions& read,
+                        const BuildOptions& options, Console& console,
+                        FunctionRef<Imported(const fs::path&)> import) {
+  const auto fill = [&](const fs::path& entry) {
+    const auto [info, notes] = import(entry);
+    store::ImportCache::keep_notes(entry, notes);
+    note_import(inputs, info, console);
+  };
+  const formats::Inputs vertices =
+      read.vertices ? formats::Inputs{*read.vertices} : formats::Inputs();
+  return OpenedInput(store::import_cached(
+      inputs, vertices, options_key(read, options), console,
+      [](const fs::path& entry) { info_of(entry); }, fill));
+}
+
+/// Collective.
+bool shares_cache_folder(World& world) {
+  const store::ImportCache cache;
+  std::optional<store::CachedImport> trial;
+  if (world.rank() == 0) trial.emplace(cache.import_temporary("a trial", [](const fs::path&) {}));
+  std::string name = trial ? trial->path().filename() : "";
+  world.broadcast(name);
+  std::error_code absent;
+  return world.all_reduce(fs::exists(cache.folder() / name, absent), Reduction::min);
+}
+
+/// Collective. Rank 0 looks into the cache, and calls on the others if there is an import to do.
+OpenedInput open_in_shared_cache(World& world, const formats::Inputs& inputs,
+                                 const ReadOptions& read, const BuildOptions& options, Team& team,
+                                 Console& console) {
+  const fs::path cache = store::ImportCache().folder();
+  // The name of the entry to import, or none once it is there.
+  const auto agree_on = [&](std::string name) {
+    world.broadcast(name);
+    return name;
+  };
+  const auto import = [&](const std::string& name) -> Imported {
+    return import_on_ranks({world}, inputs, read, cache / name, options, team, console);
+  };
+  if (world.rank() != 0) {
+    for (std::string name = agree_on(""); !name.empty(); name = agree_on("")) {
+      import(name);
+    }
+    return OpenedInput(cache / agree_on(""));
+  }
+  OpenedInput opened = open_cached(inputs, read, options, console, [&](const fs::path& entry) {
+    return import(agree_on(entry.filename()));
+  });
+  agree_on("");
+  agree_on(opened.path().filename());
+  return opened;
+}
+
+/// Collective.
+OpenedInput open_host_copies(const RankImport& ranks, const formats::Inputs& inputs,
+                             const ReadOptions& read, const BuildOptions& options, Team& team,
+                             Console& console) {
+  const WriterGroups hosts(ranks.world, true);
+  OpenedInput opened = hosts.is_first() ? OpenedInput(store::ImportCache().import_temporary(
+                                              formats::name_of(inputs), [](const fs::path&) {}))
+                                        : OpenedInput(fs::path());
+  const fs::path folder = hosts.from_first(opened.path());
+  if (!hosts.is_first()) opened = OpenedInput(folder);
+  const auto imported = import_on_ranks(ranks, inputs, read, folder, options, team, console);
+  note_import(inputs, imported.info, console);
+  opened.mark_as_copy(imported.host_copy);
+  return opened;
 }
 
 }  // namespace
@@ -92,22 +172,51 @@ OpenedInput open_input(const formats::Inputs& given, const ReadOptions& read,
     if (!needs_migration(inputs[0])) return OpenedInput(fs::path(inputs[0]));
     return OpenedInput(migrate_cached(inputs[0], options, team, console));
   }
-  const auto import = [&](const fs::path& entry) {
-    BuildOptions into_entry = options;
-    into_entry.force = true;
-    const auto [info, notes] = import_graph(inputs, read, entry, into_entry, team, console);
-    store::ImportCache::keep_notes(entry, notes);
-    console.note(fmt::format(
-        "imported {}: {} vertices, {} edges{}", formats::name_of(inputs),
-        format_count(info.vertices), format_count(info.edges),
-        info.merged_edges > 0 ? fmt::format(", {} repeats merged", format_count(info.merged_edges))
-                              : ""));
-  };
-  const formats::Inputs vertices =
-      read.vertices ? formats::Inputs{*read.vertices} : formats::Inputs();
-  return OpenedInput(store::import_cached(
-      inputs, vertices, options_key(read, options), console,
-      [](const fs::path& entry) { info_of(entry); }, import));
+  BuildOptions into_entry = options;
+  into_entry.force = true;
+  return open_cached(inputs, read, options, console, [&](const fs::path& entry) {
+    return import_graph(inputs, read, entry, into_entry, team, console);
+  });
+}
+
+OpenedInput open_input(World& world, const formats::Inputs& given, RankInputs kind,
+                       const ReadOptions& read, BuildOptions options, Team& team,
+                       Console& console) {
+  if (world.size() == 1) return open_input(given, read, options, team, console);
+  formats::Inputs inputs = given;
+  bool is_dataset = false;
+  ranks::fail_together(world, [&] {
+    if (world.rank() != 0) return;
+    inputs = formats::expand_patterns(given);
+    is_dataset = store::names_dataset(inputs);
+    // A missing file then fails on every rank.
+    if (!is_dataset) source_files(inputs, read);
+  });
+  if (!world.all_reduce(is_dataset)) {
+    options.force = true;
+    if (kind == RankInputs::same && shares_cache_folder(world))
+      return open_in_shared_cache(world, inputs, read, options, team, console);
+    return open_host_copies({world, Destination::host_copies, kind}, inputs, read, options, team,
+                            console);
+  }
+  // One rank migrates an old dataset for all that share its cache folder, with its host's budget.
+  // That decides whether to renumber, so the hosts must agree on it.
+  options.memory_bytes =
+      world.all_reduce(options.memory_bytes * world.ranks_on_host(), Reduction::min);
+  std::optional<OpenedInput> opened;
+  for (const bool is_its_turn : {world.rank() == 0, world.rank() != 0}) {
+    ranks::fail_together(world, [&] {
+      if (!is_its_turn) return;
+      inputs = formats::expand_patterns(inputs);
+      if (!store::names_dataset(inputs)) {
+        throw_input_error("its host lacks {}; put that on a file system that the hosts share",
+                          printable(inputs[0]));
+      }
+      opened = open_input(inputs, read, options, team, console);
+    });
+  }
+  if (opened->path() != inputs[0]) opened->mark_as_copy();
+  return std::move(*opened);
 }
 
 }  // namespace oarlock::graph

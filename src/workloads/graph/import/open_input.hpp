@@ -6,12 +6,15 @@
 #include <string>
 
 #include "graph/import/import.hpp"
+#include "graph/import/ranks/read_on_ranks.hpp"
 
 namespace oarlock::store {
 class CachedImport;
 }
 
 namespace oarlock::graph {
+
+class HostCopy;
 
 /// A dataset folder that other processes may open for as long as this object lives.
 class OpenedInput {
@@ -28,6 +31,15 @@ class OpenedInput {
   /// Whether the call that returned this did the import.
   bool imported() const;
 
+  /// Whether hosts may have made their own copies, which are then of different generations.
+  bool is_copy() const { return is_copy_; }
+  /// Set if this host's copy lacks some of the arcs.
+  const HostCopy* host_copy() const { return host_copy_.get(); }
+  void mark_as_copy(std::shared_ptr<const HostCopy> copy = nullptr) {
+    is_copy_ = true;
+    host_copy_ = std::move(copy);
+  }
+
   /// Drops a cached import that has proved damaged, so that the next open_input() imports it again.
   /// Returns false, and does nothing, for the user's own dataset.
   bool discard();
@@ -35,6 +47,8 @@ class OpenedInput {
  private:
   std::filesystem::path path_;
   std::unique_ptr<store::CachedImport> entry_;
+  bool is_copy_ = false;
+  std::shared_ptr<const HostCopy> host_copy_;
 };
 
 /// Throws InputError for an option that would have given another graph than `dataset` holds.
@@ -46,5 +60,10 @@ void refuse_import_options(const std::string& dataset, const ReadOptions& read,
 /// pipe, which goes to a temporary dataset.
 OpenedInput open_input(const formats::Inputs& inputs, const ReadOptions& read,
                        const BuildOptions& options, Team& team, Console& console);
+
+/// Collective: the same for the ranks of `world`, which import a source together. The budget in
+/// `options` is this rank's. If the hosts share no cache folder, each gets a temporary HostCopy.
+OpenedInput open_input(World& world, const formats::Inputs& inputs, RankInputs kind,
+                       const ReadOptions& read, BuildOptions options, Team& team, Console& console);
 
 }  // namespace oarlock::graph

@@ -70,7 +70,7 @@ EncodedPages PageWriter<V>::encode(std::size_t batch) {
 }
 
 template <class V>
-void PageWriter<V>::finish(store::DatasetWriter& dataset, const std::string& prefix,
+void PageWriter<V>::finish(store::ArraySink& dataset, const std::string& prefix,
                            std::uint64_t memory_bytes) {
   end_list(arcs_);
   spill_lists();
@@ -79,9 +79,13 @@ void PageWriter<V>::finish(store::DatasetWriter& dataset, const std::string& pre
   store::ArrayWriter& index = dataset.add_array(prefix + "_index", "u8");
   pages.set_columns(page_bytes);
   index.set_columns(2);
+  const std::uint64_t arcs_before = space_.sum_before(arcs_);
   Progress progress(space_.console, "compressing", batches_.size() - 1);
   const auto write = [&](unsigned, std::uint64_t batch, Turn turn) {
-    const EncodedPages encoded = encode(batch);
+    EncodedPages encoded = encode(batch);
+    for (PageEntry& entry : encoded.entries) {
+      entry.first_arc += arcs_before;
+    }
     turn.take([&] {
       pages.append(std::span(encoded.bytes));
       index.append(std::span(encoded.entries));
@@ -92,7 +96,8 @@ void PageWriter<V>::finish(store::DatasetWriter& dataset, const std::string& pre
       std::clamp<std::uint64_t>(memory_bytes / (3 * batch_bytes), 1, space_.plan.lanes);
   Turn::for_tasks(space_.team, static_cast<unsigned>(lanes), batches_.size() - 1, "compress",
                   write);
-  index.push(PageEntry::of(vertices_, 0, arcs_));
+  if (space_.world.rank() + 1 == space_.world.size())
+    index.push(PageEntry::of(vertices_, 0, arcs_before + arcs_));
 }
 
 template class PageWriter<std::uint32_t>;

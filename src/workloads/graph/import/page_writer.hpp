@@ -6,7 +6,7 @@
 
 #include "graph/import/workspace.hpp"
 #include "graph/storage/page_encoder.hpp"
-#include "store/dataset_writer.hpp"
+#include "store/array_writer.hpp"
 
 namespace oarlock::graph {
 
@@ -21,8 +21,9 @@ class PageWriter {
   void start_list(std::uint64_t vertex, std::uint64_t first_arc);
   void append(std::span<const V> targets);
 
-  /// Adds the arrays `prefix`_pages and `prefix`_index, with `memory_bytes` to work in.
-  void finish(store::DatasetWriter& dataset, const std::string& prefix, std::uint64_t memory_bytes);
+  /// Collective. Adds this rank's segments of `prefix`_pages and `prefix`_index, with
+  /// `memory_bytes` to work in.
+  void finish(store::ArraySink& dataset, const std::string& prefix, std::uint64_t memory_bytes);
 
   std::uint64_t largest_degree() const { return largest_degree_; }
   std::uint64_t hubs() const { return hubs_; }

@@ -71,7 +71,9 @@ EdgeSurvey survey_edges(const Workspace& space, const EdgeSpool& edges, Numberin
     }
   };
   parallel_for(space.team, vertices, add_up, {.grain = 4096, .name = "add degrees"});
-  return {std::move(tables[0]), count, distance_bits};
+  space.world.all_reduce(tables[0].span());
+  return {std::move(tables[0]), space.world.all_reduce(count.load()),
+          space.world.all_reduce(distance_bits.load())};
 }
 
 /// A counting sort, which takes large degrees to seven bits.
@@ -131,11 +133,11 @@ Renumbering::Renumbering(const Workspace& space, const EdgeSpool& edges, Numberi
   if (vertices > most_narrow_vertices) return;
   const auto affords = [&](std::uint64_t bytes_per_vertex) {
     if (budget_bytes >= vertices * bytes_per_vertex) return true;
-    space.console.note(
-        fmt::format("the vertices keep the order of their ids, since choosing a faster one takes "
-                    "--memory {}; an import in the cache folder stays as it is until `oarlock "
-                    "cache clear`",
-                    format_size_flag(vertices * budget_for_neighbourhoods)));
+    space.console.note(fmt::format(
+        "the vertices keep the order of their ids, since choosing a faster one takes "
+        "--memory {}; an import in the cache folder stays as it is until `oarlock "
+        "cache clear`",
+        format_size_flag(vertices * budget_for_neighbourhoods * space.world.ranks_on_host())));
     return false;
   };
   if (!affords(budget_for_degrees)) return;
@@ -157,12 +159,14 @@ Renumbering::Renumbering(const Workspace& space, const EdgeSpool& edges, Numberi
   if (numbers_.size() > 0) order_ = VertexOrder::neighbourhood;
 }
 
-void Renumbering::write(store::DatasetWriter& dataset) const {
+void Renumbering::write(const World& world, store::ArraySink& dataset) const {
   if (order_ == VertexOrder::ids) return;
-  dataset.add_array("numbers", "u4").append(numbers_.span());
-  const Buffer<std::uint32_t> places(numbers_.size());
+  const Range own = Partition(world, numbers_.size()).own();
+  dataset.add_array("numbers", "u4").append(numbers_.span().subspan(own.first, own.size()));
+  const Buffer<std::uint32_t> places(own.size());
   for (std::size_t place = 0; place < numbers_.size(); ++place) {
-    places[numbers_[place]] = static_cast<std::uint32_t>(place);
+    if (own.contains(numbers_[place]))
+      places[numbers_[place] - own.first] = static_cast<std::uint32_t>(place);
   }
   dataset.add_array("places", "u4").append(places.span());
 }

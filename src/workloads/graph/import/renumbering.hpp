@@ -5,22 +5,22 @@
 
 #include "graph/import/numbering.hpp"
 #include "graph/storage/graph_info.hpp"
-#include "store/dataset_writer.hpp"
+#include "store/array_writer.hpp"
 
 namespace oarlock::graph {
 
 /// Translates ids to their places in the order of the ids, and those to vertex numbers.
 class Renumbering final : public Numbering {
  public:
-  /// The order depends on the edges alone, unless the budget is too small for it. `forced` skips
-  /// the choice.
+  /// Collective, with one budget. The order depends on the edges alone, unless the budget is too
+  /// small for it. `forced` skips the choice.
   Renumbering(const Workspace& space, const EdgeSpool& edges, Numbering& places,
               std::uint64_t budget_bytes, std::optional<VertexOrder> forced);
 
   VertexOrder order() const { return order_; }
 
-  /// Adds the arrays `numbers` and `places`, unless the order is that of the ids.
-  void write(store::DatasetWriter& dataset) const;
+  /// Adds this rank's segments of `numbers` and `places`, unless the order is that of the ids.
+  void write(const World& world, store::ArraySink& dataset) const;
 
   std::uint64_t vertices() const override { return places_.vertices(); }
   std::uint64_t memory_bytes() const override {

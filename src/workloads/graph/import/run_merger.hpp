@@ -57,6 +57,11 @@ class RunMerger {
     merge_pass(std::span(runs).subspan(first), label, consume);
   }
 
+  static std::uint64_t total_bytes(std::span<const Extent> runs) {
+    return std::transform_reduce(runs.begin(), runs.end(), std::uint64_t{0}, std::plus(),
+                                 [](const Extent& run) { return run.bytes; });
+  }
+
  private:
   static constexpr std::size_t window_alignment = 64;
 
@@ -71,11 +76,6 @@ class RunMerger {
 
   /// A position in each window's items.
   using Cut = std::vector<std::size_t>;
-
-  static std::uint64_t total_bytes(std::span<const Extent> runs) {
-    return std::transform_reduce(runs.begin(), runs.end(), std::uint64_t{0}, std::plus(),
-                                 [](const Extent& run) { return run.bytes; });
-  }
 
   static std::size_t rank_of(const Cut& cut) { return std::reduce(cut.begin(), cut.end()); }
 

@@ -28,6 +28,8 @@ class Spill {
   /// With no `folder`, outgrowing the memory is an error.
   Spill(std::uint64_t memory_bytes, std::optional<std::filesystem::path> folder);
 
+  const std::optional<std::filesystem::path>& folder() const { return folder_; }
+
   Extent reserve(std::uint64_t bytes) { return {end_.fetch_add(bytes), bytes}; }
   void write(std::uint64_t address, std::span<const std::byte> bytes);
   void read(std::uint64_t address, std::span<std::byte> into);

@@ -69,6 +69,10 @@ void WeightArray::append(const WeightArray& other) {
                               [&](std::span<const double> weights) { append(weights); });
 }
 
+void WeightArray::agree(World& world) {
+  if (const std::size_t type = world.all_reduce(type_, Reduction::max); type != type_) widen(type);
+}
+
 void WeightArray::widen(std::size_t type) {
   store::ArrayWriter& narrow =
       *std::exchange(array_, &dataset_.add_array(name_, std::string(weight_types[type])));
@@ -91,6 +95,15 @@ void WeightWriter::append(std::span<const double> least, std::span<const double>
   const std::span<const double> weights = duplicates_ == Duplicates::sum ? sums : least;
   has_negative_ = has_negative_ || std::ranges::any_of(weights, [](double w) { return w < 0; });
   weights_.append(weights);
+}
+
+void WeightWriter::agree(World& world) {
+  if (world.all_reduce(sums_.has_value())) {
+    if (!sums_) sums_.emplace(dataset_, sums_name_).append(weights_);
+    sums_->agree(world);
+  }
+  weights_.agree(world);
+  has_negative_ = world.all_reduce(has_negative_);
 }
 
 }  // namespace oarlock::graph

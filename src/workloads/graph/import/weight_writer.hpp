@@ -6,14 +6,15 @@
 #include <string>
 
 #include "graph/storage/graph_info.hpp"
-#include "store/dataset_writer.hpp"
+#include "oarlock/world.hpp"
+#include "store/array_writer.hpp"
 
 namespace oarlock::graph {
 
 /// An array of bytes, which turns into one of a wider type if a value needs that.
 class WeightArray {
  public:
-  WeightArray(store::DatasetWriter& dataset, std::string name)
+  WeightArray(store::ArraySink& dataset, std::string name)
       : dataset_(dataset), name_(std::move(name)), array_(&dataset.add_array(name_, "u1")) {}
 
   void append(std::span<const double> weights);
@@ -21,10 +22,13 @@ class WeightArray {
   /// Appends all that `other` holds.
   void append(const WeightArray& other);
 
+  /// Collective: all ranks take the widest of their types.
+  void agree(World& world);
+
  private:
   void widen(std::size_t type);
 
-  store::DatasetWriter& dataset_;
+  store::ArraySink& dataset_;
   std::string name_;
   store::ArrayWriter* array_;
   /// Among weight_types.
@@ -34,7 +38,7 @@ class WeightArray {
 class WeightWriter {
  public:
   /// `prefix` is "out" or "in".
-  WeightWriter(store::DatasetWriter& dataset, const std::string& prefix, Duplicates duplicates)
+  WeightWriter(store::ArraySink& dataset, const std::string& prefix, Duplicates duplicates)
       : dataset_(dataset),
         sums_name_(prefix + "_sums"),
         duplicates_(duplicates),
@@ -44,10 +48,13 @@ class WeightWriter {
   /// InputError under Duplicates::sum. Otherwise it concerns only the algorithms that read it.
   void append(std::span<const double> least, std::span<const double> sums);
 
+  /// Collective, after the last weight: all ranks then have the same arrays, of the same types.
+  void agree(World& world);
+
   bool has_negative() const { return has_negative_; }
 
  private:
-  store::DatasetWriter& dataset_;
+  store::ArraySink& dataset_;
   std::string sums_name_;
   Duplicates duplicates_;
   WeightArray weights_;

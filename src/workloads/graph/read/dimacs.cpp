@@ -17,7 +17,7 @@ bool first_edge_has_weight(formats::LineReader& reader) {
 
 }  // namespace
 
-ReadTotals read_dimacs(const Reading& reading) {
+ReadFindings read_dimacs(const Reading& reading) {
   formats::LineReader& reader = reading.reader;
   const Declaration problem = take_declaration(reader, "c%#");
   const std::vector<std::string>& words = problem.words;
@@ -38,9 +38,8 @@ ReadTotals read_dimacs(const Reading& reading) {
                       .weighted = weighted,
                       .declared_vertices = declare_vertices(reader, problem.place, counts[0]),
                       .expected_edges = credible_edges(reader, counts[1])});
-  const ReadTotals totals = read_entries(reading, {counts[0], weighted, arcs ? 'a' : 'e'});
-  check_count(reader, problem.place, counts[1], totals.rows, arcs ? "arcs" : "edges");
-  return totals;
+  return read_entries(reading, {counts[0], weighted, arcs ? 'a' : 'e'},
+                      {problem.place, counts[1], arcs ? "arcs" : "edges"});
 }
 
 }  // namespace oarlock::graph

@@ -18,7 +18,8 @@ struct Declared {
   /// The count of edges may be of both directions.
   bool has_pairs = false;
   std::uint64_t kind_line = 0;
-  std::optional<std::uint64_t> edges;
+  std::uint64_t edges = 0;
+  /// 0 if no comment counts them.
   std::uint64_t edges_line = 0;
 };
 
@@ -36,9 +37,9 @@ Declared read_comments(const formats::Layout& layout, bool is_konect) {
       declared.bipartite = words[0] == "bip";
       declared.undirected = words[0] != "asym";
       declared.kind_line = line;
-    } else if (is_konect ? counts.size() == 3 && !declared.edges
+    } else if (is_konect ? counts.size() == 3 && declared.edges_line == 0
                          : words.size() == 4 && words[0] == "nodes:" && words[2] == "edges:") {
-      declared.edges = is_konect ? counts[0] : formats::parse_count(words[3]);
+      declared.edges = is_konect ? counts[0] : formats::parse_count(words[3]).value_or(0);
       declared.edges_line = line;
     }
   }
@@ -105,17 +106,20 @@ EdgeList::EdgeList(formats::Table& edges, const ReadOptions& options, bool is_ko
 
   const RowTotals totals =
       read(edges, std::array{columns_.from, columns_.to}, columns_.weight.has_value());
+  findings_.counts = {totals.rows, totals.loops};
   if (totals.first_negative_weight)
-    sink.found_negative_weight(edges.name_row(*totals.first_negative_weight));
-  const bool counts_both_ways =
-      !is_konect && (declared.has_pairs || declared.undirected || undirected) &&
-      (declared.edges == 2 * totals.rows || declared.edges == 2 * totals.rows - totals.loops);
-  if (declared.edges > totals.rows && !counts_both_ways) {
-    throw_input_error(
-        "{}: this comment counts {} edges, but the file has {}; copy it again, or correct the "
-        "comment",
-        name_line(declared.edges_line), format_count(*declared.edges), format_count(totals.rows));
-  }
+    findings_.negative_weight_at = edges.name_row(*totals.first_negative_weight);
+  findings_.check =
+      [count = declared.edges, line = declared.edges > 0 ? name_line(declared.edges_line) : "",
+       may_count_both_ways = !is_konect && (declared.has_pairs || declared.undirected ||
+                                            undirected)](const ReadFindings::Counts& found) {
+        const bool is_twice = count == 2 * found.edges || count == 2 * found.edges - found.loops;
+        if (count <= found.edges || (may_count_both_ways && is_twice)) return;
+        throw_input_error(
+            "{}: this comment counts {} edges, but the file has {}; copy it again, or correct the "
+            "comment",
+            line, format_count(count), format_count(found.edges));
+      };
 }
 
 RowTotals EdgeList::read(formats::Table& table, std::span<const std::size_t> id_columns,
@@ -137,12 +141,8 @@ RowTotals EdgeList::read(formats::Table& table, std::span<const std::size_t> id_
   for (const std::optional<RowSender>& sender : senders) {
     if (sender) totals.merge(sender->totals());
   }
-  if (totals.first_word) {
-    job_.note(
-        table.name_row(*totals.first_word) +
-        ": most ids are numbers, but one here is text; start the line with # if it is not data");
-  }
-  rows_ += totals.rows;
+  if (totals.first_word)
+    findings_.word_at.at(format.has_targets ? 0 : 1) = table.name_row(*totals.first_word);
   return totals;
 }
 
@@ -154,15 +154,20 @@ void EdgeList::add_vertices(formats::Table& vertices) {
                              layout->width() == 1 && !vertices.fields()[column].is_number();
   vertices.select({{column, Request::As::id, Request::Presence::required}},
                   may_be_one_id ? formats::Surplus::nothing : formats::Surplus::anything);
-  read(vertices, {&column, 1}, false);
+  findings_.counts.vertices = read(vertices, {&column, 1}, false).rows;
 }
 
-void EdgeList::check_not_empty() const {
-  if (rows_ > 0) return;
-  throw_input_error(
-      "{} holds no edges; check the step that wrote it, or list the vertices of a graph without "
-      "edges in --vertices",
-      edges_.name());
+ReadFindings EdgeList::findings() const {
+  ReadFindings all = findings_;
+  all.check = [check = findings_.check, name = edges_.name()](const ReadFindings::Counts& found) {
+    if (check) check(found);
+    if (found.edges + found.vertices > 0) return;
+    throw_input_error(
+        "{} holds no edges; check the step that wrote it, or list the vertices of a graph without "
+        "edges in --vertices",
+        name);
+  };
+  return all;
 }
 
 }  // namespace oarlock::graph

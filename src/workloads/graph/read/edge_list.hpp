@@ -14,8 +14,8 @@ class EdgeList {
 
   const EdgeColumns& columns() const { return columns_; }
   void add_vertices(formats::Table& vertices);
-  /// Throws InputError if there has been neither an edge nor a vertex.
-  void check_not_empty() const;
+  /// Their check also refuses an input with neither an edge nor a vertex.
+  ReadFindings findings() const;
 
  private:
   RowTotals read(formats::Table& table, std::span<const std::size_t> id_columns, bool is_weighted);
@@ -27,7 +27,7 @@ class EdgeList {
   EdgeColumns columns_;
   bool has_text_ids_;
   bool is_bipartite_ = false;
-  std::uint64_t rows_ = 0;
+  ReadFindings findings_;
 };
 
 }  // namespace oarlock::graph

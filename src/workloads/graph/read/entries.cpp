@@ -111,9 +111,26 @@ class EntryParser {
 
 }  // namespace
 
-ReadTotals read_entries(const Reading& reading, const EntryFormat& format) {
-  return parse_blocks<EntryParser>(
+ReadFindings read_entries(const Reading& reading, const EntryFormat& format,
+                          const DeclaredCount& declared) {
+  formats::LineReader& reader = reading.reader;
+  reader.keep_to(reading.job.share);
+  const ReadTotals totals = parse_blocks<EntryParser>(
       reading, [](const formats::Block& block) { return block; }, reading, format);
+  ReadFindings findings{.counts = {totals.rows}};
+  if (totals.first_negative_weight)
+    findings.negative_weight_at = reader.name(*totals.first_negative_weight);
+  if (reading.job.share.count == 1) {
+    check_count(reader, declared.place, declared.count, totals.rows, declared.things);
+    return findings;
+  }
+  findings.check = [declared, line = reader.name(declared.place)](const ReadFindings::Counts& all) {
+    if (all.edges == declared.count) return;
+    throw_input_error(
+        "{}: the header declares {} {} but the file has {}; copy it again, or correct the header",
+        line, format_count(declared.count), declared.things, format_count(all.edges));
+  };
+  return findings;
 }
 
 }  // namespace oarlock::graph

@@ -49,7 +49,7 @@ Banner take_banner(const Reading& reading) {
 
 }  // namespace
 
-ReadTotals read_matrix_market(const Reading& reading) {
+ReadFindings read_matrix_market(const Reading& reading) {
   formats::LineReader& reader = reading.reader;
   const Banner banner = take_banner(reading);
   if (banner.symmetric) refuse_directed(reading.options, "a symmetric matrix");
@@ -70,10 +70,9 @@ ReadTotals read_matrix_market(const Reading& reading) {
                       .weighted = banner.weighted,
                       .declared_vertices = declare_vertices(reader, size.place, counts[0]),
                       .expected_edges = credible_edges(reader, counts[2])});
-  const ReadTotals totals = read_entries(
-      reading, {.vertices = counts[0], .weighted = banner.weighted, .skew = banner.skew});
-  check_count(reader, size.place, counts[2], totals.rows, "entries");
-  return totals;
+  return read_entries(reading,
+                      {.vertices = counts[0], .weighted = banner.weighted, .skew = banner.skew},
+                      {size.place, counts[2], "entries"});
 }
 
 }  // namespace oarlock::graph

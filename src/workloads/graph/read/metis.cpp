@@ -218,7 +218,7 @@ MetisFile take_header(const Reading& reading) {
 
 }  // namespace
 
-ReadTotals read_metis(const Reading& reading) {
+ReadFindings read_metis(const Reading& reading) {
   refuse_directed(reading.options, "a METIS graph");
   formats::LineReader& reader = reading.reader;
   const MetisFile file = take_header(reading);
@@ -247,7 +247,9 @@ ReadTotals read_metis(const Reading& reading) {
   if (findings.totals.rows - divide_up(findings.loops, 2) != header.edges) {
     check_count(reader, file.header_place, header.edges, findings.totals.rows, "edges");
   }
-  return findings.totals;
+  const auto& negative = findings.totals.first_negative_weight;
+  return {.counts = {findings.totals.rows},
+          .negative_weight_at = negative ? reader.name(*negative) : ""};
 }
 
 }  // namespace oarlock::graph

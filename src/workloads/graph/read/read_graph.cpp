@@ -15,7 +15,7 @@ void check_direction(const ReadOptions& options) {
   }
 }
 
-void read_declared(const Reading& reading, Format format) {
+ReadFindings read_declared(const Reading& reading, Format format) {
   const ReadOptions& options = reading.options;
   const std::string reason = fmt::format(
       "the format {} fixes its vertices and columns (--format edges does not)", name_of(format));
@@ -28,12 +28,10 @@ void read_declared(const Reading& reading, Format format) {
                                     {options.text_ids, "--ids"}}) {
     if (given) throw_input_error("{} does not apply, since {}; leave it out", flag, reason);
   }
-  const ReadTotals totals = format == Format::metis    ? read_metis(reading)
-                            : format == Format::dimacs ? read_dimacs(reading)
-                                                       : read_matrix_market(reading);
-  if (totals.first_negative_weight) {
-    reading.sink.found_negative_weight(reading.reader.name(*totals.first_negative_weight));
-  }
+  if (format == Format::metis && reading.job.share.number > 0) return {};
+  return format == Format::metis    ? read_metis(reading)
+         : format == Format::dimacs ? read_dimacs(reading)
+                                    : read_matrix_market(reading);
 }
 
 }  // namespace
@@ -46,16 +44,46 @@ std::string ReadOptions::fingerprint() const {
                      word(vertices), word(from), word(to), word(weight), text_ids);
 }
 
-void read_graph(const formats::Inputs& inputs, const ReadOptions& options,
-                const std::filesystem::path& scratch, formats::ReadJob& job, EdgeSink& sink) {
+void ReadFindings::conclude(formats::ReadJob& job, EdgeSink& sink) const {
+  for (const std::string& row : word_at) {
+    if (row.empty()) continue;
+    job.note(
+        row +
+        ": most ids are numbers, but one here is text; start the line with # if it is not data");
+  }
+  if (check) check(counts);
+  if (!negative_weight_at.empty()) sink.found_negative_weight(negative_weight_at);
+}
+
+std::unique_ptr<formats::Input> open_graph_input(const formats::Inputs& inputs,
+                                                 const ReadOptions& options,
+                                                 const std::filesystem::path& scratch) {
   check_direction(options);
   if (options.vertices == "-" && std::ranges::count(inputs, "-") > 0) {
     throw_input_error("standard input cannot hold both edges and --vertices; put one in a file");
   }
-  formats::Input input(inputs, options.table.format, scratch);
+  auto input = std::make_unique<formats::Input>(inputs, options.table.format, scratch);
   // A missing file is better found before the edges are read than after.
   if (options.vertices) formats::list_files({*options.vertices});
+  return input;
+}
 
+bool can_be_divided(const formats::Input& input) {
+  if (!input.can_be_shared()) return false;
+  // Python takes only plain files, so each reader would unpack them all.
+  return is_text(input.format()) ||
+         ((input.format() == Format::parquet || input.format() == Format::arrow) &&
+          std::ranges::all_of(input.parts(), &formats::Part::is_plain));
+}
+
+void read_graph(const formats::Inputs& inputs, const ReadOptions& options,
+                const std::filesystem::path& scratch, formats::ReadJob& job, EdgeSink& sink) {
+  read_graph_share(*open_graph_input(inputs, options, scratch), options, job, sink)
+      .conclude(job, sink);
+}
+
+ReadFindings read_graph_share(formats::Input& input, const ReadOptions& options,
+                              formats::ReadJob& job, EdgeSink& sink) {
   Format format = input.format();
   std::unique_ptr<formats::Table> edges;
   if (is_text(format)) {
@@ -70,11 +98,13 @@ void read_graph(const formats::Inputs& inputs, const ReadOptions& options,
   }
 
   EdgeList list(*edges, options, format == Format::konect, job, sink);
-  if (options.vertices) {
-    formats::Input vertex_input({*options.vertices}, {}, scratch);
+  if (options.vertices && job.share.number == 0) {
+    const formats::InputShare of_edges = std::exchange(job.share, {});
+    formats::Input vertex_input({*options.vertices}, {}, input.scratch());
     list.add_vertices(*open_vertices(vertex_input, *edges, list.columns(), options, job));
+    job.share = of_edges;
   }
-  list.check_not_empty();
+  return list.findings();
 }
 
 void read_served_graph(File edges, File vertices, const ReadOptions& options, formats::ReadJob& job,
@@ -84,7 +114,7 @@ void read_served_graph(File edges, File vertices, const ReadOptions& options, fo
   EdgeList list(*table, options, false, job, sink);
   if (vertices)
     list.add_vertices(*formats::open_python_table(std::move(vertices), "the vertices", job));
-  list.check_not_empty();
+  list.findings().conclude(job, sink);
 }
 
 }  // namespace oarlock::graph

@@ -41,12 +41,20 @@ struct EntryFormat {
   bool skew = false;
 };
 
-/// Gives the remaining lines of `reading` to its sink.
-ReadTotals read_entries(const Reading& reading, const EntryFormat& format);
+/// The line at `place` has declared `count` of the `things` that the entries are.
+struct DeclaredCount {
+  formats::Place place;
+  std::uint64_t count = 0;
+  std::string_view things;
+};
+
+/// Gives its share of the remaining lines of `reading` to its sink.
+ReadFindings read_entries(const Reading& reading, const EntryFormat& format,
+                          const DeclaredCount& declared);
 
 /// Each starts the sink and gives it the edges.
-ReadTotals read_matrix_market(const Reading& reading);
-ReadTotals read_dimacs(const Reading& reading);
-ReadTotals read_metis(const Reading& reading);
+ReadFindings read_matrix_market(const Reading& reading);
+ReadFindings read_dimacs(const Reading& reading);
+ReadFindings read_metis(const Reading& reading);
 
 }  // namespace oarlock::graph

@@ -10,6 +10,8 @@ namespace oarlock::graph {
 inline constexpr std::size_t page_bytes = 4096;
 inline constexpr std::size_t most_page_vertices = 4096;
 inline constexpr std::size_t most_page_arcs = 8192;
+/// No cache of pages or weights has longer lines.
+inline constexpr std::size_t most_line_bytes = 32 * page_bytes;
 
 /// A block with arcs has at most this many vertices, and each starts within this many arcs. They
 /// bound what is decoded in vain to get at one list.

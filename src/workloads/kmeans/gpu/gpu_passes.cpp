@@ -99,12 +99,15 @@ Tally GpuPasses::tally(const Matrix& centres) {
   const World& world = state.passes.job().world;
   const bool has_last_block = (plan.all_blocks - 1) % world.size() == world.rank();
   const std::uint64_t items =
-      plan.own_blocks * plan.block_rows -
-      (has_last_block ? plan.all_blocks * plan.block_rows - points.rows() : 0);
+      points.is_part()
+          ? points.stored_rows().size()
+          : plan.own_blocks * plan.block_rows -
+                (has_last_block ? plan.all_blocks * plan.block_rows - points.rows() : 0);
 
   state.centres.write(0, centres.values);
   state.tallies.fill(0);
-  const OwnRows rows{plan.block_rows, world.rank(), world.size()};
+  const OwnRows rows = points.is_part() ? OwnRows{plan.block_rows, 0, 1}
+                                        : OwnRows{plan.block_rows, world.rank(), world.size()};
   const GpuTallies tallies{state.layout, state.copies, state.tallies.data(),
                            state.faulty_row.data()};
   const auto run = [&]<class Real>(Real) {
@@ -113,7 +116,7 @@ Tally GpuPasses::tally(const Matrix& centres) {
   };
   points.is_wide() ? run(0.0) : run(0.0F);
   if (const std::uint64_t row = state.faulty_row.get(); row < points.rows()) {
-    points.read(row, 1);
+    points.read(points.stored_rows().first + row, 1);
     points.throw_overflow();
   }
   store::run_kernel(*state.gpu.device, FoldTallies{tallies}, 0, state.layout.size());

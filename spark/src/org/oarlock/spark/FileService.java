@@ -23,6 +23,8 @@ import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.fs.permission.FsPermission;
+import org.apache.hadoop.io.IOUtils;
+import org.apache.hadoop.ipc.RemoteException;
 
 /** Serves src/launch/files/jvm_files.cpp through Hadoop's FileSystem API. */
 final class FileService implements Calls.Service {
@@ -117,6 +119,9 @@ final class FileService implements Calls.Service {
         require(!system.exists(to), to + " exists already");
         require(system.rename(path, to), "cannot rename " + path + " to " + to);
         break;
+      case "join":
+        join(system, path, operands.subList(1, operands.size()));
+        break;
       case "remove":
         system.delete(path, true);
         break;
@@ -124,6 +129,35 @@ final class FileService implements Calls.Service {
         throw new IOException("this jar is from another build of Oarlock: it lacks " + kind);
     }
     return Collections.emptyList();
+  }
+
+  /** HDFS relinks the blocks. Any other file system has the bytes pass through here. */
+  private static void join(FileSystem system, Path first, List<String> others) throws IOException {
+    Path[] rest = others.stream().map(FileService::pathOf).toArray(Path[] ::new);
+    if ("hdfs".equals(system.getUri().getScheme())) {
+      try {
+        system.concat(first, rest);
+        return;
+      } catch (RemoteException refused) {
+        // As in an encryption zone. The name node has then changed nothing.
+        System.err.println("oarlock: copying the pieces of " + first + ": " + refused.getMessage());
+      }
+    }
+    Path whole = first.suffix(".joined");
+    List<Path> pieces = new ArrayList<>(Arrays.asList(rest));
+    pieces.add(0, first);
+    try (OutputStream output = system.create(whole, false)) {
+      for (Path piece : pieces) {
+        try (FSDataInputStream input = system.open(piece)) {
+          IOUtils.copyBytes(input, output, 1 << 20, false);
+        }
+      }
+    }
+    limitAccess(system, whole, modeOf(system, system.getFileStatus(first)));
+    for (Path piece : pieces) {
+      system.delete(piece, false);
+    }
+    require(system.rename(whole, first), "cannot rename " + whole);
   }
 
   /** Object stores have no permissions to read, so it tries. The JVM's end waits for it. */
@@ -185,8 +219,8 @@ final class FileService implements Calls.Service {
   }
 
   /**
-   * A source, a name, a length and a mode, for each. A pattern is listed as a
-   * folder of its matches.
+   * A source, a name, a length, a mode and the millisecond of its last change, for each. A pattern
+   * is listed as a folder of its matches.
    */
   private static List<String> list(FileSystem system, Path path) throws IOException {
     List<String> fields = new ArrayList<>();
@@ -201,7 +235,7 @@ final class FileService implements Calls.Service {
       // Names start at the first part that holds a pattern, so that no two are the same.
       String whole = system.makeQualified(path).toString();
       int start = whole.lastIndexOf('/', whole.split("[*?\\[{\\\\]", 2)[0].length()) + 1;
-      fields.addAll(Arrays.asList(Channel.bytes(whole), "", FOLDER, String.valueOf(0777)));
+      fields.addAll(Arrays.asList(Channel.bytes(whole), "", FOLDER, String.valueOf(0777), "0"));
       for (FileStatus match : matches) {
         walk(system, match, match.getPath().toString().substring(start), fields);
       }
@@ -215,6 +249,7 @@ final class FileService implements Calls.Service {
     fields.add(Channel.bytes(name));
     fields.add(status.isDirectory() ? FOLDER : String.valueOf(status.getLen()));
     fields.add(String.valueOf(modeOf(system, status)));
+    fields.add(String.valueOf(status.getModificationTime()));
     if (status.isDirectory()) {
       FileStatus[] entries = system.listStatus(status.getPath());
       Arrays.sort(entries);

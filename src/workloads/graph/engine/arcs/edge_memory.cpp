@@ -42,7 +42,7 @@ std::size_t EdgeMemory::choose_line_bytes() const {
   const std::uint64_t list_bytes = job_.graph.arcs() * job_.graph.vertex_bytes() /
                                    std::max<std::uint64_t>(job_.graph.info().vertices, 1);
   const std::uint64_t wanted =
-      pattern_ == Pattern::every_arc ? 128 * kibibyte : std::min(list_bytes * 256, 16 * kibibyte);
+      pattern_ == Pattern::every_arc ? most_line_bytes : std::min(list_bytes * 256, 16 * kibibyte);
   const std::uint64_t affordable = cache_bytes() / (std::uint64_t{128} * job_.team.size());
   return std::bit_floor(std::max(std::min(wanted, affordable), 4 * kibibyte));
 }
