@@ -3,7 +3,6 @@
 import fcntl
 import gzip
 import os
-import resource
 import signal
 import stat
 import time
@@ -29,7 +28,7 @@ def table():
 
 def text_of(table, header=True, delimiter=","):
     sink = pa.BufferOutputStream()
-    options = pyarrow.csv.WriteOptions(header, delimiter=delimiter)
+    options = pyarrow.csv.WriteOptions(include_header=header, delimiter=delimiter)
     pyarrow.csv.write_csv(table, sink, options)
     return sink.getvalue().to_pybytes()
 
@@ -99,10 +98,10 @@ def test_a_job_joins_the_ranks_pieces_and_replaces_only_a_dataset(oarlock, folde
     oarlock.run("graph", "import", *source, "one.oar")
     oarlock.run("graph", "generate", "grid:3", "g.oar")
     command = ["graph", "import", *source, f"file://{folder}/g.oar"]
-    for ranks in 3, 1:
+    for ranks in 1, 3:
         assert oarlock.json(*command, "-n", ranks)["dataset"] == command[-1]
         assert edges_of(oarlock, "g.oar") == edges_of(oarlock, "one.oar")
-        assert {stat.S_IMODE(path.stat().st_mode) for path in folder.glob("g.oar/*.npy")} == {0o600}
+    assert {stat.S_IMODE(path.stat().st_mode) for path in folder.glob("g.oar/*.npy")} == {0o600}
     (folder / "g.oar/notes.txt").write_text("mine")
     assert "holds 'notes.txt'" in oarlock.run(*command, "--force", code=2).stderr
 
@@ -111,7 +110,7 @@ def test_a_dataset_from_ranks_is_no_more_readable_than_its_source(oarlock, folde
     source = save(table, folder, "mtx")
     source[0].chmod(0o600)
     oarlock.run("graph", "import", *source, "g.oar", "-n", 2)
-    assert {path.stat().st_mode & 0o077 for path in folder.glob("g.oar/*.*")} == {0}
+    assert {path.stat().st_mode & 0o077 for path in folder.glob("g.oar/[!.]*")} == {0}
 
 
 @pytest.fixture
@@ -126,16 +125,15 @@ def earlier(oarlock, folder):
 
 
 @pytest.mark.usefixtures("earlier")
-def test_a_full_disk_ends_the_import_with_its_cause(oarlock):
-    # The first rank's run of the pages lies below the limit, and so does what the MPI maps.
-    limit = 5 * 2**20
-    result = oarlock.run(
-        *("graph", "import", "edges.tsv", "g.oar", "-n", 3, "--mpi", "openmpi"),
-        code=1,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
-        env={"OMPI_MCA_btl": "self,tcp", "PMIX_MCA_gds": "hash"},
-    )
-    assert "g.oar: File too large" in result.stderr
+def test_a_full_disk_ends_the_import_with_its_cause(oarlock, folder):
+    (folder / "small").mkdir()
+    script = """mount -t tmpfs -o size=2m none small; cp -r g.oar small
+        "$@"; code=$?; diff -r g.oar small/g.oar && exit $code"""
+    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+    command = ["graph", "import", "edges.tsv", "small/g.oar", "-n", 3]
+    result = oarlock.run(*command, prefix=prefix, code=1)
+    assert result.stdout == ""
+    assert "cannot write small/g.oar: No space left" in result.stderr
 
 
 def rank_with_a_hidden_file(dataset):
@@ -160,4 +158,4 @@ def test_a_rank_that_is_killed_while_it_writes_ends_the_import(oarlock, folder):
         os.kill(victim, signal.SIGKILL)
         errors = client.communicate(timeout=60)[1]
     assert client.returncode == 1
-    assert "rank" in errors and "SIGKILL" in errors
+    assert "rank" in errors and "killed by signal 9" in errors

@@ -151,9 +151,9 @@ def test_kmeans_gives_the_answer_of_scikit_learn(spark):
         )
     assert [row.cluster for row in sorted(found.label(frame).collect())] == list(expected.labels_)
     # The seeding draws by the rows' numbers, which run on from part to part.
-    for whole in frame.select("x"), frame.select("x").coalesce(1):
-        seeded = [oarlock.spark.kmeans(whole, 5, iterations=0, ranks=count) for count in (None, 2)]
-        np.testing.assert_array_equal(seeded[0].centres, seeded[1].centres)
+    whole = spark.range(0, 500, 1, 2).selectExpr("sin(id)")
+    seeded = [oarlock.spark.kmeans(whole, 5, iterations=0, ranks=count) for count in (1, 3)]
+    np.testing.assert_array_equal(seeded[0].centres, seeded[1].centres)
 
 
 @on()

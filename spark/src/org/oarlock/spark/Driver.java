@@ -90,7 +90,7 @@ public final class Driver {
   private void fetch(String remote, Path folder) throws Exception {
     List<String> listing = files.answer(Arrays.asList("list", remote));
     List<String> transfers = new ArrayList<>();
-    for (int at = 0; at < listing.size(); at += 4) {
+    for (int at = 0; at < listing.size(); at += FileService.LISTED_FIELDS) {
       String target = Channel.bytes(folder.toString()) + "/" + listing.get(at + 1);
       transfers.addAll(Arrays.asList(listing.get(at), target, "0", listing.get(at + 2), "0", "0"));
     }

@@ -30,6 +30,8 @@ import org.apache.hadoop.ipc.RemoteException;
 final class FileService implements Calls.Service {
   /** Stands for a folder's length. */
   static final String FOLDER = "folder";
+  /** For each file in a listing. */
+  static final int LISTED_FIELDS = 5;
 
   private final Callable<Configuration> makeConfiguration;
   private final HubClient driver;
