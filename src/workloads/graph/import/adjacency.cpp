@@ -6,6 +6,7 @@
 
 #include <bit>
 
+#include "graph/import/arc_codec.hpp"
 #include "graph/import/key_sorter.hpp"
 #include "graph/import/page_writer.hpp"
 #include "graph/import/ranks/splitters.hpp"
@@ -18,46 +19,6 @@ namespace {
 /// With fewer arcs for each vertex, reading all the pages costs little more than the leads would.
 constexpr std::uint64_t least_degree_for_leads = 24;
 
-template <class VertexType, bool Weighted>
-struct ArcCodec {
-  using Vertex = VertexType;
-  static constexpr bool weighted = Weighted;
-  static constexpr bool wide = sizeof(Vertex) == 8;
-  static constexpr std::size_t target_word = weighted ? 1 : 0;
-  static constexpr std::size_t source_word = target_word + (wide ? 1 : 0);
-  static constexpr std::uint64_t sign = std::uint64_t{1} << 63;
-  using Arc = Key<source_word + 1>;
-
-  static Arc make(std::uint64_t from, std::uint64_t to, double value) {
-    Arc arc{};
-    arc.words[target_word] = to;
-    arc.words[source_word] |= wide ? from : from << 32;
-    if constexpr (weighted) {
-      // Adding zero turns -0 into 0, and flipping these bits makes integer order numeric order.
-      const auto bits = std::bit_cast<std::uint64_t>(value + 0.0);
-      arc.words[0] = (bits & sign) != 0 ? ~bits : bits | sign;
-    }
-    return arc;
-  }
-
-  static Arc least_from(std::uint64_t from) {
-    Arc arc{};
-    arc.words[source_word] = wide ? from : from << 32;
-    return arc;
-  }
-
-  static Vertex source(const Arc& arc) { return arc.words[source_word] >> (wide ? 0 : 32); }
-  static Vertex target(const Arc& arc) { return static_cast<Vertex>(arc.words[target_word]); }
-  static double weight(const Arc& arc) {
-    const std::uint64_t bits = arc.words[0];
-    return std::bit_cast<double>((bits & sign) != 0 ? bits ^ sign : ~bits);
-  }
-  static bool same_ends(const Arc& left, const Arc& right) {
-    return left.words[source_word] == right.words[source_word] &&
-           left.words[target_word] == right.words[target_word];
-  }
-};
-
 /// Writes sorted arcs as compressed rows. The repeats of a piece's first arc may have begun in the
 /// piece before, so they wait for its turn; the lane merges and encodes the rest beforehand.
 template <class Codec>
@@ -67,9 +28,11 @@ class RowWriter {
   using Vertex = typename Codec::Vertex;
 
   /// Collective. This rank will get `most_arcs`, with their repeats, from its run of `sources`.
-  RowWriter(const Workspace& space, store::ArraySink& dataset, const std::string& prefix,
-            Duplicates duplicates, const Partition& sources, std::uint64_t most_arcs)
-      : world_(space.world),
+  RowWriter(Codec codec, const Workspace& space, store::ArraySink& dataset,
+            const std::string& prefix, Duplicates duplicates, const Partition& sources,
+            std::uint64_t most_arcs)
+      : codec_(codec),
+        world_(space.world),
         dataset_(dataset),
         prefix_(prefix),
         own_(sources.own()),
@@ -93,7 +56,7 @@ class RowWriter {
 
   void consume(unsigned lane, std::span<const Arc> piece, Turn turn) {
     const auto rest = std::ranges::find_if_not(
-        piece, [&](const Arc& arc) { return Codec::same_ends(arc, piece[0]); });
+        piece, [&](const Arc& arc) { return codec_.same_ends(arc, piece[0]); });
     const Encoded encoded = encode(lanes_[lane], {rest, piece.end()});
     turn.take([&] {
       append_repeats({piece.begin(), rest});
@@ -140,6 +103,7 @@ class RowWriter {
   };
 
   Encoded encode(const Lane& lane, std::span<const Arc> arcs) const {
+    const Codec codec = codec_;
     Vertex* const targets = lane.targets.data();
     Row* const rows = lane.rows.data();
     double* const least = lane.least.data();
@@ -149,31 +113,31 @@ class RowWriter {
     std::uint64_t self_loops = 0;
     for (std::size_t index = 0; index < arcs.size(); ++index) {
       const Arc& arc = arcs[index];
-      if (index > 0 && Codec::same_ends(arc, arcs[index - 1])) {
-        if constexpr (Codec::weighted) sums[count - 1] += Codec::weight(arc);
+      if (index > 0 && codec.same_ends(arc, arcs[index - 1])) {
+        if constexpr (Codec::weighted) sums[count - 1] += codec.weight(arc);
         continue;
       }
       // Written always and kept sometimes, since where a row ends is hard to predict.
-      rows[row_count] = {Codec::source(arc), count};
-      row_count += index == 0 || Codec::source(arc) != Codec::source(arcs[index - 1]) ? 1 : 0;
-      self_loops += Codec::source(arc) == Codec::target(arc) ? 1 : 0;
-      if constexpr (Codec::weighted) least[count] = sums[count] = Codec::weight(arc);
-      targets[count++] = Codec::target(arc);
+      rows[row_count] = {codec.source(arc), count};
+      row_count += index == 0 || codec.source(arc) != codec.source(arcs[index - 1]) ? 1 : 0;
+      self_loops += codec.source(arc) == codec.target(arc) ? 1 : 0;
+      if constexpr (Codec::weighted) least[count] = sums[count] = codec.weight(arc);
+      targets[count++] = codec.target(arc);
     }
     return {{targets, count}, {rows, row_count}, least, sums, self_loops};
   }
 
   void append_repeats(std::span<const Arc> repeats) {
-    if (arcs_ == 0 || !Codec::same_ends(repeats[0], last_)) {
-      const Vertex target = Codec::target(repeats[0]);
-      const Row row{Codec::source(repeats[0]), 0};
-      const double weight = Codec::weight(repeats[0]);
+    if (arcs_ == 0 || !codec_.same_ends(repeats[0], last_)) {
+      const Vertex target = codec_.target(repeats[0]);
+      const Row row{codec_.source(repeats[0]), 0};
+      const double weight = codec_.weight(repeats[0]);
       append({{&target, 1}, {&row, 1}, &weight, &weight, row.source == target ? 1U : 0U});
       repeats = repeats.subspan(1);
     }
     if (!Codec::weighted) return;
     for (const Arc& arc : repeats) {
-      open_sum_ += Codec::weight(arc);
+      open_sum_ += codec_.weight(arc);
     }
   }
 
@@ -219,6 +183,7 @@ class RowWriter {
     if (weights_ && arcs_ > 0) weights_->append({&open_least_, 1}, {&open_sum_, 1});
   }
 
+  Codec codec_;
   World& world_;
   store::ArraySink& dataset_;
   std::string prefix_;
@@ -241,13 +206,13 @@ class RowWriter {
 enum class Ends { out, in, both };
 
 template <class Codec>
-void add_arcs(KeySorter<typename Codec::Arc>& sorter, unsigned lane, const EdgeBlock& batch,
-              Ends direction) {
+void add_arcs(Codec codec, KeySorter<typename Codec::Arc>& sorter, unsigned lane,
+              const EdgeBlock& batch, Ends direction) {
   const std::uint64_t* ends = batch.ids.data();
   const std::size_t count = batch.ids.size() / 2;
   const bool has_weights = Codec::weighted && !batch.weights.empty();
   const auto arc_from = [&](std::size_t end) {
-    return Codec::make(ends[end], ends[end ^ 1], has_weights ? batch.weights[end / 2] : 1);
+    return codec.make(ends[end], ends[end ^ 1], has_weights ? batch.weights[end / 2] : 1);
   };
   if (direction != Ends::in) {
     sorter.add(lane, count, [&](std::size_t edge) { return arc_from(2 * edge); });
@@ -273,8 +238,9 @@ std::vector<std::uint64_t> sources_among(std::span<const std::uint64_t> ends, En
 }
 
 template <class Codec>
-AdjacencyCounts write_as(const Workspace& space, const EdgeSpool& edges, Numbering& numbering,
-                         const AdjacencyOptions& options, store::ArraySink& dataset) {
+AdjacencyCounts write_as(Codec codec, const Workspace& space, const EdgeSpool& edges,
+                         Numbering& numbering, const AdjacencyOptions& options,
+                         store::ArraySink& dataset) {
   using Arc = typename Codec::Arc;
   const auto sample = sample_edges(space, edges, numbering, options.spooled_edges);
   const auto write = [&](Ends direction) {
@@ -284,7 +250,7 @@ AdjacencyCounts write_as(const Workspace& space, const EdgeSpool& edges, Numberi
         divide_sources(space.world, sources_among(sample, direction), numbering.vertices());
     std::vector<Arc> splitters;
     for (unsigned rank = 1; rank < space.world.size(); ++rank) {
-      splitters.push_back(Codec::least_from(sources.of(rank).first));
+      splitters.push_back(codec.least_from(sources.of(rank).first));
     }
     KeySorter<Arc> sorter(space, space.plan.work_bytes - numbering.memory_bytes(),
                           std::move(splitters));
@@ -293,9 +259,10 @@ AdjacencyCounts write_as(const Workspace& space, const EdgeSpool& edges, Numberi
                  [&](unsigned lane, const EdgeBlock& batch) {
                    if (!batch.has_edges) return;
                    numbering.translate(lane, batch);
-                   add_arcs<Codec>(sorter, lane, batch, direction);
+                   add_arcs(codec, sorter, lane, batch, direction);
                  });
-    RowWriter<Codec> rows(space, dataset, prefix, options.duplicates, sources, sorter.finish());
+    RowWriter<Codec> rows(codec, space, dataset, prefix, options.duplicates, sources,
+                          sorter.finish());
     sorter.merge(
         space.plan.merge_bytes() - numbering.memory_bytes(), "merging " + what,
         [&](unsigned lane, std::span<Arc> piece, Turn turn) { rows.consume(lane, piece, turn); });
@@ -318,12 +285,18 @@ AdjacencyCounts write_as(const Workspace& space, const EdgeSpool& edges, Numberi
 AdjacencyCounts write_adjacency(const Workspace& space, const EdgeSpool& edges,
                                 Numbering& numbering, const AdjacencyOptions& options,
                                 store::ArraySink& dataset) {
-  const auto write = options.wide_vertices
-                         ? (options.weighted ? write_as<ArcCodec<std::uint64_t, true>>
-                                             : write_as<ArcCodec<std::uint64_t, false>>)
-                         : (options.weighted ? write_as<ArcCodec<std::uint32_t, true>>
-                                             : write_as<ArcCodec<std::uint32_t, false>>);
-  return write(space, edges, numbering, options, dataset);
+  const auto write = [&](auto codec) {
+    return write_as(codec, space, edges, numbering, options, dataset);
+  };
+  if (options.wide_vertices) {
+    return options.weighted ? write(ArcCodec<std::uint64_t, true>())
+                            : write(ArcCodec<std::uint64_t, false>());
+  }
+  if (!options.weighted) return write(ArcCodec<std::uint32_t, false>());
+  const auto vertex_bits = static_cast<unsigned>(std::bit_width(numbering.vertices()));
+  if (options.whole_weight_bits && 2 * vertex_bits + *options.whole_weight_bits <= 64)
+    return write(PackedArcCodec{vertex_bits, *options.whole_weight_bits});
+  return write(ArcCodec<std::uint32_t, true>());
 }
 
 }  // namespace oarlock::graph

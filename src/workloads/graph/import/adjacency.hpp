@@ -15,6 +15,8 @@ struct AdjacencyOptions {
   Duplicates duplicates = Duplicates::both;
   /// With their repeats, on all ranks.
   std::uint64_t spooled_edges = 0;
+  /// Set if every weight is a whole number of so many bits, at most 31.
+  std::optional<unsigned> whole_weight_bits;
 };
 
 struct AdjacencyCounts {

@@ -67,7 +67,8 @@ void check_disk_space(const SourceHeader& header, const fs::path& dataset,
                 "the dataset", "choose another disk");
   // Two records an edge: the arcs of both directions, or the spool and the arcs of one. They are
   // freed as the dataset grows, so a disk that holds both needs the larger rather than the sum.
-  const double sort_bytes = arcs * (2 * vertex_bytes + (header.weighted ? 8 : 0));
+  // Small weights take no room of their own in an arc.
+  const double sort_bytes = arcs * (2 * vertex_bytes + (header.weighted ? 4 : 0));
   if (!scratch) return;
   require_space(*scratch, sort_bytes - static_cast<double>(spill_memory_bytes), "sorting the edges",
                 "pass --scratch with a folder on another disk");

@@ -65,6 +65,15 @@ void move_to_dictionary(const EdgeSpool& integers, Spelling spell, Dictionary& d
                   });
 }
 
+std::uint32_t bits_of_whole(std::span<const double> weights) {
+  std::int32_t bits = 0;
+  for (const double weight : weights) {
+    const auto whole = static_cast<std::int32_t>(std::min(std::max(weight, -1.0), 0x1p30));
+    bits |= whole == weight ? whole : -1;
+  }
+  return static_cast<std::uint32_t>(bits);
+}
+
 void append_shifted(const store::ArrayWriter& offsets, std::uint64_t shift,
                     store::ArrayWriter& to) {
   std::array<std::uint64_t, 4096> room;
@@ -126,6 +135,7 @@ void GraphBuilder::add(unsigned worker, Ids ids, std::span<const double> weights
   const unsigned lane = worker % space_.plan.lanes;
   const std::scoped_lock lock(lanes_[lane].mutex);
   lanes_[lane].tally.edges += has_edges ? ids.size() / 2 : 0;
+  lanes_[lane].tally.weight_bits |= bits_of_whole(weights);
   std::array<std::int64_t, EdgeBlock::most_ids> parsed;
   for (std::size_t first = 0; first < ids.size(); first += EdgeBlock::most_ids) {
     const std::size_t count = std::min(EdgeBlock::most_ids, ids.size() - first);
@@ -166,13 +176,17 @@ GraphBuilder::Tally GraphBuilder::end_input() {
     total.edges += tally.edges;
     total.integers += tally.integers;
     total.texts += tally.texts;
+    total.weight_bits |= tally.weight_bits;
     total.least = std::min(total.least, tally.least);
     total.greatest = std::max(total.greatest, tally.greatest);
   }
   World& world = space_.world;
-  return {world.all_reduce(total.edges), world.all_reduce(total.integers),
-          world.all_reduce(total.texts), world.all_reduce(total.least, Reduction::min),
-          world.all_reduce(total.greatest, Reduction::max)};
+  return {world.all_reduce(total.edges),
+          world.all_reduce(total.integers),
+          world.all_reduce(total.texts),
+          world.all_reduce(total.least, Reduction::min),
+          world.all_reduce(total.greatest, Reduction::max),
+          world.all_reduce(total.weight_bits, Reduction::bit_or)};
 }
 
 Numbering& GraphBuilder::number_vertices(const Tally& tally, GraphInfo& info) {
@@ -263,7 +277,8 @@ GraphInfo GraphBuilder::finish() {
                                                   .weighted = info.weighted,
                                                   .wide_vertices = info.vertex_bytes == 8,
                                                   .duplicates = options_.duplicates,
-                                                  .spooled_edges = tally.edges},
+                                                  .spooled_edges = tally.edges,
+                                                  .whole_weight_bits = tally.whole_weight_bits()},
                                                  dataset_);
   info.edges = counts.edges;
   info.self_loops = counts.self_loops;

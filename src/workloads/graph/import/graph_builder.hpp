@@ -1,6 +1,7 @@
 // The EdgeSink that builds a dataset: it spools the edges, numbers the vertices, and sorts.
 #pragma once
 
+#include <bit>
 #include <limits>
 #include <memory>
 #include <mutex>
@@ -34,7 +35,13 @@ class GraphBuilder final : public EdgeSink {
     std::uint64_t texts = 0;
     std::int64_t least = std::numeric_limits<std::int64_t>::max();
     std::int64_t greatest = std::numeric_limits<std::int64_t>::min();
+    /// The `or` of the weights as integers. The highest bit is set if one is no such number.
+    std::uint32_t weight_bits = 1;
 
+    std::optional<unsigned> whole_weight_bits() const {
+      return weight_bits >> 31U == 0 ? std::optional<unsigned>(std::bit_width(weight_bits))
+                                     : std::nullopt;
+    }
     std::uint64_t spread() const {
       return static_cast<std::uint64_t>(greatest) - static_cast<std::uint64_t>(least);
     }
