@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench import (
+    analytics,
+    analytics_limits,
     beyond_memory,
     fabric,
     graph_budgets,
@@ -39,6 +41,11 @@ SECTIONS: dict[str, Callable[[Workspace], None]] = {
     "in-memory": in_memory.measure,
     "real": in_memory.measure_real,
     "threads": in_memory.measure_threads,
+    "analytics": analytics.measure,
+    "analytics-budgets": analytics_limits.measure_budgets,
+    "analytics-growth": analytics_limits.measure_growth,
+    "local": analytics_limits.measure_local,
+    "merge": analytics_limits.measure_merge,
     "budgets": graph_budgets.measure,
     "sizes": graph_sizes.measure,
     "hard": hard_graphs.measure,

@@ -26,19 +26,23 @@ def both_directions(graph: Graph) -> list[Csr]:
     return [graph.csr, graph.csr.reversed()] if graph.info["directed"] else [graph.csr]
 
 
-def gap_file(graph: Graph, weighted: bool) -> Path:
+def write_gap_file(path: Path, directions: list[Csr], weighted: bool) -> None:
     """The GAP suite's serialised graph: a flag, two counts, offsets, and neighbours."""
-    path = graph.path.with_suffix(".wsg" if weighted else ".sg")
-    if path.exists():
-        return path
     partial = path.with_suffix(".partial")
     with partial.open("wb") as file:
-        counts = len(graph.csr.targets), graph.info["vertices"]
-        file.write(struct.pack("<?qq", graph.info["directed"], *counts))
-        for rows in both_directions(graph):
+        counts = len(directions[0].targets), len(directions[0].offsets) - 1
+        file.write(struct.pack("<?qq", len(directions) == 2, *counts))
+        for rows in directions:
             rows.offsets.tofile(file)
             (np.stack([rows.targets, rows.weights], 1) if weighted else rows.targets).tofile(file)
-    return partial.rename(path)
+    partial.rename(path)
+
+
+def gap_file(graph: Graph, weighted: bool) -> Path:
+    path = graph.path.with_suffix(".wsg" if weighted else ".sg")
+    if not path.exists():
+        write_gap_file(path, both_directions(graph), weighted)
+    return path
 
 
 def write_gbbs_binary(path: Path, directions: list[Csr], weighted: bool) -> None:

@@ -136,6 +136,17 @@ class Workspace:
         flags = [] if directed else ["--undirected"]
         return self._made(name, "import", *flags, self.text(name, draw))
 
+    def undirected(self, graph: Graph) -> Graph:
+        if not graph.info["directed"]:
+            return graph
+        return self._made(
+            f"undirected-{graph.name}",
+            "import",
+            "--undirected",
+            "--duplicates=min",
+            graph.making[-1],
+        )
+
     def real_graphs(self) -> list[Graph]:
         files = sorted(self.real.glob("[!.]*")) if self.real else []
         return [self._real_graph(file) for file in files if file.is_file() and file.suffix != ".md"]

@@ -6,7 +6,7 @@ set_up_tests() {
   install_packages "${program_packages[@]}" git iproute2 python3-venv time zsh \
     libboost-context-dev libfuse3-dev libgmock-dev libgtest-dev librapidcheck-dev \
     openmpi-bin libopenmpi-dev mpich libmpich-dev
-  install_python pytest duckdb hypothesis networkx numpy openpyxl pandas python-calamine \
+  install_python pytest duckdb hypothesis igraph matplotlib networkx numpy openpyxl pandas python-calamine \
     scikit-learn scipy
 }
 

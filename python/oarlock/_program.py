@@ -96,7 +96,9 @@ def words_for(flags: Mapping[str, object]) -> list[str]:
         if name in _YES_OR_NO and value is not None:
             # pandas' `header=0` means that there is one, so the program is left to refuse it.
             words.append(f"{flag}={_ANSWERS.get(str(value), value)}")
-        elif name in ("scheduler_option", "column_name") and isinstance(value, (list, tuple)):
+        elif name in ("scheduler_option", "column_name", "source") and isinstance(
+            value, (list, tuple)
+        ):
             words += [word for each in value for word in words_for({name: str(each)})]
         elif isinstance(value, Mapping):
             words += [f"{flag}={key}={each}" for key, each in value.items()]

@@ -10,6 +10,19 @@
 namespace oarlock::cli {
 namespace {
 
+std::string describe_figure(const Json& value) {
+  const std::string json = value.dump();
+  if (json == "null" || json == "[]") return "none";
+  if (json.starts_with('"')) return printable(value.as_string());
+  if (json.find_first_not_of("0123456789") == json.npos) return format_count(value.as_unsigned());
+  if (!json.starts_with('[')) return fmt::format("{}", value.as_double());
+  std::string text;
+  for (const Json& id : value.as_list()) {
+    text += (text.empty() ? "" : " -> ") + printable(id.as_string());
+  }
+  return text;
+}
+
 /// The algorithm's own, which stand between those of every algorithm.
 std::string describe_figures(const Json& report) {
   const Json::Object& all = report.as_object();
@@ -17,9 +30,7 @@ std::string describe_figures(const Json& report) {
   for (auto at = std::ranges::find(all, "load_seconds", &Json::Object::value_type::first) + 1;
        at->first != "top" && at->first != "bytes_read"; ++at) {
     const auto& [key, value] = *at;
-    text += fmt::format("{:<11} {}\n", key,
-                        value.dump().starts_with('"') ? printable(value.as_string())
-                                                      : format_count(value.as_unsigned()));
+    text += fmt::format("{:<11} {}\n", key, describe_figure(value));
   }
   return text;
 }
@@ -34,8 +45,12 @@ std::string describe(const Json& report) {
   std::string text;
   if (const Json* top = report.find("top")) {
     for (const Json& vertex : top->as_list()) {
-      text += fmt::format("{:<#12.6g} {}\n", vertex.as_object().back().second.as_double(),
-                          printable(vertex.at("id").as_string()));
+      const Json& value = vertex.as_object().back().second;
+      const bool is_count = value.dump().find_first_not_of("0123456789") == std::string::npos;
+      text +=
+          fmt::format("{:<12} {}\n",
+                      is_count ? describe_figure(value) : fmt::format("{:#.6g}", value.as_double()),
+                      printable(vertex.at("id").as_string()));
     }
     text += '\n';
   }
@@ -53,19 +68,36 @@ std::string describe(const Json& report) {
 }
 
 void add_option(Command command, const AlgorithmOption& option, Arguments& arguments) {
-  const std::string flag = "--" + option.name;
+  const std::string name = "--" + option.name;
   const auto keep = [&option, &arguments](const std::string& text) {
     arguments[option.name] = text;
   };
-  if (option.kind == AlgorithmOption::Kind::flag) {
-    command.flag(flag, [keep] { keep(""); }, option.help);
-  } else if (option.kind == AlgorithmOption::Kind::vertex) {
-    command.option(flag, "ID", keep, option.help);
-  } else {
-    const auto keep_count = [keep, &option](const std::string& text) {
-      keep(std::to_string(Command::parse_count(text, 0, option.most)));
-    };
-    command.option(flag, "N", keep_count, option.help);
+  const auto keep_another = [&option, &arguments](const std::string& id) {
+    const auto [given, is_first] = arguments.emplace(option.name, id);
+    if (!is_first) given->second += '\n' + id;
+  };
+  const auto keep_count = [keep, &option](const std::string& text) {
+    keep(std::to_string(
+        Command::parse_count(text, static_cast<std::uint64_t>(option.least), option.most)));
+  };
+  switch (option.kind) {
+    using enum AlgorithmOption::Kind;
+    case flag:
+      return command.flag(name, [keep] { keep(""); }, option.help);
+    case count:
+      return command.option(name, "N", keep_count, option.help);
+    case real:
+      return command.option(name, "X", keep, option.help);
+    case choice:
+      return command.choice(
+          name, option.choices, [keep, &option](std::size_t at) { keep(option.choices[at]); },
+          option.help);
+    case vertex:
+      return command.option(name, "ID", keep, option.help);
+    case vertices:
+      return command.each(name, "ID", keep_another, option.help);
+    case vertex_file:
+      return command.option(name, "FILE", keep, option.help);
   }
 }
 

@@ -18,11 +18,10 @@ void add_input_flags(Command command, driver::GraphInput& flags, bool takes_data
 }
 
 void add_edge_input_flags(Command command, driver::GraphInput& flags, bool takes_dataset) {
-  command.argument(
-      "INPUT", flags.inputs,
-      takes_dataset
-          ? "A dataset; or files of edges, patterns, folders of parts, or -"
-          : "Files of edges, patterns, folders of parts, or -; and last the DATASET to write");
+  command.argument("INPUT", flags.inputs,
+                   takes_dataset ? "A dataset; or files of edges, patterns, folders of parts, or -"
+                                 : "Files of edges, patterns, folders of parts, or -, perhaps "
+                                   "after a dataset to add them to; and last the DATASET to write");
   add_read_flags(command, flags.read);
   const auto choose = [&flags](std::size_t chosen) {
     flags.build.duplicates = chosen == 0 ? graph::Duplicates::min : graph::Duplicates::sum;

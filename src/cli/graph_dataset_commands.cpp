@@ -17,9 +17,11 @@ std::string dataset_text(const Json& report) {
     return format_count(report.at(key).as_unsigned());
   };
   std::string least_text;
-  for (const auto& [algorithm, bytes] : report.at("least_memory_bytes").as_object()) {
-    least_text += fmt::format("{}{} {}", least_text.empty() ? "" : ", ", algorithm,
-                              format_size_flag(bytes.as_unsigned()));
+  for (std::size_t done = 0;
+       const auto& [algorithm, bytes] : report.at("least_memory_bytes").as_object()) {
+    if (done > 0) least_text += done % 6 == 0 ? ",\n              " : ", ";
+    least_text += fmt::format("{} {}", algorithm, format_size_flag(bytes.as_unsigned()));
+    ++done;
   }
   std::string text = fmt::format("dataset       {} ({})\n", report.at("dataset").as_string(),
                                  format_size(report.at("bytes").as_unsigned()));
@@ -37,6 +39,26 @@ std::string dataset_text(const Json& report) {
   return text + fmt::format("least memory  {}\n", least_text);
 }
 
+std::string info_text(const Json& report) {
+  const Json* const degrees = report.find("degrees");
+  if (degrees == nullptr) return dataset_text(report);
+  const bool is_directed = report.at("directed").as_bool();
+  std::string text =
+      dataset_text(report) + fmt::format("\n{:<26}{:>15}{}\n", "vertices by degree",
+                                         is_directed ? "out" : "",
+                                         is_directed ? fmt::format("{:>15}", "in") : "");
+  for (const Json& row : degrees->as_list()) {
+    const auto count = [&](std::string_view key) {
+      return format_count(row.at(key).as_unsigned());
+    };
+    const std::string range =
+        count("least") == count("most") ? count("least") : count("least") + " to " + count("most");
+    text += fmt::format("{:<26}{:>15}{}\n", range, count("out"),
+                        is_directed ? fmt::format("{:>15}", count("in")) : "");
+  }
+  return text;
+}
+
 void add_force_flag(Command command, graph::BuildOptions& build) {
   command.flag("--force", build.force, "Write into a folder that is not a dataset");
 }
@@ -44,7 +66,7 @@ void add_force_flag(Command command, graph::BuildOptions& build) {
 void add_import(Command graph) {
   const auto flags = std::make_shared<driver::ImportRequest>();
   Command command =
-      graph.subcommand("import", "Turn a graph file, or a dataset of version 1, into a dataset",
+      graph.subcommand("import", "Turn graph files into a dataset, or add them to one",
                        "oarlock graph import links.tsv.gz web.oar --memory 1G");
   add_input_flags(command, *flags, false);
   add_force_flag(command, flags->build);
@@ -74,12 +96,13 @@ void add_generate(Command graph) {
 
 void add_info(Command graph) {
   const auto flags = std::make_shared<driver::GraphInput>();
-  Command command = graph.subcommand("info", "Describe a graph and the memory that it needs",
-                                     "oarlock graph info web.oar");
+  Command command =
+      graph.subcommand("info", "Describe a graph, its degrees and the memory that it needs",
+                       "oarlock graph info web.oar");
   add_input_flags(command, *flags);
   add_process_flags(command, flags->job);
   command.action(
-      [flags] { print_workload({driver::describe_graph(*flags)}, flags->job, dataset_text); });
+      [flags] { print_workload({driver::describe_graph(*flags)}, flags->job, info_text); });
 }
 
 std::string describe_export(const Json& report) {
@@ -99,6 +122,8 @@ void add_export(Command graph) {
       "-o,--output", "FILE", [&outputs](const std::string& path) { outputs.output = path; },
       "Write each edge's source, target and weight: .csv, .parquet, .arrow, or else with tabs; - "
       "is standard output");
+  command.text("--vertices", "FILE", outputs.vertices,
+               "Write only the edges between these vertices, of which each row has one");
   command.text("--isolated", "FILE", outputs.isolated,
                "Also write the ids of the vertices that have no edge");
   command.flag("--sums", outputs.sums,

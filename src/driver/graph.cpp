@@ -1,12 +1,16 @@
 // Opens or builds a graph's dataset, and analyses it here or on ranks.
 #include "driver/graph.hpp"
 
+#include <numeric>
+
 #include "base/output_file.hpp"
 #include "base/output_folder.hpp"
 #include "base/stopwatch.hpp"
 #include "formats/input/files.hpp"
 #include "formats/write/output_format.hpp"
 #include "formats/write/typed_file.hpp"
+#include "graph/arguments.hpp"
+#include "launch/files/files.hpp"
 #include "store/user_input.hpp"
 
 namespace oarlock::driver {
@@ -16,14 +20,60 @@ namespace {
 RankWords analysis_words(const graph::Analysis& analysis) {
   RankWords line{{"graph", analysis.algorithm->name}};
   for (const AlgorithmOption& option : analysis.algorithm->options) {
-    const auto given = analysis.arguments.find(option.name);
-    if (given == analysis.arguments.end()) continue;
-    line.words.push_back("--" + option.name);
-    if (option.kind != AlgorithmOption::Kind::flag) line.words.push_back(given->second);
+    if (option.kind == AlgorithmOption::Kind::vertex_file) continue;
+    for (const std::string_view value : analysis.arguments.list(option.name)) {
+      line.words.push_back("--" + option.name);
+      if (option.kind != AlgorithmOption::Kind::flag) line.words.emplace_back(value);
+    }
   }
   line.flag("--force", analysis.force);
   line.flag("--array", analysis.as_array);
   return line;
+}
+
+/// The files that its options name, each after its flag.
+WorkloadCall::Files files_of(const graph::Analysis& analysis) {
+  WorkloadCall::Files files;
+  for (const AlgorithmOption& option : analysis.algorithm->options) {
+    if (option.kind == AlgorithmOption::Kind::vertex_file &&
+        analysis.arguments.contains(option.name))
+      files.emplace_back("--" + option.name, analysis.arguments.at(option.name));
+  }
+  return files;
+}
+
+/// Before an import, which may take long.
+void check_request(const AnalysisRequest& request) {
+  const graph::Analysis& analysis = request.analysis;
+  graph::check_options(*analysis.algorithm, analysis.arguments);
+  if (analysis.output && !analysis.as_array)
+    formats::check_output_name(*analysis.output, "; oarlock.Graph gives arrays in Python");
+  for (const auto& [flag, file] : files_of(analysis)) {
+    if (file == "-" && (request.job.ranks.value_or(1) > 1 || request.read.vertices == "-" ||
+                        std::ranges::count(request.inputs, "-") > 0)) {
+      throw_input_error("{} cannot share standard input with ranks or another input; name a file",
+                        flag);
+    }
+    if (!launch::is_uri(file) && !request.job.staged) formats::list_files({file});
+  }
+}
+
+Json::List degree_distribution(const graph::GraphInfo& info) {
+  const auto count = [&](const graph::DegreeCounts& counts, std::size_t bits) -> std::uint64_t {
+    if (bits == 0) return info.vertices - std::reduce(counts.begin(), counts.end());
+    return bits <= counts.size() ? counts[bits - 1] : 0;
+  };
+  Json::List rows;
+  for (std::size_t bits = 0; bits <= std::max(info.out_degrees.size(), info.in_degrees.size());
+       ++bits) {
+    const std::uint64_t end = std::uint64_t{1} << bits;
+    rows.emplace_back(
+        Json::Object{{"least", end / 2},
+                     {"most", end - 1},
+                     {"out", count(info.out_degrees, bits)},
+                     {"in", count(info.directed ? info.in_degrees : info.out_degrees, bits)}});
+  }
+  return rows;
 }
 
 Json analyse_here(const AnalysisRequest& request, const graph::OpenedInput& input, World& world) {
@@ -33,7 +83,7 @@ Json analyse_here(const AnalysisRequest& request, const graph::OpenedInput& inpu
   analysis.gpu = request.job.gpu_wish();
   return graph::run_analysis(graph::GraphDataset(input.path()), analysis,
                              request.job.share(world.ranks_on_host()), world, console,
-                             {.host_copy = input.host_copy()});
+                             {.host_copy = input.host_copy(), .scratch = request.build.scratch});
 }
 
 Json analyse_on_ranks(const AnalysisRequest& request, const std::filesystem::path& dataset) {
@@ -43,6 +93,10 @@ Json analyse_on_ranks(const AnalysisRequest& request, const std::filesystem::pat
                         request.job.share(ranks).memory_bytes, {ranks, ranks});
 
   RankWords line = analysis_words(analysis);
+  for (const auto& [flag, file] : files_of(analysis)) {
+    line.option(flag.c_str(), file);
+  }
+  if (request.build.scratch) line.option("--scratch", request.build.scratch->string());
   line.option("--output", analysis.output);
   line.add_device(request.job);
   line.words.push_back(std::filesystem::absolute(dataset));
@@ -63,6 +117,7 @@ WorkloadCall call_of(const AnalysisRequest& request) {
   call.writes_parts = request.analysis.output && !request.analysis.as_array &&
                       OutputFolder::is_named_by(*request.analysis.output);
   if (request.read.vertices) call.inputs.emplace_back("--vertices", *request.read.vertices);
+  std::ranges::copy(files_of(request.analysis), std::back_inserter(call.inputs));
   return call;
 }
 
@@ -74,7 +129,13 @@ Json describe_dataset(const graph::GraphInfo& info, const graph::GraphShape& sha
   for (const Algorithm& algorithm : algorithms()) {
     least_memory.set(algorithm.name, least_memory_bytes(shape, graph::Analysis{&algorithm}));
   }
-  Json report = info.to_json();
+  Json report = Json::Object();
+  for (const Json stored = info.to_json(); const auto& [key, value] : stored.as_object()) {
+    if (!key.ends_with("_degrees")) report.set(key, value);
+  }
+  // A dataset need not have counted them.
+  if (info.edges == 0 || !info.out_degrees.empty())
+    report.set("degrees", degree_distribution(info));
   return report.set("dataset", path).set("bytes", bytes).set("least_memory_bytes", least_memory);
 }
 
@@ -102,6 +163,7 @@ Json describe_graph(const GraphInput& input) {
   Json report = describe_dataset(opened.path()).set("wall_seconds", wall.seconds());
   const formats::Inputs given = formats::expand_patterns(input.inputs);
   if (store::names_dataset(given) && opened.path() != given[0]) {
+    if (graph::makes_undirected(given[0], input.read)) return report;
     report.set("dataset", given[0]).set("migrated_to", opened.path().string());
   }
   return report;
@@ -111,8 +173,11 @@ Json export_graph(const ExportRequest& request) {
   const Stopwatch wall;
   const graph::ExportOptions& outputs = request.outputs;
   refuse_uris(request.inputs);
-  refuse_uris({outputs.output, outputs.isolated.value_or("")});
-  const formats::Inputs files = formats::expand_patterns(request.inputs);
+  refuse_uris({outputs.output, outputs.isolated.value_or(""), outputs.vertices.value_or("")});
+  formats::Inputs files = formats::expand_patterns(request.inputs);
+  if (outputs.vertices == "-" && std::ranges::count(files, "-") > 0)
+    throw InputError("standard input cannot hold both edges and --vertices; put one in a file");
+  if (outputs.vertices) formats::list_files({files.emplace_back(*outputs.vertices)});
   request.job.check_files({outputs.output, outputs.isolated}, {files.begin(), files.end()},
                           outputs.force);
   for (const auto& name : {std::optional(outputs.output), outputs.isolated}) {
@@ -128,8 +193,8 @@ Json export_graph(const ExportRequest& request) {
         request.with_builder([&](const auto& options, auto& team, auto& console) {
           return graph::export_graph(graph, outputs, options, team, console);
         });
-    return Json::Object{{"vertices", graph.info().vertices},
-                        {"edges", graph.info().edges},
+    return Json::Object{{"vertices", exported.vertices},
+                        {"edges", exported.edges},
                         {"directed", graph.info().directed},
                         {"weighted", graph.info().weighted},
                         {"isolated_vertices", exported.isolated_vertices},
@@ -148,9 +213,7 @@ WorkloadResult analyse_graph(const AnalysisRequest& request) {
     });
     return {};
   }
-  if (request.analysis.output && !request.analysis.as_array) {
-    formats::check_output_name(*request.analysis.output, "; oarlock.Graph gives arrays in Python");
-  }
+  check_request(request);
   GraphInput importing = request;
   const auto plan = [&](unsigned ranks, World& world) {
     // The default budget is a part of what is free, so it is measured before the import takes any.

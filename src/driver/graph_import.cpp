@@ -10,7 +10,7 @@
 #include "graph/storage/arc_page.hpp"
 #include "launch/files/files.hpp"
 #include "machine/mpi.hpp"
-#include "store/user_input.hpp"
+#include "store/dataset_writer.hpp"
 
 namespace oarlock::driver {
 namespace {
@@ -32,8 +32,8 @@ WorkloadCall import_call(const ImportRequest& request) {
 
 Json describe_import(const graph::ImportedOnRanks& imported, const std::string& path) {
   const graph::GraphInfo& info = imported.info;
-  graph::GraphShape shape{info.vertices, info.vertex_bytes, info.directed, info.weighted, 0,
-                          info.hubs};
+  graph::GraphShape shape{info.vertices, info.vertex_bytes,  info.directed, info.weighted, 0,
+                          info.hubs,     info.largest_degree};
   std::uint64_t bytes = 0;
   for (const store::ArrayLayout& array : imported.arrays) {
     bytes += array.bytes_on_disk();
@@ -48,7 +48,8 @@ Json import_here(const ImportRequest& request, World& world) {
   const formats::Inputs files = formats::expand_patterns(request.inputs);
   const std::string name = request.pieces_of.value_or(request.dataset);
   Json report;
-  if (world.size() > 1 && !world.all_reduce(world.rank() == 0 && store::names_dataset(files))) {
+  if (world.size() > 1 &&
+      !world.all_reduce(world.rank() == 0 && graph::starts_with_dataset(files))) {
     const graph::RankImport ranks{
         world, request.pieces_of ? graph::Destination::pieces : graph::Destination::shared};
     report = request.with_builder(world, [&](const auto& options, auto& team, auto& console) {
@@ -92,10 +93,12 @@ WorkloadResult import_graph(const ImportRequest& request) {
     if (must_be_submitted(job, call)) return {.job = submit_workload(job, call)};
     World world;
     check_same_command(call, world);
-    // Ranks would leave standard input to one of them, which then has a part of the threads.
+    // Ranks would leave standard input or a dataset to one of them, which then has a part of the
+    // threads.
     const bool has_pipe = std::ranges::any_of(
         call.inputs, [](const auto& input) { return formats::is_stream(input.second); });
-    if (world.size() > 1 || job.ranks.value_or(1) == 1 || has_pipe)
+    if (world.size() > 1 || job.ranks.value_or(1) == 1 || has_pipe ||
+        graph::starts_with_dataset(formats::expand_patterns(request.inputs)))
       return {import_here(request, world)};
     return {import_on_local_ranks(request, call).set("wall_seconds", wall.seconds())};
   } catch (...) {

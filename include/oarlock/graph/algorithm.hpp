@@ -13,12 +13,14 @@
 #include <vector>
 
 #include "oarlock/graph/disjoint_sets.hpp"
+#include "oarlock/graph/labels.hpp"
 #include "oarlock/graph/vertex_array.hpp"
 
 namespace oarlock {
 
 struct AlgorithmOption {
-  enum class Kind { flag, count, vertex };
+  /// `vertices` may be repeated. A `vertex_file` lists more for the option named `source`.
+  enum class Kind { flag, count, real, choice, vertex, vertices, vertex_file };
 
   /// Its flag, without the dashes.
   std::string name;
@@ -26,16 +28,31 @@ struct AlgorithmOption {
   std::string help;
   /// Of a count.
   std::uint64_t most = std::numeric_limits<std::uint64_t>::max();
+  /// A count or a real number is at least this, and a real number is below the next.
+  double least = 0;
+  double below = std::numeric_limits<double>::infinity();
+  std::vector<std::string> choices;
+  /// The options that cannot be given with it.
+  std::vector<std::string> excludes;
 };
 
-/// The options that were given, by name, as the command line spells them. A flag's text is empty.
+/// The options `source` and `sources`, for an algorithm that calls Arguments::sources().
+std::vector<AlgorithmOption> source_options(const std::string& help,
+                                            const std::vector<AlgorithmOption>& others);
+
+/// The options that were given, by name, as the command line spells them. A flag's text is empty,
+/// and the ids of a repeated option have line breaks between them.
 struct Arguments : std::map<std::string, std::string> {
   using std::map<std::string, std::string>::map;
 
   /// Throws InputError if it is no whole number.
   std::optional<std::uint64_t> number(const std::string& name) const;
-  /// By default the vertex with the lowest id. Throws InputError if there is none.
-  Vertex vertex(const std::string& name, const Graph& graph) const;
+  /// Throws InputError if it is no finite number.
+  std::optional<double> real(const std::string& name) const;
+  std::vector<std::string_view> list(const std::string& name) const;
+  /// The distinct vertices of `source`, in the order of their ids. By default it is the one with
+  /// the lowest id. Throws InputError if there is none.
+  std::vector<Vertex> sources(const Graph& graph) const;
 };
 
 /// What an algorithm keeps at once, so that too small a budget is refused before any work.
@@ -50,6 +67,16 @@ struct Footprint {
   unsigned vertex_sets = 0;
   unsigned buckets = 0;
   unsigned disjoint_sets = 0;
+  /// Of one vertex, in all ReplicatedArrays.
+  unsigned replicated_bytes = 0;
+  /// For each edge of the vertex that has most.
+  unsigned longest_list_bytes = 0;
+  /// Whatever the graph's size.
+  std::uint64_t fixed_bytes = 0;
+  /// It makes an UndirectedView.
+  bool is_undirected = false;
+  /// It holds vertices or labels in 32 bits, and so takes fewer than 2^32 - 1 vertices.
+  bool is_narrow = false;
   /// Ranks get equal numbers of these edges. An edge_map() with a VertexSet reads both, and
   /// gather() the in-edges, for which a rank among others keeps a total of 8 bytes a vertex.
   Reads reads = Reads::both;
@@ -65,10 +92,12 @@ struct Depths {
 };
 
 struct AlgorithmResult {
-  using Figure = std::variant<std::uint64_t, std::string>;
+  using Figure = std::variant<std::uint64_t, double, std::string, std::vector<std::string>>;
 
   /// Of a DisjointSets, the lowest id in each vertex's set.
-  std::variant<Depths, DisjointSets, VertexArray<float>, VertexArray<double>> values;
+  std::variant<Depths, DisjointSets, Labels, VertexArray<std::uint32_t>, VertexArray<std::uint64_t>,
+               VertexArray<float>, VertexArray<double>>
+      values;
   /// Keys of the summary, in their order.
   std::vector<std::pair<std::string, Figure>> figures;
 };
@@ -93,7 +122,7 @@ struct Algorithm {
   void (*summarise)(Graph&, const Arguments&, AlgorithmResult&) = nullptr;
 
   /// Collective. Throws InputError for arguments or weights that do not suit it.
-  AlgorithmResult run(Graph& graph, const Arguments& arguments = {}) const;
+  AlgorithmResult run(Graph& graph, const Arguments& given = {}) const;
 };
 
 /// In the order of their names.

@@ -57,9 +57,10 @@ class Degrees {
 
 /// Collective: the sum of the weights of each vertex's edges in `direction`, or their number.
 template <class T>
-VertexArray<T> weighted_degrees(Graph& graph, Direction direction, Weights weights) {
+VertexArray<T> weighted_degrees(Graph& graph, Direction direction, Weights weights,
+                                Loops loops = Loops::once) {
   VertexArray<T> result(graph);
-  detail::visit_degrees(graph.engine(), direction, weights,
+  detail::visit_degrees(graph.engine(), direction, weights, loops,
                         [&](unsigned, std::uint64_t first, std::span<const double> some) {
                           std::ranges::transform(some, result.data() + first, [](double degree) {
                             return static_cast<T>(degree);
@@ -67,5 +68,9 @@ VertexArray<T> weighted_degrees(Graph& graph, Direction direction, Weights weigh
                         });
   return result;
 }
+
+/// Collective: calls `body` with that sum for each of `vertices`, and reads only their edges.
+void degree_map(const Frontier& vertices, Direction direction, Weights weights,
+                const std::function<void(Vertex, double)>& body);
 
 }  // namespace oarlock

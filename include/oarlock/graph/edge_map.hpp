@@ -40,6 +40,52 @@ Frontier edge_map(const Frontier& frontier, const VertexArray<T>& from, VertexAr
   return detail::to_frontier(engine, std::move(changed), size);
 }
 
+/// For each edge from a vertex u of `senders` to a vertex v of `receivers`, combines `values[u]`
+/// into `values[v]`. The two have no vertex in common, and `edges` avoids none.
+template <class T, class Combine, class Cross = Unweighted>
+void edge_map(const Frontier& senders, const Frontier& receivers, VertexArray<T>& values,
+              const Combine& combine, const Edges<Cross>& edges = {}) {
+  if (senders.empty() || receivers.empty()) return;
+  if (senders.subset() == nullptr || receivers.subset() == nullptr)
+    throw InputError("the senders and the receivers of an edge_map have vertices in common");
+  graph::Engine& engine = senders.engine();
+  if (detail::should_pull_to(receivers)) {
+    const std::optional<detail::Bits> bits = detail::share_members(senders);
+    if (bits && detail::share_values(engine, values.memory(), {edges.direction, edges.weights}))
+      return detail::pull_to(receivers, *bits, values.data(), combine, edges);
+  }
+  const detail::SubsetHandle changed = detail::new_subset(engine);
+  detail::push(senders, values.data(), values, combine, edges,
+               {.marks = changed->mark_members(),
+                .changed = *changed,
+                .receivers = receivers.subset()->bits()});
+}
+
+/// For each edge from a vertex u of `frontier` to a vertex v, replaces `values[v]` by
+/// `update(values[v], values[u])` in one atomic step, and returns the vertices that changed. Unlike
+/// a combiner, `update` may refuse a value because of what v holds. The price is that ranks send a
+/// message for each edge between them. A vertex sends its old value or its new one.
+template <class T, class Update>
+Frontier edge_update(const Frontier& frontier, VertexArray<T>& values, Direction direction,
+                     const Update& update) {
+  detail::SubsetHandle changed = detail::new_subset(frontier.engine());
+  const std::uint64_t size = detail::push(
+      frontier, values.data(), values, detail::AsCombiner<Update>{update}, along(direction),
+      {.marks = changed->mark_members(), .changed = *changed, .uses_mirrors = false});
+  return detail::to_frontier(frontier.engine(), std::move(changed), size);
+}
+
+/// For each edge from a vertex of `frontier` to a vertex v, takes 1 from `counts[v]` unless that is
+/// at most `floor`. Returns the vertices whose count has just reached it.
+[[nodiscard]] Frontier count_down(const Frontier& frontier, VertexArray<std::uint32_t>& counts,
+                                  std::uint32_t floor, Direction direction = Direction::out);
+
+/// The lowest by id of the neighbours of `vertex` in `direction` for which
+/// `holds(Vertex neighbour, double weight)`. That is a callback for the neighbour.
+std::optional<Vertex> find_neighbour(Graph& graph, Vertex vertex, Direction direction,
+                                     Weights weights,
+                                     const std::function<bool(Vertex, double)>& holds);
+
 /// For each edge from a vertex u of `frontier` to a vertex v, lowers the key of v to that of u as
 /// the edge changes it, if that is less, and then puts v into the buckets.
 template <class Cross>

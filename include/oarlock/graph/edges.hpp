@@ -17,6 +17,9 @@ enum class Direction { out, in };
 /// the sum of their strengths, unless the import was told otherwise.
 enum class Weights { ignored, lengths, strengths };
 
+/// How often a loop counts in a vertex's degree.
+enum class Loops { ignored, once, twice };
+
 class VertexSet;
 
 /// The edges leave a value as it is.

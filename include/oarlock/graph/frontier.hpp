@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "oarlock/detail/graph/vertex_subset.hpp"
 #include "oarlock/graph/edges.hpp"
@@ -20,7 +21,9 @@ class VisitedSet;
 class Frontier {
  public:
   /// Of one vertex, which is the same on every rank.
-  Frontier(Graph& graph, Vertex vertex);
+  Frontier(Graph& graph, Vertex vertex) : Frontier(graph, std::span(&vertex, 1)) {}
+  /// Of distinct vertices, which are the same on every rank.
+  Frontier(Graph& graph, std::span<const Vertex> vertices);
   /// Not for users. Without a subset it is all vertices.
   Frontier(graph::Engine& engine, detail::SubsetHandle subset, std::uint64_t size)
       : engine_(&engine), subset_(std::move(subset)), size_(size) {}
@@ -37,6 +40,26 @@ class Frontier {
   graph::Engine* engine_;
   detail::SubsetHandle subset_;
   std::uint64_t size_;
+};
+
+/// Frontiers that have no vertex in common, such as the levels of a search, to be taken back in
+/// reverse. It takes 8 bytes a vertex however many they are, and must not outlive its graph.
+class FrontierStack {
+ public:
+  explicit FrontierStack(Graph& graph);
+
+  /// Throws InputError for more than 2^28 frontiers.
+  void push(const Frontier& frontier);
+  /// Collective. It must not be empty.
+  [[nodiscard]] Frontier pop();
+  bool empty() const { return frontiers_ == 0; }
+
+ private:
+  graph::Engine* engine_;
+  /// Each of the rank's entries is a vertex, below the number of its frontier.
+  std::shared_ptr<void> entries_;
+  std::uint64_t size_ = 0;
+  std::uint64_t frontiers_ = 0;
 };
 
 /// A set that only grows, and starts empty. It takes 17 bits a vertex, most of them for edges that

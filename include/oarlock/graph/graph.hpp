@@ -17,7 +17,7 @@ struct GraphOptions {
   std::uint64_t memory_bytes = 0;
   /// 0 is this rank's share.
   unsigned threads = 0;
-  /// Each row of a source file is an edge in both directions.
+  /// Each row of a source file, or each edge of a directed dataset, leads both ways.
   bool undirected = false;
   /// No notes and no progress on standard error.
   bool quiet = false;
@@ -31,6 +31,7 @@ class Graph {
   Graph(World& world, const std::string& path, const GraphOptions& options = {});
   /// Not for users.
   explicit Graph(graph::Engine& engine);
+  explicit Graph(std::shared_ptr<graph::Engine> engine);
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
@@ -48,17 +49,23 @@ class Graph {
   /// The vertex with the lowest id. Throws InputError if the graph is empty.
   Vertex first() const;
   std::string id_of(Vertex vertex) const;
+  /// The vertex at a place in the order of the ids, from 0, and the reverse. For all vertices,
+  /// id_order() is faster.
+  Vertex at(std::uint64_t place) const;
+  std::uint64_t place_of(Vertex vertex) const;
 
   /// Names the progress bar, which counts the calls of edge_map() and gather() from now on. `steps`
   /// is 0 if their number is unknown.
   void start_progress(const std::string& label, std::uint64_t steps = 0);
 
+  /// The same for a bar that counts only the calls of advance_progress().
+  void start_own_progress(const std::string& label, std::uint64_t steps = 0);
+  void advance_progress();
+
   /// Not for users.
   graph::Engine& engine() const { return engine_; }
 
  private:
-  explicit Graph(std::shared_ptr<graph::Engine> engine);
-
   std::shared_ptr<graph::Engine> own_engine_;
   graph::Engine& engine_;
   std::uint64_t vertices_;

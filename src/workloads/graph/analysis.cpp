@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/stopwatch.hpp"
+#include "graph/arguments.hpp"
 #include "graph/engine/output/write_values.hpp"
 #include "graph/gpu/gpu_kernels.hpp"
 #include "store/gpu/fallback.hpp"
@@ -20,6 +21,12 @@ store::GpuUse gpu_use_of(const GraphDataset& graph, const Analysis& analysis,
   const Algorithm& algorithm = *analysis.algorithm;
   const GpuAlgorithm* const on_gpu = find_gpu_algorithm(algorithm.name);
   if (on_gpu == nullptr) return {.obstacle = algorithm.name + " has no GPU kernel"};
+  for (const auto& [name, text] : analysis.arguments) {
+    if (std::ranges::count(on_gpu->options, name) == 0)
+      return {.obstacle = fmt::format("the GPU kernel of {} takes no --{}", algorithm.name, name)};
+    if (analysis.arguments.list(name).size() > 1)
+      return {.obstacle = fmt::format("the GPU kernel of {} takes one --{}", algorithm.name, name)};
+  }
   if (const std::uint64_t least = least_memory_bytes(graph.shape(), analysis);
       memory_bytes < least) {
     return {.obstacle =
@@ -58,13 +65,14 @@ void add_top_vertices(const Values& values, Range vertices, const VertexIds& ids
   std::vector<std::uint64_t> places;
   Range known;
   for (const std::uint64_t vertex : vertices) {
-    if (top.size() == Ranked::shown && -values[vertex] > top.back().negated_value) continue;
+    const double negated = -static_cast<double>(values[vertex]);
+    if (top.size() == Ranked::shown && negated > top.back().negated_value) continue;
     if (!known.contains(vertex)) {
       known = {vertex, std::min(vertex + 1024, vertices.last)};
       places.resize(known.size());
       ids.places_from(vertex, places);
     }
-    const Ranked entry{-values[vertex], places[vertex - known.first]};
+    const Ranked entry{negated, places[vertex - known.first]};
     if (top.size() == Ranked::shown && !(entry < top.back())) continue;
     top.insert(std::upper_bound(top.begin(), top.end(), entry), entry);
     if (top.size() > Ranked::shown) top.pop_back();
@@ -74,8 +82,10 @@ void add_top_vertices(const Values& values, Range vertices, const VertexIds& ids
 /// Collective, and empty but on rank 0.
 Json::List top_vertices(Engine& engine, const VertexValues& all, const std::string& value_name) {
   std::vector<Ranked> top;
+  bool are_whole = false;
   const auto find = [&]<class Values>(const Values& values) {
-    if constexpr (requires { double{values[0]}; }) {
+    if constexpr (requires { values[0] + 0.0; }) {
+      are_whole = std::is_integral_v<typename Values::value_type>;
       for (const Range run : engine.own().runs) {
         add_top_vertices(values, run, engine.ids(), top);
       }
@@ -86,9 +96,21 @@ Json::List top_vertices(Engine& engine, const VertexValues& all, const std::stri
   std::sort(top.begin(), top.end());
   Json::List list;
   for (const auto [negated, place] : std::span(top).first(std::min(top.size(), Ranked::shown))) {
-    list.emplace_back(Json::Object{{"id", engine.ids().id_of(place)}, {value_name, -negated}});
+    const Json value = are_whole ? Json(static_cast<std::uint64_t>(-negated)) : Json(-negated);
+    list.emplace_back(Json::Object{{"id", engine.ids().id_of(place)}, {value_name, value}});
   }
   return list;
+}
+
+Json json_of(const AlgorithmResult::Figure& figure) {
+  const auto convert = []<class Value>(const Value& value) -> Json {
+    if constexpr (std::is_same_v<Value, std::vector<std::string>>) {
+      return Json::List(value.begin(), value.end());
+    } else {
+      return value;
+    }
+  };
+  return std::visit(convert, figure);
 }
 
 ValueOutput output_of(const Analysis& analysis) {
@@ -105,16 +127,17 @@ Json run_and_report(Engine& engine, const Analysis& analysis) {
   Job& job = engine.job();
   const Algorithm& algorithm = *analysis.algorithm;
   Graph graph(engine);
+  const Arguments arguments = with_files_read(engine, algorithm, analysis.arguments);
   const std::uint64_t sent_before = job.world.bytes_sent();
   const Stopwatch stopwatch;
   const auto compute =
       job.gpu.device ? find_gpu_algorithm(algorithm.name)->compute : algorithm.compute;
-  AlgorithmResult result = compute(graph, analysis.arguments);
+  AlgorithmResult result = compute(graph, arguments);
   const double elapsed = stopwatch.seconds();
   const std::uint64_t sent = job.world.all_reduce(job.world.bytes_sent() - sent_before);
   engine.close_arcs();
   engine.mirrors().shrink_to(0);
-  if (algorithm.summarise != nullptr) algorithm.summarise(graph, analysis.arguments, result);
+  if (algorithm.summarise != nullptr) algorithm.summarise(graph, arguments, result);
 
   const double loading = job.world.all_reduce(job.load_seconds, Reduction::max);
   Json report = Json::Object{{"algorithm", algorithm.name},
@@ -126,7 +149,7 @@ Json run_and_report(Engine& engine, const Analysis& analysis) {
                              {"seconds", std::max(elapsed - loading, 0.0)},
                              {"load_seconds", loading}};
   for (const auto& [key, figure] : result.figures) {
-    report.set(key, std::visit([](const auto& value) { return Json(value); }, figure));
+    report.set(key, json_of(figure));
   }
   const VertexValues values = values_of(result);
   if (algorithm.shows_top) report.set("top", top_vertices(engine, values, algorithm.value_name));
@@ -152,35 +175,6 @@ void check_budget(const GraphShape& graph, const Analysis& analysis, std::uint64
       format_count(divide_up(graph.vertices, ranks.in_all)),
       ranks.in_all > 1 ? fmt::format(" in each of {} ranks", ranks.in_all) : "",
       format_size_flag(least * ranks.on_host));
-}
-
-void check_arguments(const GraphDataset& graph, const Algorithm& algorithm,
-                     const Arguments& arguments) {
-  const GraphInfo& info = graph.info();
-  const Weights weights = algorithm.footprint(arguments, info.weighted).weights;
-  if (weights != Weights::ignored && !info.weighted) {
-    throw InputError(
-        "--weighted needs weights, and the graph has none; see --weight, or count repeated edges "
-        "with --duplicates sum");
-  }
-  graph.check_weights(weights);
-  if (weights != Weights::ignored && !info.negative_weight_at.empty()) {
-    throw_input_error("{}: the weight is negative, and {} needs weights of 0 or more",
-                      info.negative_weight_at, algorithm.name);
-  }
-  for (const auto& [name, text] : arguments) {
-    const auto option = std::ranges::find(algorithm.options, name, &AlgorithmOption::name);
-    if (option == algorithm.options.end())
-      throw_input_error("{} has no option {}", algorithm.name, printable(name));
-    if (option->kind == AlgorithmOption::Kind::flag && !text.empty())
-      throw_input_error("{} is a flag, which takes no value", name);
-    if (option->kind == AlgorithmOption::Kind::count && arguments.number(name) > option->most)
-      throw_input_error("{} must be at most {}", name, option->most);
-    if (option->kind == AlgorithmOption::Kind::vertex && !VertexIds(graph, 0, 1).find(text)) {
-      throw_input_error("the graph has no vertex {}; give --{} an id as the input spells it",
-                        printable(text), name);
-    }
-  }
 }
 
 void check_analysis(const GraphDataset& graph, const Analysis& analysis, std::uint64_t memory_bytes,

@@ -40,11 +40,6 @@ std::uint64_t least_memory_bytes(const GraphShape& graph, const Analysis& analys
 void check_budget(const GraphShape& graph, const Analysis& analysis, std::uint64_t memory_bytes,
                   RankCounts ranks);
 
-/// Throws InputError for an unknown option or vertex, or for weights that do not suit the
-/// algorithm.
-void check_arguments(const GraphDataset& graph, const Algorithm& algorithm,
-                     const Arguments& arguments);
-
 /// Throws the InputError that would stop it: that of check_arguments(), or for a budget of
 /// `memory_bytes` for each of a host's ranks that is too small.
 void check_analysis(const GraphDataset& graph, const Analysis& analysis, std::uint64_t memory_bytes,

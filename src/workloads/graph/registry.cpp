@@ -1,23 +1,32 @@
 // Lists the algorithms. A new one is a file in algorithms/, and an entry here.
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.hpp"
-#include "graph/analysis.hpp"
-#include "graph/engine/engine.hpp"
+#include "graph/arguments.hpp"
 
 namespace oarlock {
 
 namespace graph {
+Algorithm describe_betweenness();
 Algorithm describe_bfs();
 Algorithm describe_cc();
+Algorithm describe_cdlp();
+Algorithm describe_degree();
+Algorithm describe_kcore();
+Algorithm describe_lcc();
+Algorithm describe_leiden();
 Algorithm describe_pagerank();
+Algorithm describe_scc();
 Algorithm describe_sssp();
+Algorithm describe_triangles();
 }  // namespace graph
 
 std::span<const Algorithm> algorithms() {
-  static const std::array all{graph::describe_bfs(), graph::describe_cc(),
-                              graph::describe_pagerank(), graph::describe_sssp()};
+  using namespace graph;
+  static const std::array all{describe_betweenness(), describe_bfs(),    describe_cc(),
+                              describe_cdlp(),        describe_degree(), describe_kcore(),
+                              describe_lcc(),         describe_leiden(), describe_pagerank(),
+                              describe_scc(),         describe_sssp(),   describe_triangles()};
   return all;
 }
 
@@ -27,22 +36,9 @@ const Algorithm& find_algorithm(std::string_view name) {
   return *found;
 }
 
-std::optional<std::uint64_t> Arguments::number(const std::string& name) const {
-  if (!contains(name)) return std::nullopt;
-  const std::string& text = at(name);
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size())
-    throw_input_error("{} must be a whole number, and is {}", name, printable(text));
-  return value;
-}
-
-Vertex Arguments::vertex(const std::string& name, const Graph& graph) const {
-  return contains(name) ? graph.find(at(name)) : graph.first();
-}
-
-AlgorithmResult Algorithm::run(Graph& graph, const Arguments& arguments) const {
-  graph::check_arguments(graph.engine().job().graph, *this, arguments);
+AlgorithmResult Algorithm::run(Graph& graph, const Arguments& given) const {
+  graph::check_arguments(graph.engine().job().graph, *this, given);
+  const Arguments arguments = graph::with_files_read(graph.engine(), *this, given);
   AlgorithmResult result = compute(graph, arguments);
   if (summarise != nullptr) summarise(graph, arguments, result);
   return result;

@@ -31,10 +31,17 @@ unsigned owner_of(graph::Engine& engine, std::uint64_t vertex);
 /// the rank's own vertices and its mirrors may be used.
 std::shared_ptr<graph::VertexMemory> allocate_values(graph::Engine& engine,
                                                      std::size_t value_bytes);
+/// The same for so many bytes.
+std::shared_ptr<void> allocate_bytes(graph::Engine& engine, std::uint64_t bytes);
 void* data_of(const graph::VertexMemory& values);
 
 /// Written as real numbers, with infinity for the largest.
 struct DepthValues {
+  std::span<const std::uint32_t> values;
+};
+
+/// Places in the order of the ids, written as those ids.
+struct PlaceValues {
   std::span<const std::uint32_t> values;
 };
 
@@ -46,7 +53,7 @@ struct SetRoots {
 
 /// Each spans all vertices, and is valid for the rank's own.
 using VertexValues =
-    std::variant<DepthValues, SetRoots<std::uint32_t>, SetRoots<std::uint64_t>,
+    std::variant<DepthValues, PlaceValues, SetRoots<std::uint32_t>, SetRoots<std::uint64_t>,
                  std::span<const Vertex>, std::span<const std::int32_t>,
                  std::span<const std::uint32_t>, std::span<const std::int64_t>,
                  std::span<const std::uint64_t>, std::span<const float>, std::span<const double>>;
@@ -57,7 +64,7 @@ void write_values(graph::Engine& engine, const VertexValues& values, const std::
 
 /// Gets the worker, a vertex, and the degrees of a run of this rank's vertices from that one on.
 using VisitDegrees = std::function<void(unsigned, std::uint64_t, std::span<const double>)>;
-void visit_degrees(graph::Engine& engine, Direction direction, Weights weights,
+void visit_degrees(graph::Engine& engine, Direction direction, Weights weights, Loops loops,
                    const VisitDegrees& visit);
 
 SubsetHandle new_subset(graph::Engine& engine);
@@ -77,6 +84,9 @@ ArcTypes arc_types(graph::Engine& engine, Weights weights);
 /// Collective.
 bool should_pull(const Frontier& frontier, Route route);
 
+/// The same for a step that ends at `receivers`.
+bool should_pull_to(const Frontier& receivers);
+
 /// These are as in graph::Mirrors, and come before a visit.
 HeldVertices hold_mirrors(graph::Engine& engine, graph::VertexMemory& values,
                           std::span<const std::byte> identity, bool keeps_sent);
@@ -91,6 +101,15 @@ void visit_departures(const Frontier& frontier, Route route, const VisitBlock& v
 /// the vertices of a word of a bitmap.
 void visit_arrivals(graph::Engine& engine, Route route, const VertexSet* avoided,
                     const VisitBlock& visit);
+
+/// The same for this rank's `receivers`, of which a worker may have any.
+void visit_arrivals(const Frontier& receivers, Route route, const VisitBlock& visit);
+
+/// Collective: gives every rank what each has written, in pieces of bounded size. `write` gets one
+/// of this rank's members and room for its item, and `read` gets an item.
+void broadcast_members(const Frontier& frontier, std::size_t item_bytes,
+                       const std::function<void(std::uint64_t, std::byte*)>& write,
+                       const std::function<void(const std::byte*)>& read);
 
 /// No run is longer.
 inline constexpr std::size_t most_run_vertices = 4096;
@@ -122,6 +141,10 @@ struct PushTargets {
   BucketWorker* workers = nullptr;
   /// The end of the current bucket, if it is to be fused. Then every block has all the rank's arcs.
   double fused_below = -HUGE_VAL;
+  /// With words, only these vertices take a value.
+  Bits receivers;
+  /// Otherwise every value is combined by its target's owner.
+  bool uses_mirrors = true;
 };
 
 /// Collective: as Buckets::take(), for a bucket that the next push may fuse.

@@ -35,6 +35,39 @@ void pull(graph::Engine& engine, Bits senders, const T* from, T* into, const Com
   });
 }
 
+/// The same to the `receivers` alone, none of which sends.
+template <class T, class Combine, class Cross>
+void pull_to(const Frontier& receivers, Bits senders, T* values, const Combine& combine,
+             const Edges<Cross>& edges) {
+  const auto with_types = [&]<class V, class W>() {
+    const auto visit = [&](unsigned, const ArcBlock& block) {
+      block.for_each_vertex<V, W>([&, block, values, senders](std::uint64_t vertex) {
+        const V* const ends = static_cast<const V*>(block.targets);
+        const T identity = combine.template identity<T>();
+        T total = values[vertex];
+        const std::size_t last = block.end_of(vertex);
+        // Which vertices send cannot be predicted, so the others' arcs are noted and overwritten.
+        std::array<std::size_t, 64> arcs;
+        for (std::size_t arc = block.begin_of(vertex); arc < last;) {
+          std::size_t count = 0;
+          for (const std::size_t end = std::min(last, arc + arcs.size()); arc < end; ++arc) {
+            arcs[count] = arc;
+            count += senders.test(ends[arc]) ? 1 : 0;
+          }
+          T part = identity;
+          for (const std::size_t sent : std::span(arcs).first(count)) {
+            part = combine(part, cross_arc<W>(edges.cross, values[ends[sent]], block, sent));
+          }
+          total = combine(total, part);
+        }
+        values[vertex] = total;
+      });
+    };
+    visit_arrivals(receivers, {edges.direction, edges.weights}, std::cref(visit));
+  };
+  arc_types(receivers.engine(), edges.weights).template dispatch<weighs<Cross>>(with_types);
+}
+
 /// Stores in `totals` what arrives at each vertex of `run` whose arcs end in the block, and returns
 /// how many do. `carry` is the total so far of a vertex whose arcs cross blocks.
 template <class Total, class T, class Term, class Combine>

@@ -33,6 +33,15 @@ std::uint64_t bits_of(const T& value) {
   return bits;
 }
 
+/// For a push without mirrors, which has no use for the identity.
+template <class Update>
+struct AsCombiner : Update {
+  template <class T>
+  static T identity() {
+    return T{};
+  }
+};
+
 /// Whether combining `value` would change `held`.
 template <class T, class Combine>
 bool changes(const Combine& combine, const T& held, const T& value) {
@@ -96,12 +105,15 @@ std::uint64_t push(const Frontier& frontier, const T* from, VertexArray<T>& arra
   T* const into = array.data();
   const T identity = combine.template identity<T>();
   const bool keeps_sent = targets.workers != nullptr && edges.avoided == nullptr;
-  const HeldVertices held = hold_mirrors(array, identity, keeps_sent);
+  const HeldVertices held = targets.uses_mirrors || world_of(engine).size() == 1
+                                ? hold_mirrors(array, identity, keeps_sent)
+                                : HeldVertices{0, &own_of(engine)};
   const bool holds_all = held.mirrored == array.values().size();
   const Bits avoided = edges.avoided != nullptr ? edges.avoided->bits() : Bits();
 
   const auto deliver = [&](unsigned worker, std::uint64_t vertex, T value, bool may_fuse = false) {
     if (avoided.words != nullptr && avoided.test(vertex)) return;
+    if (targets.receivers.words != nullptr && !targets.receivers.test(vertex)) return;
     if (const std::optional<T> old = combine_into(into[vertex], value, combine))
       list_target(targets, worker, vertex, bits_of(*old) == bits_of(identity), may_fuse);
   };

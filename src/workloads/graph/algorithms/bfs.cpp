@@ -1,29 +1,58 @@
 // Breadth-first search. The frontier of step d is the vertices at depth d.
+//
+// The step that would reach a target is the largest so far, so it is never taken: the search ends
+// when its frontier has a vertex with an edge to the target.
 #include <oarlock/graph.hpp>
+#include <oarlock/graph/paths.hpp>
 
 namespace oarlock::graph {
 namespace {
 
 AlgorithmResult find_depths(Graph& graph, const Arguments& arguments) {
   VertexArray<std::uint32_t> depths(graph, Depths::unreached);
-  Frontier frontier(graph, arguments.vertex("source", graph));
+  Frontier frontier(graph, arguments.sources(graph));
   VertexSet visited(graph);
   visited.insert(frontier);
+  std::optional<Vertex> target;
+  std::optional<VertexSet> before_target;
+  if (arguments.contains("target")) {
+    target = graph.find(arguments.at("target"));
+    static_cast<void>(
+        edge_map(Frontier(graph, *target), before_target.emplace(graph), Direction::in));
+  }
+  const std::uint64_t most_depth = arguments.number("depth").value_or(Depths::unreached);
   graph.start_progress("bfs, depth");
   for (std::uint32_t depth = 0; !frontier.empty(); ++depth) {
     if (depth == Depths::unreached)
       throw InputError("a depth is beyond 2^32 - 2, which is the limit");
     vertex_map(frontier, [&depths, depth](Vertex vertex) { depths[vertex] = depth; });
-    frontier = edge_map(frontier, visited);
+    if (depth == most_depth || (target && depths.fetch(*target) == depth)) break;
+    const auto leads_to_target = [&](Vertex vertex) { return before_target->contains(vertex); };
+    const bool is_last = target && vertex_reduce(frontier, leads_to_target) > 0;
+    frontier = is_last ? Frontier(graph, *target) : edge_map(frontier, visited);
   }
-  return {Depths{std::move(depths)}};
+  if (!target) return {Depths{std::move(depths)}};
+
+  const auto any_edge = [](Vertex) { return [](Vertex, double) { return true; }; };
+  std::vector<std::string> path = trace_path(graph, depths, *target, Weights::ignored, any_edge);
+  AlgorithmResult result{Depths{std::move(depths)}};
+  if (path.empty()) {
+    result.figures.emplace_back("distance", HUGE_VAL);
+  } else {
+    result.figures.emplace_back("distance", path.size() - 1);
+  }
+  result.figures.emplace_back("path", std::move(path));
+  return result;
 }
 
 void count_reached(Graph& graph, const Arguments& arguments, AlgorithmResult& result) {
   const auto& depths = std::get<Depths>(result.values).values;
   const auto is_reached = [&](Vertex vertex) { return depths[vertex] != Depths::unreached; };
-  result.figures = {{"source", graph.id_of(arguments.vertex("source", graph))},
-                    {"reached", vertex_reduce(graph.all(), is_reached)}};
+  describe_search(graph, arguments, vertex_reduce(graph.all(), is_reached), result);
+}
+
+Footprint bfs_footprint(const Arguments& arguments, bool) {
+  return {.value_bytes = 4, .frontiers = 3, .vertex_sets = arguments.contains("target") ? 2U : 1U};
 }
 
 }  // namespace
@@ -32,13 +61,10 @@ Algorithm describe_bfs() {
   return {.name = "bfs",
           .summary = "Count the edges from a source to every vertex",
           .example = "links.tsv --source 42 --output depths.tsv",
-          .options = {{"source", AlgorithmOption::Kind::vertex,
-                       "The vertex to start from (default: the lowest id)"}},
+          .options =
+              search_options({"depth", AlgorithmOption::Kind::count, "Go no farther than N edges"}),
           .value_name = "depth",
-          .footprint =
-              [](const Arguments&, bool) {
-                return Footprint{.value_bytes = 4, .frontiers = 3, .vertex_sets = 1};
-              },
+          .footprint = bfs_footprint,
           .compute = find_depths,
           .summarise = count_reached};
 }

@@ -7,7 +7,7 @@
 
 namespace oarlock {
 
-void detail::visit_degrees(graph::Engine& engine, Direction direction, Weights weights,
+void detail::visit_degrees(graph::Engine& engine, Direction direction, Weights weights, Loops loops,
                            const VisitDegrees& visit) {
   graph::Job& job = engine.job();
   graph::Adjacency& side = engine.arcs({direction, weights}, graph::Pattern::every_arc);
@@ -20,7 +20,8 @@ void detail::visit_degrees(graph::Engine& engine, Direction direction, Weights w
   // loads the degrees.
   const bool once = job.graph.info().directed && !side.is_loaded();
   const Stopwatch stopwatch;
-  engine.arc_types(weights).dispatch<true>([&]<class, class W>() {
+  const double loop_factor = job.graph.info().self_loops == 0 ? 1 : static_cast<int>(loops);
+  engine.arc_types(weights).dispatch<true>([&]<class V, class W>() {
     const auto weigh = [&](unsigned number, const ArcBlock& block, Range run) {
       Worker& worker = workers[number];
       std::size_t ended = run.size();
@@ -35,11 +36,47 @@ void detail::visit_degrees(graph::Engine& engine, Direction direction, Weights w
         const auto weight = [&](std::size_t arc) { return block.weight<W>(arc); };
         ended = combine_run(block, run, weight, Sum(), worker.carry, worker.degrees.data());
       }
+      for (std::size_t at = 0; loop_factor != 1 && at < run.size(); ++at) {
+        const std::span<const V> targets = block.targets_of<V>(run.first + at);
+        const auto loop = std::ranges::lower_bound(targets, run.first + at);
+        if (loop == targets.end() || *loop != run.first + at) continue;
+        (at < ended ? worker.degrees[at] : worker.carry) +=
+            (loop_factor - 1) * block.weight<W>(&*loop - static_cast<const V*>(block.targets));
+      }
       visit(number, run.first, std::span(worker.degrees).first(ended));
     };
     side.visit_runs(weigh, once);
   });
   if (once) job.load_seconds += stopwatch.seconds();
+}
+
+void degree_map(const Frontier& vertices, Direction direction, Weights weights,
+                const std::function<void(Vertex, double)>& body) {
+  struct alignas(64) Worker {
+    double total = 0;
+  };
+  std::vector<Worker> workers(vertices.engine().job().team.size());
+  vertices.engine().arc_types(weights).dispatch<true>([&]<class, class W>() {
+    const auto weigh = [&](unsigned worker, const detail::ArcBlock& block) {
+      for (const std::uint64_t vertex : block.vertices) {
+        const Range arcs(block.begin_of(vertex), block.end_of(vertex));
+        double total = std::exchange(workers[worker].total, 0);
+        if constexpr (std::is_void_v<W>) {
+          total += static_cast<double>(arcs.size());
+        } else {
+          for (const std::size_t arc : arcs) {
+            total += block.weight<W>(arc);
+          }
+        }
+        if (block.goes_on(vertex)) {
+          workers[worker].total = total;
+        } else {
+          body(Vertex(vertex), total);
+        }
+      }
+    };
+    detail::visit_departures(vertices, {direction, weights}, std::cref(weigh));
+  });
 }
 
 std::uint64_t Degrees::bytes_for(std::uint64_t vertices, std::uint64_t hubs) {
@@ -94,7 +131,7 @@ Degrees::Degrees(Graph& graph, Direction direction) {
       own.degrees[own.count++] = static_cast<std::uint64_t>(degree);
     }
   };
-  detail::visit_degrees(engine, direction, Weights::ignored, encode);
+  detail::visit_degrees(engine, direction, Weights::ignored, Loops::once, encode);
   std::ranges::for_each(open, close);
 }
 

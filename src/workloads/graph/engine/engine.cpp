@@ -4,8 +4,11 @@
 #include <exception>
 
 #include "graph/engine/bucket_queue.hpp"
+#include "graph/engine/derived/spilled_adjacency.hpp"
 #include "graph/engine/visited_set.hpp"
+#include "graph/import/disk_space.hpp"
 #include "graph/import/ranks/host_copy.hpp"
+#include "graph/storage/list_merge.hpp"
 #include "graph/storage/stored_weights.hpp"
 #include "machine/numa.hpp"
 #include "oarlock/graph/degrees.hpp"
@@ -27,7 +30,13 @@ std::uint64_t state_bytes(const GraphShape& graph, const Footprint& footprint, s
                           unsigned ranks) {
   // Among ranks, a gather() may have to add up totals, and a pull needs a copy of its frontier.
   const bool keeps_totals = ranks > 1 && footprint.reads == Footprint::Reads::in_edges;
-  return own * (footprint.value_bytes + footprint.disjoint_sets * 2 * graph.vertex_bytes +
+  const bool has_view = footprint.is_undirected && graph.directed;
+  const std::uint64_t longest_list =
+      std::min(graph.largest_degree * (has_view ? 2 : 1), graph.vertices);
+  return footprint.fixed_bytes + graph.vertices * footprint.replicated_bytes +
+         longest_list * footprint.longest_list_bytes +
+         (has_view ? SpilledAdjacency::least_bytes(own) + MergePlan::least_bytes : 0) +
+         own * (footprint.value_bytes + footprint.disjoint_sets * 2 * graph.vertex_bytes +
                 (keeps_totals ? sizeof(double) : 0)) +
          (ranks > 1 ? Bits::words_for(own) * sizeof(std::uint64_t) : 0) +
          footprint.degrees * Degrees::bytes_for(own, std::min(graph.hubs, own)) +
@@ -47,6 +56,16 @@ std::uint64_t most_own_vertices(Job& job, const Footprint& footprint) {
   const double more = std::min(spare / 2 / static_cast<double>(least), 1.0);
   return job.world.all_reduce(share + static_cast<std::uint64_t>(more * static_cast<double>(share)),
                               Reduction::min);
+}
+
+Job job_on(const GraphDataset& graph, const Job& job) {
+  return {graph,   job.world,           job.team, job.console, job.edge_memory_bytes, job.storage,
+          job.gpu, job.is_whole_program};
+}
+
+std::array<std::size_t, 3> stored_weight_bytes(const GraphDataset& graph) {
+  return {0, widened_weight_bytes(graph.weight_bytes(Weights::lengths)),
+          widened_weight_bytes(graph.weight_bytes(Weights::strengths))};
 }
 
 }  // namespace
@@ -87,12 +106,12 @@ void check_same_graph(const GraphDataset& graph, bool hosts_have_copies, World& 
               graph.dataset().folder().string());
 }
 
-Engine::Engine(Job job, const Footprint& footprint)
-    : job_(std::move(job)),
+Engine::Engine(const Job& job, const Footprint& footprint)
+    : graph_(job.graph),
+      job_(job_on(graph_, job)),
       partition_(job_, direction_to_balance(footprint), most_own_vertices(job_, footprint)),
       vertex_bytes_(job_.graph.vertex_bytes()),
-      weight_bytes_{0, widened_weight_bytes(job_.graph.weight_bytes(Weights::lengths)),
-                    widened_weight_bytes(job_.graph.weight_bytes(Weights::strengths))},
+      weight_bytes_(stored_weight_bytes(graph_)),
       budget_bytes_(job_.edge_memory_bytes),
       // A GPU's results pass through arrays of all vertices.
       footprint_bytes_(job_.gpu.device ? state_bytes(job_.graph.shape(), footprint, vertices(), 1)
@@ -115,6 +134,16 @@ Engine::Engine(Job job, const Footprint& footprint)
   if (job_.world.size() > 1) postbox_.emplace(job_, partition_);
   set_aside(std::min(budget_bytes_, footprint_bytes_));
   start_progress("step", 0);
+}
+
+Engine::Engine(Engine& parent, std::uint64_t vertices)
+    : root_(parent.root_),
+      graph_(parent.graph_.described_as({.vertices = vertices, .directed = false})),
+      job_(job_on(graph_, parent.job_)),
+      partition_(job_),
+      vertex_bytes_(graph_.vertex_bytes()) {
+  job_.is_whole_program = false;
+  if (job_.world.size() > 1) postbox_.emplace(job_, partition_);
 }
 
 Engine::~Engine() = default;
@@ -160,7 +189,28 @@ std::uint64_t Engine::room_beside(std::uint64_t state_bytes) const {
   return (std::max(budget_bytes_, least) - least) / 2;
 }
 
+std::uint64_t Engine::spare_bytes() const {
+  if (root_ != this) return root_->spare_bytes();
+  const std::uint64_t state = *charged_bytes_ - mirrors_.bytes() - *borrowed_bytes_;
+  const std::uint64_t kept =
+      std::max(state, footprint_bytes_) + *borrowed_bytes_ + 2 * index_bytes_ + least_cache_bytes;
+  return std::max(budget_bytes_, kept) - kept;
+}
+
+std::shared_ptr<void> Engine::borrow(std::uint64_t bytes) {
+  std::shared_ptr<void> charged = charge(bytes);
+  *root_->borrowed_bytes_ += bytes;
+  return {nullptr, [bytes, charged = std::move(charged), borrowed = root_->borrowed_bytes_](void*) {
+            *borrowed -= bytes;
+          }};
+}
+
+std::optional<std::filesystem::path> Engine::scratch() const {
+  return scratch_folder(job_.storage.scratch, graph_.dataset().folder());
+}
+
 std::shared_ptr<void> Engine::charge(std::uint64_t bytes) {
+  if (root_ != this) return root_->charge(bytes);
   // The margin lets mirrors that have just filled their room outlast a few frontiers.
   const std::uint64_t room = room_beside(*charged_bytes_ - mirrors_.bytes() + bytes);
   mirrors_.shrink_to(room + room / 2);
@@ -168,6 +218,7 @@ std::shared_ptr<void> Engine::charge(std::uint64_t bytes) {
 }
 
 std::shared_ptr<void> Engine::charge_mirrors(std::uint64_t bytes) {
+  if (root_ != this) return root_->charge(bytes);
   const std::uint64_t total = *charged_bytes_ + bytes;
   if (total + least_cache_bytes > budget_bytes_)
     refuse_budget(total + index_bytes_ + least_cache_bytes);
@@ -222,6 +273,7 @@ std::uint64_t Engine::bytes_to_load(Route route) const {
 }
 
 Adjacency& Engine::arcs(Route route, Pattern pattern, bool both) {
+  if (derived_) return *derived_;
   take_back_freed();
   const Route first = as_stored(route);
   const Route second = both ? as_stored({opposite(route.direction), route.weights}) : first;
@@ -241,7 +293,10 @@ Adjacency& Engine::arcs(Route route, Pattern pattern, bool both) {
   if (!edge_memory_) {
     const std::uint64_t least = wanted.size() * index_bytes_ + least_cache_bytes;
     if (*charged_bytes_ + least > budget_bytes_) refuse_budget(*charged_bytes_ + least);
-    job_.edge_memory_bytes = std::max(job_.edge_memory_bytes, least);
+    const std::uint64_t kept = std::min(budget_bytes_, footprint_bytes_ + *borrowed_bytes_);
+    job_.edge_memory_bytes =
+        std::max({job_.edge_memory_bytes, least,
+                  budget_bytes_ - std::max(kept, with_slack(*charged_bytes_))});
     edge_memory_.emplace(job_, pattern);
   }
   for (const Route way : wanted) {
@@ -255,8 +310,19 @@ void Engine::close_arcs() {
   edge_memory_.reset();
 }
 
-void Engine::start_progress(const std::string& label, std::uint64_t steps) {
-  progress_.emplace(job_.console, label, steps);
+void Engine::replace_arcs(DerivedArcs derived) {
+  close_arcs();
+  mirrors_.forget_plans();
+  graph_ = graph_.described_as(std::move(derived.info));
+  derived_ = std::move(derived.arcs);
+  weight_bytes_ = derived_
+                      ? std::array<std::size_t, 3>{0, derived.weight_bytes, derived.weight_bytes}
+                      : stored_weight_bytes(graph_);
+}
+
+void Engine::start_progress(const std::string& label, std::uint64_t steps, bool counts_steps) {
+  root_->progress_.emplace(job_.console, label, steps);
+  root_->counts_steps_ = counts_steps;
 }
 
 }  // namespace oarlock::graph

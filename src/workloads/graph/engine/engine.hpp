@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "graph/engine/arcs/adjacency.hpp"
+#include "graph/engine/arcs/stored_adjacency.hpp"
 #include "graph/engine/ranks/mirrors.hpp"
 #include "graph/engine/ranks/postbox.hpp"
 #include "graph/storage/vertex_ids.hpp"
@@ -23,6 +23,14 @@ using detail::VertexSubset;
 inline Direction opposite(Direction direction) {
   return direction == Direction::out ? Direction::in : Direction::out;
 }
+
+/// Arcs of an undirected graph that the engine has made, and that stand in for the dataset's.
+struct DerivedArcs {
+  std::shared_ptr<Adjacency> arcs;
+  /// 0 without weights.
+  std::size_t weight_bytes = 0;
+  GraphInfo info;
+};
 
 /// The budget with which each of `ranks` can run it: its state, the index of its pages and the
 /// smallest cache.
@@ -42,7 +50,10 @@ void check_same_graph(const GraphDataset& graph, bool hosts_have_copies, World& 
 class Engine {
  public:
   /// Collective. The job's memory for edges is the whole budget, of which `footprint` is set aside.
-  Engine(Job job, const Footprint& footprint);
+  Engine(const Job& job, const Footprint& footprint);
+  /// Of another graph, which has no arcs until it is given some. Its ids are its vertices' numbers.
+  /// It draws on the budget of the first graph among `parent`'s ancestors.
+  Engine(Engine& parent, std::uint64_t vertices);
   ~Engine();
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -60,6 +71,12 @@ class Engine {
   std::shared_ptr<void> allocate(std::uint64_t bytes);
   /// The same for memory that the caller takes itself.
   std::shared_ptr<void> charge(std::uint64_t bytes);
+  /// What the footprint, the state and the least cache leave of the budget.
+  std::uint64_t spare_bytes() const;
+  /// As charge(), for some of the spare bytes.
+  std::shared_ptr<void> borrow(std::uint64_t bytes);
+  /// Where to spill, if anywhere.
+  std::optional<std::filesystem::path> scratch() const;
 
   Mirrors& mirrors() { return mirrors_; }
   /// What all mirrors may take together.
@@ -79,16 +96,22 @@ class Engine {
   /// opening. With `both`, the opposite ones are opened too, and stay valid together.
   Adjacency& arcs(Route route, Pattern pattern, bool both = false);
   /// Null unless they are open.
-  const Adjacency* open_arcs(Route route) { return find_open(as_stored(route)); }
+  const Adjacency* open_arcs(Route route) {
+    return derived_ ? derived_.get() : find_open(as_stored(route));
+  }
   /// Of the open edges.
   const EdgeMemory& edge_memory() const { return *edge_memory_; }
   void close_arcs();
+  /// Without arcs, it returns to the dataset's, and `derived.info` describes those.
+  void replace_arcs(DerivedArcs derived);
+  bool has_derived_arcs() const { return derived_ != nullptr; }
 
   /// For a few look-ups.
   const VertexIds& ids() const { return ids_; }
 
-  void start_progress(const std::string& label, std::uint64_t steps);
-  void count_step() { progress_->advance(); }
+  void start_progress(const std::string& label, std::uint64_t steps, bool counts_steps = true);
+  void advance_progress(std::uint64_t steps) { root_->progress_->advance(steps); }
+  void count_step() { advance_progress(root_->counts_steps_ ? 1 : 0); }
 
  private:
   struct Side {
@@ -96,7 +119,7 @@ class Engine {
         : route(way), arcs(memory, way.direction, way.weights, own) {}
 
     Route route;
-    Adjacency arcs;
+    StoredAdjacency arcs;
   };
 
   std::uint64_t with_slack(std::uint64_t state_bytes) const;
@@ -107,27 +130,34 @@ class Engine {
   std::uint64_t room_beside(std::uint64_t state_bytes) const;
   std::uint64_t bytes_to_load(Route route) const;
 
+  /// The engine whose budget this one draws on, which may be itself.
+  Engine* root_ = this;
+  GraphDataset graph_;
   Job job_;
   VertexPartition partition_;
   std::size_t vertex_bytes_;
   /// For each kind of Weights.
-  std::array<std::size_t, 3> weight_bytes_;
-  std::uint64_t budget_bytes_;
-  std::uint64_t footprint_bytes_;
+  std::array<std::size_t, 3> weight_bytes_{};
+  std::uint64_t budget_bytes_ = 0;
+  std::uint64_t footprint_bytes_ = 0;
   /// In the pages of this rank's vertices, by direction.
   std::array<std::uint64_t, 2> own_arcs_{};
   /// In the direction that has more.
   std::uint64_t index_bytes_ = 0;
   /// Shared with the memory, so that releasing it late does no harm.
   std::shared_ptr<std::uint64_t> charged_bytes_ = std::make_shared<std::uint64_t>(0);
+  /// A part of those.
+  std::shared_ptr<std::uint64_t> borrowed_bytes_ = std::make_shared<std::uint64_t>(0);
   std::vector<std::unique_ptr<VertexSubset>> spare_subsets_;
   std::size_t made_subsets_ = 0;
   Mirrors mirrors_{*this};
   std::optional<Postbox> postbox_;
   std::optional<EdgeMemory> edge_memory_;
   std::list<Side> sides_;
+  std::shared_ptr<Adjacency> derived_;
   VertexIds ids_{job_.graph, 0, 1};
   std::optional<Progress> progress_;
+  bool counts_steps_ = true;
 };
 
 }  // namespace oarlock::graph

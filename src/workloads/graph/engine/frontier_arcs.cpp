@@ -1,6 +1,10 @@
 // Chooses between push and pull, and hands the primitives the arcs that they go through.
 #include "graph/engine/frontier_arcs.hpp"
 
+#include <mutex>
+
+#include "oarlock/graph/csr.hpp"
+#include "oarlock/graph/edge_map.hpp"
 #include "oarlock/graph/vertex_map.hpp"
 
 namespace oarlock::graph {
@@ -67,6 +71,18 @@ bool should_pull(const Frontier& frontier, Route route) {
   return engine.job().world.all_reduce(arcs) > enough;
 }
 
+bool should_pull_to(const Frontier& receivers) {
+  // Ranks that pull exchange all the values that any edge needs.
+  graph::Engine& engine = receivers.engine();
+  return engine.job().world.size() == 1 || receivers.size() > engine.vertices() / 16;
+}
+
+void visit_arrivals(const Frontier& receivers, Route route, const VisitBlock& visit) {
+  const Route back{graph::opposite(route.direction), route.weights};
+  graph::visit_frontier(receivers, receivers.engine().arcs(back, Pattern::chosen_vertices), visit);
+  receivers.engine().count_step();
+}
+
 void visit_departures(const Frontier& frontier, Route route, const VisitBlock& visit) {
   graph::visit_frontier(frontier, frontier.engine().arcs(route, Pattern::chosen_vertices), visit);
   frontier.engine().count_step();
@@ -88,13 +104,67 @@ void visit_arrivals(graph::Engine& engine, Route route, const VertexSet* avoided
 
 void visit_runs(graph::Engine& engine, Route route, const VisitRun& visit) {
   engine.arcs({graph::opposite(route.direction), route.weights}, Pattern::every_arc)
-      .visit_runs(visit);
+      .visit_runs(visit, false);
   engine.count_step();
 }
 
 }  // namespace oarlock::detail
 
 namespace oarlock {
+
+std::optional<Vertex> find_neighbour(Graph& graph, Vertex vertex, Direction direction,
+                                     Weights weights,
+                                     const std::function<bool(Vertex, double)>& holds) {
+  graph::Engine& engine = graph.engine();
+  const Frontier alone(graph, vertex);
+  std::uint64_t lowest = graph.vertices();
+  std::mutex mutex;
+  const auto offer = [&](unsigned, std::uint64_t neighbour, double weight) {
+    if (!holds(Vertex(neighbour), weight)) return;
+    const std::scoped_lock lock(mutex);
+    lowest = std::min(lowest, engine.ids().place_of(neighbour));
+  };
+  detail::Messages<double> messages(engine, offer);
+  engine.arc_types(weights).dispatch<true>([&]<class V, class W>() {
+    const auto visit = [&](unsigned worker, const detail::ArcBlock& block) {
+      for (const std::size_t arc :
+           Range(block.begin_of(block.vertices[0]), block.end_of(block.vertices[0]))) {
+        const V neighbour = static_cast<const V*>(block.targets)[arc];
+        if (engine.own().contains(neighbour)) {
+          offer(worker, neighbour, block.weight<W>(arc));
+        } else {
+          messages.post(worker, neighbour, block.weight<W>(arc));
+        }
+      }
+    };
+    detail::visit_departures(alone, {direction, weights}, std::cref(visit));
+  });
+  messages.finish();
+  lowest = engine.job().world.all_reduce(lowest, Reduction::min);
+  return lowest < graph.vertices() ? std::optional(graph.at(lowest)) : std::nullopt;
+}
+
+std::optional<Csr> csr_in_memory(Graph& graph, Direction direction, std::uint64_t work_bytes) {
+  graph::Engine& engine = graph.engine();
+  const std::uint64_t plain_bytes = (graph.vertices() + 1) * sizeof(std::uint64_t) +
+                                    engine.job().graph.arcs() * sizeof(std::uint32_t);
+  if (engine.job().world.size() > 1 || engine.vertex_bytes() != sizeof(std::uint32_t) ||
+      graph.vertices() == 0 || engine.spare_bytes() < plain_bytes + work_bytes) {
+    return std::nullopt;
+  }
+  const auto memory = std::make_shared<std::pair<std::shared_ptr<void>, Pages>>(
+      engine.borrow(work_bytes), Pages(work_bytes));
+  graph::Adjacency& side = engine.arcs({direction, Weights::ignored}, graph::Pattern::every_arc);
+  side.prepare(engine.job().graph.arcs() + 1);
+  if (!side.is_one_block()) return std::nullopt;
+  Csr csr{.work_memory = {memory, memory->second.data()}};
+  std::uint64_t first = 0;
+  side.visit_listed({&first, 1}, [&](unsigned, const detail::ArcBlock& block) {
+    csr.offsets = &block.offsets[0];
+    csr.targets = static_cast<const std::uint32_t*>(block.targets);
+  });
+  return csr;
+}
 
 void neighbour_map(const Frontier& vertices, Direction direction,
                    const std::function<void(Vertex, std::span<const Vertex>)>& body) {

@@ -34,13 +34,30 @@ Vertex Graph::find(std::string_view id) const {
 
 Vertex Graph::first() const {
   if (vertices() == 0) throw InputError("the graph has no vertex to start from");
-  return Vertex(engine().ids().number_at(0));
+  return at(0);
+}
+
+Vertex Graph::at(std::uint64_t place) const {
+  if (place >= vertices()) throw InputError("that is no place in this graph");
+  return Vertex(engine().ids().number_at(place));
+}
+
+std::uint64_t Graph::place_of(Vertex vertex) const {
+  const auto number = static_cast<std::uint64_t>(vertex);
+  if (number >= vertices()) throw InputError("that is no vertex of this graph");
+  return engine().ids().place_of(number);
 }
 
 std::string Graph::id_of(Vertex vertex) const {
-  const auto number = static_cast<std::uint64_t>(vertex);
-  if (number >= vertices()) throw InputError("that is no vertex of this graph");
-  return engine().ids().id_of(engine().ids().place_of(number));
+  return engine().ids().id_of(place_of(vertex));
+}
+
+void Graph::start_own_progress(const std::string& label, std::uint64_t steps) {
+  engine().start_progress(label, steps, false);
+}
+
+void Graph::advance_progress() {
+  engine().advance_progress(1);
 }
 
 void Graph::start_progress(const std::string& label, std::uint64_t steps) {
@@ -53,14 +70,6 @@ VertexArray<std::uint64_t> id_order(Graph& graph) {
     graph.engine().ids().places_from(run.first, {places.data() + run.first, run.size()});
   }
   return places;
-}
-
-Frontier::Frontier(Graph& graph, Vertex vertex)
-    : engine_(&graph.engine()), subset_(engine_->new_subset()), size_(1) {
-  const auto number = static_cast<std::uint64_t>(vertex);
-  if (number >= graph.vertices()) throw InputError("that is no vertex of this graph");
-  if (engine_->own().contains(number)) subset_->append(0, number);
-  subset_->seal();
 }
 
 VertexSet::VertexSet(Graph& graph)
@@ -113,6 +122,10 @@ unsigned owner_of(graph::Engine& engine, std::uint64_t vertex) {
 std::shared_ptr<graph::VertexMemory> allocate_values(graph::Engine& engine,
                                                      std::size_t value_bytes) {
   return std::make_shared<graph::VertexMemory>(engine, 8 * value_bytes);
+}
+
+std::shared_ptr<void> allocate_bytes(graph::Engine& engine, std::uint64_t bytes) {
+  return engine.allocate(bytes);
 }
 
 void* data_of(const graph::VertexMemory& values) {

@@ -24,6 +24,8 @@ struct Storage {
   std::uint64_t vertex_window = most_listed_vertices;
   /// Set if the dataset is one.
   const HostCopy* host_copy = nullptr;
+  /// For what outgrows the budget. By default, a folder that is not in memory.
+  std::optional<std::filesystem::path> scratch;
 };
 
 struct Job {

@@ -7,10 +7,11 @@
 #include <bit>
 
 #include "formats/write/writer.hpp"
-#include "graph/export/list_reader.hpp"
+#include "graph/export/subgraph.hpp"
 #include "graph/import/disk_space.hpp"
 #include "graph/import/key_sorter.hpp"
 #include "graph/storage/id_field.hpp"
+#include "graph/storage/list_reader.hpp"
 
 namespace oarlock::graph {
 namespace {
@@ -94,8 +95,9 @@ class EdgeExport {
  public:
   /// `memory_bytes` is the part of the plan's `work_bytes` that the ids leave.
   EdgeExport(const GraphDataset& graph, Weights use, const VertexIds& ids, const Workspace& space,
-             std::uint64_t memory_bytes, formats::Writer& writer)
+             std::uint64_t memory_bytes, formats::Writer& writer, const Subgraph* subgraph)
       : graph_(graph),
+        subgraph_(subgraph),
         weights_(graph.weights(Direction::out, use)),
         ids_(ids),
         space_(space),
@@ -103,10 +105,16 @@ class EdgeExport {
         most_text_bytes_(std::min(memory_bytes / 16 / space.plan.lanes, 8 * mebibyte)),
         sort_bytes_(memory_bytes - space.plan.lanes * (export_lane_bytes + 2 * most_text_bytes_)) {}
 
-  void write() {
-    if (graph_.info().order == VertexOrder::ids) return write_as_stored();
-    if (weights_) return write_sorted<2>();
-    write_sorted<1>();
+  /// Returns the number of edges.
+  std::uint64_t write() {
+    if (graph_.info().order == VertexOrder::ids) {
+      write_as_stored();
+    } else if (weights_) {
+      write_sorted<2>();
+    } else {
+      write_sorted<1>();
+    }
+    return edges_;
   }
 
  private:
@@ -119,6 +127,7 @@ class EdgeExport {
                      {first, std::min(first + export_task_pages, graph_.pages(Direction::out))});
     std::optional<ArrayReader> weights;
     EdgeRows rows;
+    std::uint64_t edges = 0;
     while (lists.advance()) {
       if (weights_ && !weights) {
         weights.emplace(weights_, lists.arcs().first * weights_->header().element_bytes);
@@ -127,13 +136,16 @@ class EdgeExport {
         const double weight = weights ? weights->next_weight() : 0;
         const std::uint64_t target = lists.target(arc);
         if (!graph_.info().directed && target < lists.vertex()) continue;
+        if (subgraph_ != nullptr && !subgraph_->take_edge(lists.vertex(), target)) continue;
         rows.add(lists.vertex(), target, weight);
+        ++edges;
         if (rows.size() < export_batch_edges) continue;
         visit(rows);
         rows.clear();
       }
     }
     visit(rows);
+    edges_ += edges;
   }
 
   void write_as_stored() {
@@ -207,6 +219,9 @@ class EdgeExport {
   }
 
   const GraphDataset& graph_;
+  /// Null for all edges.
+  const Subgraph* subgraph_;
+  mutable std::atomic<std::uint64_t> edges_ = 0;
   std::shared_ptr<const store::ArrayFile> weights_;
   const VertexIds& ids_;
   const Workspace& space_;
@@ -216,7 +231,9 @@ class EdgeExport {
 };
 
 /// Visits the runs of vertices that have no arc in either direction.
-void find_isolated(const GraphDataset& graph, FunctionRef<void(Range)> visit) {
+void find_isolated(const GraphDataset& graph, const Subgraph* subgraph,
+                   FunctionRef<void(Range)> visit) {
+  if (subgraph != nullptr) return subgraph->visit_isolated(visit);
   const std::uint64_t vertices = graph.info().vertices;
   ListReader out(graph, Direction::out, {0, graph.pages(Direction::out)});
   ListReader in(graph, Direction::in, {0, graph.info().directed ? graph.pages(Direction::in) : 0});
@@ -235,8 +252,9 @@ void find_isolated(const GraphDataset& graph, FunctionRef<void(Range)> visit) {
 }
 
 /// Returns their number.
-std::uint64_t write_isolated(const GraphDataset& graph, const VertexIds& ids,
-                             const OutputFile& file, const std::string& name, Console& console) {
+std::uint64_t write_isolated(const GraphDataset& graph, const Subgraph* subgraph,
+                             const VertexIds& ids, const OutputFile& file, const std::string& name,
+                             Console& console) {
   formats::Writer writer(file, name, {id_field(ids, graph.info().vertices, name, "id")},
                          export_style);
   formats::OutputBatch batch = writer.new_batch();
@@ -251,7 +269,7 @@ std::uint64_t write_isolated(const GraphDataset& graph, const VertexIds& ids,
     held.clear();
   };
   std::uint64_t count = 0;
-  find_isolated(graph, [&](Range run) {
+  find_isolated(graph, subgraph, [&](Range run) {
     count += run.size();
     for (const std::uint64_t vertex : run) {
       held.push_back(vertex);
@@ -298,12 +316,15 @@ Exported export_graph(const GraphDataset& graph, const ExportOptions& options,
                       const BuildOptions& build, Team& team, Console& console) {
   const GraphInfo& info = graph.info();
   if (options.sums) check_has_sums(info);
-  if (build.memory_bytes < least_build_bytes) {
+  const std::uint64_t subgraph_bytes = options.vertices ? Subgraph::bytes_for(info.vertices) : 0;
+  if (build.memory_bytes < least_build_bytes + subgraph_bytes) {
     throw_input_error("a budget of {} is too small to export a graph; pass --memory {} or more",
-                      format_size(build.memory_bytes), format_size_flag(least_build_bytes));
+                      format_size(build.memory_bytes),
+                      format_size_flag(least_build_bytes + subgraph_bytes));
   }
-  const auto lanes = std::min<std::uint64_t>(team.size(), build.memory_bytes / least_build_bytes);
-  const MemoryPlan plan = MemoryPlan::within(build.memory_bytes, static_cast<unsigned>(lanes));
+  const std::uint64_t budget = build.memory_bytes - subgraph_bytes;
+  const auto lanes = std::min<std::uint64_t>(team.size(), budget / least_build_bytes);
+  const MemoryPlan plan = MemoryPlan::within(budget, static_cast<unsigned>(lanes));
   const std::uint64_t id_bytes = plan.work_bytes / 3;
   // With nothing to sort, the ids also get the memory of the sorted runs.
   const VertexIds ids(graph, id_bytes + (info.order == VertexOrder::ids ? plan.spill_bytes : 0),
@@ -312,15 +333,14 @@ Exported export_graph(const GraphDataset& graph, const ExportOptions& options,
   World world = World::alone();
   const Workspace space{plan, spill, team, console, world};
 
-  Exported exported{.sums_left_out = !options.sums && graph.dataset().has_array("out_sums")};
+  std::unique_ptr<Subgraph> subgraph;
+  if (options.vertices)
+    subgraph = std::make_unique<Subgraph>(*options.vertices, info.vertices, ids, space);
+  Exported exported{.vertices = subgraph ? subgraph->vertices() : info.vertices,
+                    .sums_left_out = !options.sums && graph.dataset().has_array("out_sums")};
   OutputFile file(options.output, options.force);
   std::optional<OutputFile> isolated;
-  if (options.isolated) {
-    exported.isolated_vertices = write_isolated(
-        graph, ids, isolated.emplace(*options.isolated, options.force), *options.isolated, console);
-  } else {
-    find_isolated(graph, [&](Range run) { exported.isolated_vertices += run.size(); });
-  }
+  if (options.isolated) isolated.emplace(*options.isolated, options.force);
 
   std::vector<formats::Field> fields(2, id_field(ids, info.vertices, options.output, "source"));
   fields[1].name = "target";
@@ -328,11 +348,18 @@ Exported export_graph(const GraphDataset& graph, const ExportOptions& options,
     fields.push_back({.name = "weight", .kind = formats::Kind::real, .type = "double"});
   }
   formats::Writer writer(file, options.output, fields, export_style);
-  EdgeExport(graph, options.sums ? Weights::strengths : Weights::lengths, ids, space,
-             plan.work_bytes - id_bytes, writer)
-      .write();
+  exported.edges = EdgeExport(graph, options.sums ? Weights::strengths : Weights::lengths, ids,
+                              space, plan.work_bytes - id_bytes, writer, subgraph.get())
+                       .write();
   writer.finish(console);
-  if (isolated) isolated->commit();
+  if (isolated) {
+    exported.isolated_vertices =
+        write_isolated(graph, subgraph.get(), ids, *isolated, *options.isolated, console);
+    isolated->commit();
+  } else {
+    find_isolated(graph, subgraph.get(),
+                  [&](Range run) { exported.isolated_vertices += run.size(); });
+  }
   file.commit();
   note_omissions(exported, options, console);
   return exported;

@@ -14,6 +14,8 @@ struct ExportOptions {
   std::string output;
   /// Where to write the ids of the vertices that no edge mentions.
   std::optional<std::string> isolated;
+  /// A list of vertices, to write only the edges between those.
+  std::optional<std::string> vertices;
   /// Write the sum of a repeated edge's weights, and not the least.
   bool sums = false;
   /// Replace outputs that Oarlock did not write.
@@ -21,6 +23,8 @@ struct ExportOptions {
 };
 
 struct Exported {
+  std::uint64_t vertices = 0;
+  std::uint64_t edges = 0;
   std::uint64_t isolated_vertices = 0;
   /// Whether the dataset has sums that differ from the weights that were written.
   bool sums_left_out = false;

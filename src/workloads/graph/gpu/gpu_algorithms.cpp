@@ -20,7 +20,7 @@ VertexArray<T> adopt_values(Graph& graph, Buffer<T> values) {
 }
 
 std::uint32_t source_of(const Graph& graph, const Arguments& arguments) {
-  return static_cast<std::uint32_t>(arguments.vertex("source", graph));
+  return static_cast<std::uint32_t>(arguments.sources(graph)[0]);
 }
 
 AlgorithmResult bfs_on_gpu(Graph& graph, const Arguments& arguments) {
@@ -52,14 +52,17 @@ AlgorithmResult pagerank_on_gpu(Graph& graph, const Arguments& arguments) {
 }
 
 constexpr std::array gpu_algorithms{
-    GpuAlgorithm{"bfs", [](const GraphDataset& graph) { return gpu_search_bytes(graph, false); },
-                 bfs_on_gpu},
+    GpuAlgorithm{"bfs",
+                 [](const GraphDataset& graph) { return gpu_search_bytes(graph, false); },
+                 bfs_on_gpu,
+                 {"source"}},
     GpuAlgorithm{"cc", gpu_component_bytes, cc_on_gpu},
-    GpuAlgorithm{"pagerank", gpu_pagerank_bytes, pagerank_on_gpu},
+    GpuAlgorithm{"pagerank", gpu_pagerank_bytes, pagerank_on_gpu, {"iterations", "weighted"}},
     GpuAlgorithm{
         "sssp",
         [](const GraphDataset& graph) { return gpu_search_bytes(graph, graph.info().weighted); },
-        sssp_on_gpu}};
+        sssp_on_gpu,
+        {"source"}}};
 
 }  // namespace
 

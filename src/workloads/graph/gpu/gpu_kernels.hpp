@@ -14,6 +14,8 @@ struct GpuAlgorithm {
   std::uint64_t (*state_bytes)(const GraphDataset&);
   /// In the place of Algorithm::compute.
   AlgorithmResult (*compute)(Graph&, const Arguments&);
+  /// The algorithm's options that it takes, each once.
+  std::array<std::string_view, 2> options;
 };
 
 /// Null if it has none.

@@ -8,16 +8,12 @@
 
 #include "graph/import/arc_codec.hpp"
 #include "graph/import/key_sorter.hpp"
-#include "graph/import/page_writer.hpp"
+#include "graph/import/list_writer.hpp"
 #include "graph/import/ranks/splitters.hpp"
-#include "graph/import/weight_writer.hpp"
 #include "graph/storage/graph_info.hpp"
 
 namespace oarlock::graph {
 namespace {
-
-/// With fewer arcs for each vertex, reading all the pages costs little more than the leads would.
-constexpr std::uint64_t least_degree_for_leads = 24;
 
 /// Writes sorted arcs as compressed rows. The repeats of a piece's first arc may have begun in the
 /// piece before, so they wait for its turn; the lane merges and encodes the rest beforehand.
@@ -32,23 +28,13 @@ class RowWriter {
             const std::string& prefix, Duplicates duplicates, const Partition& sources,
             std::uint64_t most_arcs)
       : codec_(codec),
-        world_(space.world),
-        dataset_(dataset),
-        prefix_(prefix),
-        own_(sources.own()),
-        pages_(space, sources.total(), most_arcs),
-        leads_written_(own_.first * leads_per_vertex) {
+        lists_(space, dataset, prefix, Codec::weighted ? std::optional(duplicates) : std::nullopt,
+               sources, most_arcs) {
     const MemoryPlan& plan = space.plan;
-    static_assert(sizeof(Arc) + sizeof(Vertex) + 2 * sizeof(double) + sizeof(Row) <=
+    static_assert(sizeof(Arc) + sizeof(Vertex) + 2 * sizeof(double) + sizeof(ListStart) <=
                   MemoryPlan::piece_bytes_per_item);
-    if (prefix == "out" &&
-        world_.all_reduce(most_arcs) >= least_degree_for_leads / 3 * sources.total()) {
-      leads_ = &dataset.add_array("out_leads", Codec::wide ? "u8" : "u4");
-      leads_->set_columns(leads_per_vertex);
-    }
-    if (Codec::weighted) weights_.emplace(dataset, prefix, duplicates);
     for (unsigned lane = 0; lane < plan.lanes; ++lane) {
-      lanes_.push_back({Buffer<Vertex>(plan.piece_items), Buffer<Row>(plan.piece_items),
+      lanes_.push_back({Buffer<Vertex>(plan.piece_items), Buffer<ListStart>(plan.piece_items),
                         Buffer<double>(Codec::weighted ? plan.piece_items : 0),
                         Buffer<double>(Codec::weighted ? plan.piece_items : 0)});
     }
@@ -65,38 +51,24 @@ class RowWriter {
     });
   }
 
-  /// Collective. `edges` in the result is the number of arcs.
-  AdjacencyCounts finish(std::uint64_t memory_bytes) {
+  /// Collective.
+  ListCounts finish(std::uint64_t memory_bytes) {
     write_open_weight();
     lanes_.clear();
-    if (weights_) weights_->agree(world_);
-    const std::uint64_t rows = world_.all_reduce(rows_, Reduction::max);
-    const std::uint64_t arcs = world_.all_reduce(arcs_);
-    if (leads_ != nullptr) pad_leads_before(std::min(rows, own_.last));
-    if (leads_ != nullptr && arcs < least_degree_for_leads * std::max<std::uint64_t>(rows, 1))
-      dataset_.drop_array(*leads_);
-    pages_.finish(dataset_, prefix_, memory_bytes);
-    return {arcs, world_.all_reduce(self_loops_), weights_ && weights_->has_negative(),
-            world_.all_reduce(pages_.largest_degree(), Reduction::max),
-            world_.all_reduce(pages_.hubs())};
+    return lists_.finish(memory_bytes);
   }
 
  private:
-  struct Row {
-    Vertex source;
-    std::uint32_t first_arc;
-  };
-
   struct Lane {
     Buffer<Vertex> targets;
-    Buffer<Row> rows;
+    Buffer<ListStart> rows;
     Buffer<double> least;
     Buffer<double> sums;
   };
 
   struct Encoded {
     std::span<const Vertex> targets;
-    std::span<const Row> rows;
+    std::span<const ListStart> rows;
     const double* least = nullptr;
     const double* sums = nullptr;
     std::uint64_t self_loops = 0;
@@ -105,7 +77,7 @@ class RowWriter {
   Encoded encode(const Lane& lane, std::span<const Arc> arcs) const {
     const Codec codec = codec_;
     Vertex* const targets = lane.targets.data();
-    Row* const rows = lane.rows.data();
+    ListStart* const rows = lane.rows.data();
     double* const least = lane.least.data();
     double* const sums = lane.sums.data();
     std::uint32_t count = 0;
@@ -128,11 +100,11 @@ class RowWriter {
   }
 
   void append_repeats(std::span<const Arc> repeats) {
-    if (arcs_ == 0 || !codec_.same_ends(repeats[0], last_)) {
+    if (lists_.arcs() == 0 || !codec_.same_ends(repeats[0], last_)) {
       const Vertex target = codec_.target(repeats[0]);
-      const Row row{codec_.source(repeats[0]), 0};
+      const ListStart row{codec_.source(repeats[0]), 0};
       const double weight = codec_.weight(repeats[0]);
-      append({{&target, 1}, {&row, 1}, &weight, &weight, row.source == target ? 1U : 0U});
+      append({{&target, 1}, {&row, 1}, &weight, &weight, row.vertex == target ? 1U : 0U});
       repeats = repeats.subspan(1);
     }
     if (!Codec::weighted) return;
@@ -144,59 +116,23 @@ class RowWriter {
   void append(const Encoded& encoded) {
     const std::size_t count = encoded.targets.size();
     if (count == 0) return;
-    for (const Row& row : encoded.rows) {
-      if (row.source >= rows_) pages_.start_list(row.source, arcs_ + row.first_arc);
-      rows_ = row.source + std::uint64_t{1};
-    }
-    pages_.append(encoded.targets);
-    if (leads_ != nullptr) append_leads(encoded);
     if constexpr (Codec::weighted) {
       write_open_weight();
-      weights_->append({encoded.least, count - 1}, {encoded.sums, count - 1});
+      lists_.append_weights({encoded.least, count - 1}, {encoded.sums, count - 1});
       open_least_ = encoded.least[count - 1];
       open_sum_ = encoded.sums[count - 1];
     }
-    arcs_ += count;
-    self_loops_ += encoded.self_loops;
-  }
-
-  void append_leads(const Encoded& encoded) {
-    for (std::size_t row = 0; row < encoded.rows.size(); ++row) {
-      const std::uint64_t source = encoded.rows[row].source;
-      pad_leads_before(source);
-      const std::size_t end =
-          row + 1 < encoded.rows.size() ? encoded.rows[row + 1].first_arc : encoded.targets.size();
-      for (std::size_t arc = encoded.rows[row].first_arc;
-           arc < end && leads_written_ < (source + 1) * leads_per_vertex; ++arc, ++leads_written_) {
-        leads_->push(encoded.targets[arc]);
-      }
-    }
-  }
-
-  void pad_leads_before(std::uint64_t vertex) {
-    for (; leads_written_ < vertex * leads_per_vertex; ++leads_written_) {
-      leads_->push(static_cast<Vertex>(leads_written_ / leads_per_vertex));
-    }
+    lists_.append(encoded.rows, encoded.targets, encoded.self_loops);
   }
 
   void write_open_weight() {
-    if (weights_ && arcs_ > 0) weights_->append({&open_least_, 1}, {&open_sum_, 1});
+    if (Codec::weighted && lists_.arcs() > 0)
+      lists_.append_weights({&open_least_, 1}, {&open_sum_, 1});
   }
 
   Codec codec_;
-  World& world_;
-  store::ArraySink& dataset_;
-  std::string prefix_;
-  Range own_;
-  PageWriter<Vertex> pages_;
-  store::ArrayWriter* leads_ = nullptr;
-  std::uint64_t leads_written_;
-  std::optional<WeightWriter> weights_;
+  ListWriter<Vertex> lists_;
   std::vector<Lane> lanes_;
-  /// The vertices up to the last that has arcs.
-  std::uint64_t rows_ = 0;
-  std::uint64_t arcs_ = 0;
-  std::uint64_t self_loops_ = 0;
   Arc last_{};
   /// Of the last arc, which the next piece may repeat.
   double open_least_ = 0;
@@ -238,9 +174,8 @@ std::vector<std::uint64_t> sources_among(std::span<const std::uint64_t> ends, En
 }
 
 template <class Codec>
-AdjacencyCounts write_as(Codec codec, const Workspace& space, const EdgeSpool& edges,
-                         Numbering& numbering, const AdjacencyOptions& options,
-                         store::ArraySink& dataset) {
+void write_as(Codec codec, const Workspace& space, const EdgeSpool& edges, Numbering& numbering,
+              const AdjacencyOptions& options, store::ArraySink& dataset, GraphInfo& info) {
   using Arc = typename Codec::Arc;
   const auto sample = sample_edges(space, edges, numbering, options.spooled_edges);
   const auto write = [&](Ends direction) {
@@ -268,25 +203,16 @@ AdjacencyCounts write_as(Codec codec, const Workspace& space, const EdgeSpool& e
         [&](unsigned lane, std::span<Arc> piece, Turn turn) { rows.consume(lane, piece, turn); });
     return rows.finish(space.plan.work_bytes - numbering.memory_bytes());
   };
-  if (options.directed) {
-    const AdjacencyCounts out = write(Ends::out);
-    AdjacencyCounts counts = write(Ends::in);
-    counts.largest_degree = std::max(counts.largest_degree, out.largest_degree);
-    counts.hubs = std::max(counts.hubs, out.hubs);
-    return counts;
-  }
-  AdjacencyCounts counts = write(Ends::both);
-  counts.edges = (counts.edges + counts.self_loops) / 2;
-  return counts;
+  const ListCounts out = write(options.directed ? Ends::out : Ends::both);
+  describe_lists(out, options.directed ? write(Ends::in) : ListCounts(), info);
 }
 
 }  // namespace
 
-AdjacencyCounts write_adjacency(const Workspace& space, const EdgeSpool& edges,
-                                Numbering& numbering, const AdjacencyOptions& options,
-                                store::ArraySink& dataset) {
+void write_adjacency(const Workspace& space, const EdgeSpool& edges, Numbering& numbering,
+                     const AdjacencyOptions& options, store::ArraySink& dataset, GraphInfo& info) {
   const auto write = [&](auto codec) {
-    return write_as(codec, space, edges, numbering, options, dataset);
+    return write_as(codec, space, edges, numbering, options, dataset, info);
   };
   if (options.wide_vertices) {
     return options.weighted ? write(ArcCodec<std::uint64_t, true>())

@@ -19,19 +19,10 @@ struct AdjacencyOptions {
   std::optional<unsigned> whole_weight_bits;
 };
 
-struct AdjacencyCounts {
-  /// Distinct edges; an undirected one counts once.
-  std::uint64_t edges = 0;
-  std::uint64_t self_loops = 0;
-  bool has_negative_weight = false;
-  std::uint64_t largest_degree = 0;
-  std::uint64_t hubs = 0;
-};
-
 /// Collective. Adds the out_ arrays to `dataset`, and the in_ arrays if the graph is directed. It
-/// is the last use of `edges`.
-AdjacencyCounts write_adjacency(const Workspace& space, const EdgeSpool& edges,
-                                Numbering& numbering, const AdjacencyOptions& options,
-                                store::ArraySink& dataset);
+/// is the last use of `edges`. It sets what `info` says of the edges, and clears the place of a
+/// negative weight if none is left.
+void write_adjacency(const Workspace& space, const EdgeSpool& edges, Numbering& numbering,
+                     const AdjacencyOptions& options, store::ArraySink& dataset, GraphInfo& info);
 
 }  // namespace oarlock::graph

@@ -272,21 +272,16 @@ GraphInfo GraphBuilder::finish() {
   renumbering.write(space_.world, dataset_);
   info.order = renumbering.order();
   info.vertex_bytes = shape_with(info.vertices).vertex_bytes;
-  const AdjacencyCounts counts = write_adjacency(space_, edges, renumbering,
-                                                 {.directed = info.directed,
-                                                  .weighted = info.weighted,
-                                                  .wide_vertices = info.vertex_bytes == 8,
-                                                  .duplicates = options_.duplicates,
-                                                  .spooled_edges = tally.edges,
-                                                  .whole_weight_bits = tally.whole_weight_bits()},
-                                                 dataset_);
-  info.edges = counts.edges;
-  info.self_loops = counts.self_loops;
-  info.largest_degree = counts.largest_degree;
-  info.hubs = counts.hubs;
-  info.merged_edges = tally.edges - counts.edges;
-  if (counts.has_negative_weight)
-    info.negative_weight_at = negative_weight_at_.value_or("the source");
+  info.negative_weight_at = negative_weight_at_.value_or("the source");
+  write_adjacency(space_, edges, renumbering,
+                  {.directed = info.directed,
+                   .weighted = info.weighted,
+                   .wide_vertices = info.vertex_bytes == 8,
+                   .duplicates = options_.duplicates,
+                   .spooled_edges = tally.edges,
+                   .whole_weight_bits = tally.whole_weight_bits()},
+                  dataset_, info);
+  info.merged_edges = tally.edges - info.edges;
   return info;
 }
 

@@ -58,6 +58,11 @@ struct Imported {
 std::vector<std::filesystem::path> source_files(const formats::Inputs& inputs,
                                                 const ReadOptions& read);
 
+/// Throws InputError if a later input is one.
+bool starts_with_dataset(const formats::Inputs& inputs);
+
+/// If the first input is a dataset, the others are added to it. Alone, it is migrated or made
+/// undirected.
 Imported import_graph(const formats::Inputs& inputs, const ReadOptions& read,
                       const std::filesystem::path& dataset, const BuildOptions& options, Team& team,
                       Console& console);

@@ -1,6 +1,7 @@
 // Joins the readers of users' files to the builder.
 #include "graph/import/import.hpp"
 #include "graph/import/memory_plan.hpp"
+#include "graph/import/merge/merge.hpp"
 #include "graph/import/migration.hpp"
 #include "graph/import/open_input.hpp"
 #include "parallel/stage_runner.hpp"
@@ -18,7 +19,37 @@ Imported build_from(const std::filesystem::path& dataset, const BuildOptions& op
   return {info, job.notes};
 }
 
+Imported import_from_dataset(const formats::Inputs& inputs, const ReadOptions& read,
+                             const std::filesystem::path& dataset, const BuildOptions& options,
+                             Team& team, Console& console) {
+  check_outside(inputs[0], dataset);
+  const formats::Inputs added(inputs.begin() + 1, inputs.end());
+  if (store::names_dataset(added)) {
+    throw_input_error(
+        "{} is a second dataset; add the edges of its source, or of `oarlock graph export`",
+        printable(added[0]));
+  }
+  if (added.empty()) refuse_import_options(inputs[0], read, options);
+  if (added.empty() && !makes_undirected(inputs[0], read)) {
+    if (needs_migration(inputs[0]))
+      return {migrate_graph(inputs[0], dataset, options, team, console), {}};
+    throw_input_error("{} is a dataset already; give it to a command as it is, or copy the folder",
+                      printable(inputs[0]));
+  }
+  const OpenedInput original =
+      open_input({inputs[0]}, {}, {options.memory_bytes, options.scratch}, team, console);
+  if (added.empty())
+    return {write_undirected(original.path(), dataset, options, team, console), {}};
+  return add_edges(original.path(), added, read, dataset, options, team, console);
+}
+
 }  // namespace
+
+bool starts_with_dataset(const formats::Inputs& inputs) {
+  if (!inputs.empty() && store::names_dataset({inputs[0]})) return true;
+  // It refuses one that comes later.
+  return store::names_dataset(inputs);
+}
 
 std::vector<std::filesystem::path> source_files(const formats::Inputs& inputs,
                                                 const ReadOptions& read) {
@@ -31,14 +62,8 @@ std::vector<std::filesystem::path> source_files(const formats::Inputs& inputs,
 Imported import_graph(const formats::Inputs& inputs, const ReadOptions& read,
                       const std::filesystem::path& dataset, const BuildOptions& options, Team& team,
                       Console& console) {
-  if (store::names_dataset(inputs)) {
-    if (needs_migration(inputs[0])) {
-      refuse_import_options(inputs[0], read, options);
-      return {migrate_graph(inputs[0], dataset, options, team, console), {}};
-    }
-    throw_input_error("{} is a dataset already; give it to a command as it is, or copy the folder",
-                      printable(inputs[0]));
-  }
+  if (starts_with_dataset(inputs))
+    return import_from_dataset(inputs, read, dataset, options, team, console);
   BuildOptions from_files = options;
   from_files.sources = source_files(inputs, read);
   return build_from(dataset, from_files, team, console, [&](formats::ReadJob& job, EdgeSink& sink) {

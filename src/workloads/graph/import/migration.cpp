@@ -22,28 +22,6 @@ std::uint64_t budget_of(const BuildOptions& options) {
   return std::max(options.memory_bytes, least_build_bytes);
 }
 
-void check_outside(const std::filesystem::path& original, const std::filesystem::path& dataset) {
-  std::error_code absent;
-  for (auto place = std::filesystem::weakly_canonical(std::filesystem::absolute(dataset), absent);
-       place.has_relative_path(); place = place.parent_path()) {
-    if (std::filesystem::equivalent(original, place, absent)) {
-      throw_input_error("a migration never changes the original; give it a new name outside {}",
-                        printable(original.string()));
-    }
-  }
-}
-
-void copy_old_ids(const Version1Graph& old, store::DatasetWriter& dataset) {
-  for (const std::string& name : old.id_arrays()) {
-    const auto file = old.dataset().array(name);
-    store::ArrayWriter& copy = dataset.add_array(name, file->header().type);
-    ArrayReader reader(file);
-    for (auto bytes = reader.take_some(); !bytes.empty(); bytes = reader.take_some()) {
-      copy.append(bytes);
-    }
-  }
-}
-
 void spool_old_edges(const Version1Graph& old, EdgeSpool& edges, Console& console) {
   Progress progress(console, "migrating", old.info().edges);
   old.for_edges(old.info().weighted ? "out_weights" : "",
@@ -96,14 +74,14 @@ GraphInfo write_old_edges(const Version1Graph& old, const Workspace& space,
   RangeNumbering places(0, info.vertices);
   Renumbering renumbering(space, edges, places, budget_of(options), options.order);
   renumbering.write(space.world, dataset);
-  const AdjacencyCounts counts = write_adjacency(space, edges, renumbering,
-                                                 {.directed = info.directed,
-                                                  .weighted = info.weighted,
-                                                  .wide_vertices = wide,
-                                                  .duplicates = Duplicates::min,
-                                                  .spooled_edges = info.edges},
-                                                 dataset);
-  if (counts.edges != info.edges || counts.self_loops != info.self_loops) {
+  write_adjacency(space, edges, renumbering,
+                  {.directed = info.directed,
+                   .weighted = info.weighted,
+                   .wide_vertices = wide,
+                   .duplicates = Duplicates::min,
+                   .spooled_edges = info.edges},
+                  dataset, info);
+  if (info.edges != old.info().edges || info.self_loops != old.info().self_loops) {
     old.dataset().throw_damaged("its arcs do not match its manifest");
   }
   if (old.dataset().has_array("out_sums")) {
@@ -112,12 +90,30 @@ GraphInfo write_old_edges(const Version1Graph& old, const Workspace& space,
   }
   info.order = renumbering.order();
   info.vertex_bytes = wide ? 8 : 4;
-  info.largest_degree = counts.largest_degree;
-  info.hubs = counts.hubs;
   return info;
 }
 
 }  // namespace
+
+void check_outside(const std::filesystem::path& original, const std::filesystem::path& dataset) {
+  std::error_code absent;
+  for (auto place = std::filesystem::weakly_canonical(std::filesystem::absolute(dataset), absent);
+       place.has_relative_path(); place = place.parent_path()) {
+    if (std::filesystem::equivalent(original, place, absent)) {
+      throw_input_error("an import never changes the original; give it a new name outside {}",
+                        printable(original.string()));
+    }
+  }
+}
+
+void copy_array(const store::Dataset& from, const std::string& name, store::ArraySink& to) {
+  const auto file = from.array(name);
+  store::ArrayWriter& copy = to.add_array(name, file->header().type);
+  ArrayReader reader(file);
+  for (auto bytes = reader.take_some(); !bytes.empty(); bytes = reader.take_some()) {
+    copy.append(bytes);
+  }
+}
 
 bool needs_migration(const std::filesystem::path& dataset) {
   return store::Dataset(dataset, dataset_kind, dataset_version).version() < dataset_version;
@@ -147,7 +143,9 @@ GraphInfo migrate_graph(const std::filesystem::path& original, const std::filesy
   check_disk_space({info.directed, info.weighted, IdRange{0, info.vertices}, info.edges}, dataset,
                    scratch, plan.spill_bytes);
   old.verify_redundant_arrays();
-  copy_old_ids(old, writer);
+  for (const std::string& name : old.id_arrays()) {
+    copy_array(old.dataset(), name, writer);
+  }
   {
     Spill spill(plan.spill_bytes, scratch);
     World world = World::alone();

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "graph/import/import.hpp"
+#include "store/array_writer.hpp"
+#include "store/dataset.hpp"
 
 namespace oarlock::graph {
 
@@ -18,5 +20,10 @@ std::vector<std::filesystem::path> dataset_files(const std::filesystem::path& da
 /// and `sources` are the original's own. Throws InputError if the two are one folder.
 GraphInfo migrate_graph(const std::filesystem::path& original, const std::filesystem::path& dataset,
                         const BuildOptions& options, Team& team, Console& console);
+
+/// Throws InputError if a `dataset` that is made from `original` would be that one, or inside it.
+void check_outside(const std::filesystem::path& original, const std::filesystem::path& dataset);
+
+void copy_array(const store::Dataset& from, const std::string& name, store::ArraySink& to);
 
 }  // namespace oarlock::graph

@@ -1,6 +1,7 @@
 // Tells datasets from sources, and imports sources through the cache folder.
 #include "graph/import/open_input.hpp"
 
+#include "graph/import/merge/merge.hpp"
 #include "graph/import/migration.hpp"
 #include "graph/import/ranks/import_on_ranks.hpp"
 #include "ranks/fail_together.hpp"
@@ -41,6 +42,16 @@ store::CachedImport migrate_cached(const fs::path& original, BuildOptions option
   return store::ImportCache().obtain(
       {original, key, files}, [](const fs::path& found) { info_of(found); },
       [&](const fs::path& into) { migrate_graph(original, into, options, team, console); });
+}
+
+store::CachedImport make_undirected_cached(const fs::path& original, BuildOptions options,
+                                           Team& team, Console& console) {
+  options.force = true;
+  const auto files = [&] { return dataset_files(original); };
+  return store::ImportCache().obtain(
+      {original, fmt::format("{} {} made undirected", dataset_kind, dataset_version), files},
+      [](const fs::path& found) { info_of(found); },
+      [&](const fs::path& into) { write_undirected(original, into, options, team, console); });
 }
 
 void note_import(const formats::Inputs& inputs, const GraphInfo& info, Console& console) {
@@ -126,7 +137,6 @@ OpenedInput open_host_copies(const RankImport& ranks, const formats::Inputs& inp
 void refuse_import_options(const std::string& dataset, const ReadOptions& read,
                            const BuildOptions& options) {
   const std::initializer_list<std::pair<bool, std::string_view>> flags{
-      {read.undirected && info_of(dataset).directed, "--undirected"},
       {read.directed && !info_of(dataset).directed, "--directed"},
       {read.vertices.has_value(), "--vertices"},
       {read.from.has_value(), "--from"},
@@ -144,6 +154,12 @@ void refuse_import_options(const std::string& dataset, const ReadOptions& read,
         "source again with it",
         refused[0], dataset);
   }
+}
+
+bool makes_undirected(const std::string& dataset, const ReadOptions& read) {
+  if (read.undirected && read.directed)
+    throw InputError("--directed contradicts --undirected; pass one of them");
+  return read.undirected && info_of(dataset).directed;
 }
 
 OpenedInput::OpenedInput(fs::path dataset) : path_(std::move(dataset)) {}
@@ -169,8 +185,11 @@ OpenedInput open_input(const formats::Inputs& given, const ReadOptions& read,
   const formats::Inputs inputs = formats::expand_patterns(given);
   if (store::names_dataset(inputs)) {
     refuse_import_options(inputs[0], read, options);
-    if (!needs_migration(inputs[0])) return OpenedInput(fs::path(inputs[0]));
-    return OpenedInput(migrate_cached(inputs[0], options, team, console));
+    OpenedInput opened = needs_migration(inputs[0])
+                             ? OpenedInput(migrate_cached(inputs[0], options, team, console))
+                             : OpenedInput(fs::path(inputs[0]));
+    if (!makes_undirected(inputs[0], read)) return opened;
+    return OpenedInput(make_undirected_cached(opened.path(), options, team, console));
   }
   BuildOptions into_entry = options;
   into_entry.force = true;

@@ -55,9 +55,12 @@ class OpenedInput {
 void refuse_import_options(const std::string& dataset, const ReadOptions& read,
                            const BuildOptions& options);
 
-/// `inputs` are a dataset of the current version, which is returned as it is; an older dataset,
-/// files or folders, which are migrated or imported unless the cache folder has them; or "-" or a
-/// pipe, which goes to a temporary dataset.
+/// Whether `dataset` is directed, and `read` asks for an undirected graph.
+bool makes_undirected(const std::string& dataset, const ReadOptions& read);
+
+/// `inputs` are a dataset that suits `read`, which is returned as it is; an older or a directed
+/// dataset, files or folders, which are migrated, made undirected or imported unless the cache
+/// folder has them; or "-" or a pipe, which goes to a temporary dataset.
 OpenedInput open_input(const formats::Inputs& inputs, const ReadOptions& read,
                        const BuildOptions& options, Team& team, Console& console);
 

@@ -31,6 +31,7 @@ void PageWriter<V>::end_list(std::uint64_t end_arc) {
   const std::uint64_t first_arc = std::exchange(open_first_arc_, end_arc);
   largest_degree_ = std::max(largest_degree_, end_arc - first_arc);
   hubs_ += end_arc - first_arc >= least_hub_degree ? 1 : 0;
+  ++lists_by_length_[std::bit_width(end_arc - first_arc)];
   while (true) {
     const Batch last = batches_.back();
     const std::uint64_t start_bytes = (lists - last.first_list) * sizeof(ListStart);

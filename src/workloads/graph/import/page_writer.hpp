@@ -27,6 +27,8 @@ class PageWriter {
 
   std::uint64_t largest_degree() const { return largest_degree_; }
   std::uint64_t hubs() const { return hubs_; }
+  /// By the number of bits in their length.
+  const std::array<std::uint64_t, 64>& lists_by_length() const { return lists_by_length_; }
 
  private:
   struct Batch {
@@ -49,6 +51,7 @@ class PageWriter {
   std::vector<Batch> batches_{{0, 0}};
   std::uint64_t largest_degree_ = 0;
   std::uint64_t hubs_ = 0;
+  std::array<std::uint64_t, 64> lists_by_length_{};
 };
 
 extern template class PageWriter<std::uint32_t>;

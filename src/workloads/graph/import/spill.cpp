@@ -39,7 +39,7 @@ const File& Spill::open(Stripe& stripe) {
   const std::scoped_lock lock(stripe.mutex);
   if (!folder_) {
     throw_input_error(
-        "the import outgrows its memory and finds no writable folder on a disk to spill to; pass "
+        "the work outgrows its memory and finds no writable folder on a disk to spill to; pass "
         "--scratch FOLDER");
   }
   if (!stripe.file) stripe.file = File::scratch(*folder_);

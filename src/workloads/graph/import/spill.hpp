@@ -30,6 +30,9 @@ class Spill {
 
   const std::optional<std::filesystem::path>& folder() const { return folder_; }
 
+  /// The lowest addresses.
+  std::span<const std::byte> memory() const { return {memory_.data(), memory_.size()}; }
+
   Extent reserve(std::uint64_t bytes) { return {end_.fetch_add(bytes), bytes}; }
   void write(std::uint64_t address, std::span<const std::byte> bytes);
   void read(std::uint64_t address, std::span<std::byte> into);

@@ -96,6 +96,12 @@ bool is_id_name(std::string_view field) {
   return !words.empty() && std::ranges::all_of(words, is_known_word);
 }
 
+bool is_vertex_list_name(std::string_view field) {
+  // The last three are the names that R and Spark give to a column that has none.
+  return (is_id_name(field) && field.find_first_of("0123456789") == field.npos) || field == "x" ||
+         field == "V1" || field == "_c0";
+}
+
 bool is_index_name(std::string_view field) {
   const std::vector<std::string> words = words_of_name(field);
   return field.empty() || field == "#" || field.starts_with("__index_level_") ||

@@ -19,6 +19,9 @@ std::optional<EndColumns> find_named_ends(std::span<const std::string> fields);
 /// Whether `field` is made of words that columns of ids have: `node1`, `user_id`, `package`.
 bool is_id_name(std::string_view field);
 
+/// Whether `field` heads a list of vertices, and is unlike an id such as `node1`.
+bool is_vertex_list_name(std::string_view field);
+
 /// Whether `field` is empty, or a name for row numbers: `Unnamed: 0`, `#`.
 bool is_index_name(std::string_view field);
 

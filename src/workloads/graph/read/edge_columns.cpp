@@ -321,13 +321,9 @@ std::unique_ptr<Table> open_vertices(formats::Input& input, const Table& edges,
     if (std::ranges::any_of(row, [&](const std::string& cell) { return ids.contains(cell); })) {
       return row[0].empty() ? Likeness::certain : Likeness::data;
     }
-    // The last three are the names that R and Spark give to a column that has none.
-    const auto is_name = [](const std::string& cell) {
-      return (is_id_name(cell) && cell.find_first_of("0123456789") == cell.npos) || cell == "x" ||
-             cell == "V1" || cell == "_c0";
-    };
     const bool is_words = std::ranges::none_of(row, formats::is_number);
-    if (std::ranges::any_of(row, is_name) || (says_yes && is_words)) return Likeness::likely;
+    if (std::ranges::any_of(row, is_vertex_list_name) || (says_yes && is_words))
+      return Likeness::likely;
     // Where ids may be words, one above numbers is no sign of a header.
     const bool may_be_id =
         row.size() == 1 && is_words && !has_header && !std::ranges::all_of(ids, formats::is_number);

@@ -18,6 +18,22 @@ std::span<const std::byte> ArrayReader::take_some() {
   return std::exchange(unread_, {});
 }
 
+void ArrayReader::next_weights(std::span<double> into) {
+  while (!into.empty()) {
+    if (unread_.empty()) refill(element_bytes_);
+    const std::size_t count = std::min(into.size(), unread_.size() / element_bytes_);
+    const auto widen = [&]<class Stored>(Stored) {
+      std::copy_n(reinterpret_cast<const Stored*>(unread_.data()), count, into.data());
+    };
+    if (element_bytes_ == 1) widen(std::uint8_t{});
+    if (element_bytes_ == 2) widen(std::uint16_t{});
+    if (element_bytes_ == 4) widen(float{});
+    if (element_bytes_ == 8) widen(double{});
+    unread_ = unread_.subspan(count * element_bytes_);
+    into = into.subspan(count);
+  }
+}
+
 void ArrayReader::refill(std::size_t least_bytes) {
   const std::uint64_t skipped = position_ % store::checksum_block_bytes;
   const std::uint64_t start = position_ - skipped;

@@ -41,6 +41,9 @@ class ArrayReader {
     return element_bytes_ == 4 ? next<float>() : next<double>();
   }
 
+  /// The same for several.
+  void next_weights(std::span<double> into);
+
   /// As much as one read brings, valid until the next call. Empty at the end.
   std::span<const std::byte> take_some();
 

@@ -59,7 +59,8 @@ GraphShape GraphDataset::shape() const {
           info_.directed,
           info_.weighted,
           std::max(pages(Direction::out), pages(Direction::in)),
-          info_.hubs};
+          info_.hubs,
+          info_.largest_degree};
 }
 
 std::uint64_t GraphDataset::pages(Direction direction) const {
@@ -73,6 +74,10 @@ std::shared_ptr<const store::ArrayFile> GraphDataset::leads() const {
 std::size_t GraphDataset::weight_bytes(Weights use) const {
   const auto file = weights(Direction::out, use);
   return file ? file->header().element_bytes : 0;
+}
+
+bool GraphDataset::has_small_whole_weights(Weights use) const {
+  return dataset_.has_array("out_weights") && weight_bytes(use) <= 2;
 }
 
 std::shared_ptr<const store::ArrayFile> GraphDataset::array(Direction direction,

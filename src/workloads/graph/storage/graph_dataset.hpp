@@ -23,11 +23,20 @@ class GraphDataset {
 
   GraphShape shape() const;
 
+  /// For arcs that are kept elsewhere. The result has the same arrays, which need not fit `info`.
+  GraphDataset described_as(GraphInfo info) const {
+    GraphDataset other = *this;
+    other.info_ = std::move(info);
+    return other;
+  }
+
   std::uint64_t arcs() const { return info_.arcs(); }
   std::size_t vertex_bytes() const { return info_.vertex_bytes; }
   std::uint64_t pages(Direction direction) const;
   /// As they are stored. 0 if they are ignored, or the graph has none.
   std::size_t weight_bytes(Weights use) const;
+  /// Whether they are stored as integers, and so are below 2^16.
+  bool has_small_whole_weights(Weights use) const;
 
   /// `part` is "pages" or "index". An undirected graph has one set for both ways.
   std::shared_ptr<const store::ArrayFile> array(Direction direction, const std::string& part) const;

@@ -31,7 +31,9 @@ Json GraphInfo::to_json() const {
   if (duplicates) json.set("duplicates", name_of(*duplicates));
   if (!negative_weight_at.empty()) json.set("negative_weight_at", printable(negative_weight_at));
   json.set("order", order_names[static_cast<std::size_t>(order)]).set("vertex_bytes", vertex_bytes);
-  return json.set("largest_degree", largest_degree).set("hubs", hubs);
+  json.set("largest_degree", largest_degree).set("hubs", hubs);
+  json.set("out_degrees", Json::List(out_degrees.begin(), out_degrees.end()));
+  return json.set("in_degrees", Json::List(in_degrees.begin(), in_degrees.end()));
 }
 
 GraphInfo GraphInfo::from_json(const Json& json) {
@@ -60,6 +62,13 @@ GraphInfo GraphInfo::from_json(const Json& json) {
     info.vertex_bytes = json.at("vertex_bytes").as_unsigned();
     info.largest_degree = json.at("largest_degree").as_unsigned();
     info.hubs = json.at("hubs").as_unsigned();
+  }
+  for (const auto& [key, counts] :
+       {std::pair("out_degrees", &info.out_degrees), {"in_degrees", &info.in_degrees}}) {
+    const Json* const list = json.find(key);
+    if (list == nullptr) continue;
+    if (list->as_list().size() >= 64) throw InputError("it counts degrees that no vertex can have");
+    std::ranges::transform(list->as_list(), std::back_inserter(*counts), &Json::as_unsigned);
   }
   return info;
 }

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/json.hpp"
 
@@ -38,6 +39,7 @@ struct GraphShape {
   /// Each in the direction that has more.
   std::uint64_t pages = 0;
   std::uint64_t hubs = 0;
+  std::uint64_t largest_degree = 0;
 };
 
 /// How the vertices are numbered.
@@ -61,6 +63,10 @@ enum class Duplicates {
 
 std::string_view name_of(Duplicates duplicates);
 
+/// The vertices with one edge, with two or three, with four to seven and so on, up to the last
+/// class that has any.
+using DegreeCounts = std::vector<std::uint64_t>;
+
 struct GraphInfo {
   std::uint64_t vertices = 0;
   /// Distinct edges; an undirected one counts once.
@@ -82,12 +88,15 @@ struct GraphInfo {
   /// Each in the direction that has more.
   std::uint64_t largest_degree = 0;
   std::uint64_t hubs = 0;
+  /// The second is empty for an undirected graph.
+  DegreeCounts out_degrees;
+  DegreeCounts in_degrees;
 
   /// In each direction.
   std::uint64_t arcs() const { return directed ? edges : 2 * edges - self_loops; }
 
   Json to_json() const;
-  /// Also of version 1, which lacks the last four.
+  /// Also of version 1, which lacks all from `order` on.
   static GraphInfo from_json(const Json& json);
 };
 

@@ -37,6 +37,19 @@ PagesAndArcs locate_pages(const GraphDataset& graph, Direction direction, Range 
   return {pages, {first_arc(pages.first), first_arc(pages.last)}};
 }
 
+std::vector<std::uint64_t> cut_lists(const GraphDataset& graph, Direction direction, Range vertices,
+                                     std::uint64_t pages) {
+  const Range all = locate_pages(graph, direction, vertices).pages;
+  const auto index = graph.array(direction, "index");
+  std::vector<std::uint64_t> cuts;
+  for (std::uint64_t page = all.first + pages; page < all.last; page += pages) {
+    const std::uint64_t vertex = peek_entry(*index, page).first_vertex();
+    if (vertex > (cuts.empty() ? vertices.first : cuts.back()) && vertex < vertices.last)
+      cuts.push_back(vertex);
+  }
+  return cuts;
+}
+
 std::uint64_t end_of_lists(const GraphDataset& graph, Direction direction) {
   const std::uint64_t pages = graph.pages(direction);
   if (pages == 0) return 0;

@@ -18,9 +18,13 @@ struct PagesAndArcs {
   Range arcs;
 };
 
-/// The pages with arcs of `vertices`, and all the arcs of those. This and the next function read
-/// without checksums, so damage can skew a plan, and is found when the index is loaded.
+/// The pages with arcs of `vertices`, and all the arcs of those. This and the next two functions
+/// read without checksums, so damage can skew a plan, and is found when the index is loaded.
 PagesAndArcs locate_pages(const GraphDataset& graph, Direction direction, Range vertices);
+
+/// The vertices inside `vertices` at which every so many pages start, in ascending order.
+std::vector<std::uint64_t> cut_lists(const GraphDataset& graph, Direction direction, Range vertices,
+                                     std::uint64_t pages);
 
 /// No vertex from here on has arcs.
 std::uint64_t end_of_lists(const GraphDataset& graph, Direction direction);

@@ -1,7 +1,5 @@
-// The arcs of this rank's vertices in one direction.
+// The arcs of this rank's vertices in one direction, from a dataset or derived from other arcs.
 #pragma once
-
-#include <list>
 
 #include "graph/engine/arcs/run_arcs.hpp"
 
@@ -10,37 +8,26 @@ namespace oarlock::graph {
 /// Its functions are those of RunArcs, over all the rank's runs.
 class Adjacency {
  public:
-  Adjacency(EdgeMemory& memory, Direction direction, Weights weights, const Runs& own);
+  Adjacency() = default;
+  virtual ~Adjacency() = default;
+  Adjacency(const Adjacency&) = delete;
+  Adjacency& operator=(const Adjacency&) = delete;
 
-  std::uint64_t estimate_degree(std::uint64_t vertex) const {
-    return run_of(vertex).estimate_degree(vertex);
-  }
-  std::uint64_t with_more_arcs(std::uint64_t word, std::uint64_t first, std::uint64_t arcs) const {
-    return run_of(first).with_more_arcs(word, first, arcs);
-  }
+  virtual std::uint64_t estimate_degree(std::uint64_t vertex) const = 0;
+  virtual std::uint64_t with_more_arcs(std::uint64_t word, std::uint64_t first,
+                                       std::uint64_t arcs) const = 0;
 
-  bool is_on_storage() const { return runs_.front().is_on_storage(); }
-  bool is_loaded() const { return runs_.front().is_loaded(); }
+  /// Whether they come through the cache of the engine's EdgeMemory.
+  virtual bool is_on_storage() const = 0;
+  virtual bool is_loaded() const = 0;
   /// Whether every block has all the rank's arcs.
-  bool is_one_block() const { return runs_.size() == 1 && runs_.front().is_plain(); }
+  virtual bool is_one_block() const = 0;
 
-  void prepare(std::uint64_t vertices);
-  void visit_listed(std::span<std::uint64_t> vertices, const VisitBlock& visit);
-  void visit_selected(std::uint64_t expected, RunArcs::Select select, const VisitBlock& visit);
-  void visit_runs(const detail::VisitRun& visit, bool once = false);
-
- private:
-  const RunArcs& run_of(std::uint64_t vertex) const {
-    auto run = runs_.begin();
-    while (vertex >= run->own().last) {
-      ++run;
-    }
-    return *run;
-  }
-
-  Buffer<std::uint64_t> lists_;
-  /// At least one, which may be empty.
-  std::list<RunArcs> runs_;
+  virtual void prepare(std::uint64_t vertices) = 0;
+  virtual void visit_listed(std::span<std::uint64_t> vertices, const VisitBlock& visit) = 0;
+  virtual void visit_selected(std::uint64_t expected, RunArcs::Select select,
+                              const VisitBlock& visit) = 0;
+  virtual void visit_runs(const detail::VisitRun& visit, bool once) = 0;
 };
 
 }  // namespace oarlock::graph

@@ -24,7 +24,8 @@ template <class V>
 constexpr bool are_roots<detail::SetRoots<V>> = true;
 
 template <class Values>
-constexpr bool are_vertices = are_roots<Values> || std::is_same_v<Values, std::span<const Vertex>>;
+constexpr bool are_vertices = are_roots<Values> || std::is_same_v<Values, detail::PlaceValues> ||
+                              std::is_same_v<Values, std::span<const Vertex>>;
 
 template <class Values, class Item>
 auto array_value(Item item) {

@@ -34,6 +34,8 @@ class Mirrors {
 
   std::uint64_t bytes() const;
   void shrink_to(std::uint64_t most_bytes);
+  /// For when the arcs change.
+  void forget_plans() { plans_ = {}; }
 
  private:
   struct Plan {

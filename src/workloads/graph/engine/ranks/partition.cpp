@@ -83,6 +83,15 @@ VertexPartition::VertexPartition(Job& job, std::optional<Direction> direction,
   }
 }
 
+VertexPartition::VertexPartition(const Job& job) : end_of_arcs_(job.graph.info().vertices) {
+  const auto start_of = [&](unsigned rank) {
+    return even_start(end_of_arcs_, rank, job.world.size()) / vertex_alignment;
+  };
+  for (unsigned rank = 0; rank < job.world.size(); ++rank) {
+    add_run(job, {start_of(rank), start_of(rank + 1)}, rank);
+  }
+}
+
 void VertexPartition::deal_from_both_ends(Job& job, std::optional<Direction> direction) {
   const unsigned ranks = job.world.size();
   const std::uint64_t with_arcs =

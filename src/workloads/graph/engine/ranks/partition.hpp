@@ -25,6 +25,13 @@ class VertexPartition {
  public:
   /// Collective, with the arguments of balance_arcs().
   VertexPartition(Job& job, std::optional<Direction> direction, std::uint64_t most_vertices);
+  /// Runs of equal length, for arcs that are not yet known.
+  explicit VertexPartition(const Job& job);
+
+  /// The first vertex of a rank's run, in that partition.
+  static std::uint64_t even_start(std::uint64_t vertices, unsigned rank, unsigned ranks) {
+    return Bits::words_for(vertices) * rank / ranks * vertex_alignment;
+  }
 
   /// If `most_vertices` is no more than this, no rank owns more.
   static std::uint64_t even_share(std::uint64_t vertices, unsigned ranks);

@@ -59,7 +59,8 @@ std::optional<PullPlan::WordsByRank> PullPlan::find_sources(Engine& engine, Rout
         sources.claim(source);
       }
     };
-    engine.arcs({opposite(route.direction), route.weights}, Pattern::every_arc).visit_runs(mark);
+    engine.arcs({opposite(route.direction), route.weights}, Pattern::every_arc)
+        .visit_runs(mark, false);
   });
   if (used_count > most_pages) return std::nullopt;
 

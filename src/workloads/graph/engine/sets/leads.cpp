@@ -40,7 +40,7 @@ void decode_leads(Engine& engine, VisitLeads visit) {
 void visit_leads(Engine& engine, VisitLeads visit) {
   engine.close_arcs();
   Job& job = engine.job();
-  const auto file = job.graph.leads();
+  const auto file = engine.has_derived_arcs() ? nullptr : job.graph.leads();
   const std::size_t row_bytes = leads_per_vertex * engine.vertex_bytes();
   Runs rows = engine.own();
   for (Range& run : rows.runs) {

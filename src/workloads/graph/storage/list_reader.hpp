@@ -27,6 +27,11 @@ class ListReader {
     return graph_.vertex_bytes() == 4 ? static_cast<const std::uint32_t*>(block_.targets)[at]
                                       : static_cast<const std::uint64_t*>(block_.targets)[at];
   }
+  /// Those of all its arcs in this page. `V` is the type of a vertex number.
+  template <class V>
+  std::span<const V> targets() const {
+    return {static_cast<const V*>(block_.targets) + (arcs_.first - block_.first_arc), arcs_.size()};
+  }
 
  private:
   void decode_next_page();

@@ -1,11 +1,12 @@
 // Visits the runs one after the other, each on all workers.
-#include "graph/engine/arcs/adjacency.hpp"
+#include "graph/engine/arcs/stored_adjacency.hpp"
 
 #include <algorithm>
 
 namespace oarlock::graph {
 
-Adjacency::Adjacency(EdgeMemory& memory, Direction direction, Weights weights, const Runs& own)
+StoredAdjacency::StoredAdjacency(EdgeMemory& memory, Direction direction, Weights weights,
+                                 const Runs& own)
     : lists_(memory.job().team.size() * RunArcs::worker_list_vertices) {
   for (const Range run : own.runs) {
     if (runs_.empty() || !run.empty())
@@ -13,13 +14,13 @@ Adjacency::Adjacency(EdgeMemory& memory, Direction direction, Weights weights, c
   }
 }
 
-void Adjacency::prepare(std::uint64_t vertices) {
+void StoredAdjacency::prepare(std::uint64_t vertices) {
   for (RunArcs& run : runs_) {
     run.prepare(vertices);
   }
 }
 
-void Adjacency::visit_listed(std::span<std::uint64_t> vertices, const VisitBlock& visit) {
+void StoredAdjacency::visit_listed(std::span<std::uint64_t> vertices, const VisitBlock& visit) {
   for (RunArcs& run : runs_) {
     if (&run == &runs_.back()) return run.visit_listed(vertices, visit);
     const auto later = std::ranges::partition(
@@ -29,14 +30,14 @@ void Adjacency::visit_listed(std::span<std::uint64_t> vertices, const VisitBlock
   }
 }
 
-void Adjacency::visit_selected(std::uint64_t expected, RunArcs::Select select,
-                               const VisitBlock& visit) {
+void StoredAdjacency::visit_selected(std::uint64_t expected, RunArcs::Select select,
+                                     const VisitBlock& visit) {
   for (RunArcs& run : runs_) {
     run.visit_selected(expected, select, visit);
   }
 }
 
-void Adjacency::visit_runs(const detail::VisitRun& visit, bool once) {
+void StoredAdjacency::visit_runs(const detail::VisitRun& visit, bool once) {
   for (RunArcs& run : runs_) {
     run.visit_runs(visit, once);
   }

@@ -1,5 +1,5 @@
 // Reads the index in step with the pages.
-#include "graph/export/list_reader.hpp"
+#include "graph/storage/list_reader.hpp"
 
 #include <algorithm>
 

@@ -1,0 +1,18 @@
+// Checks what a user gives to an algorithm.
+#pragma once
+
+#include "graph/engine/engine.hpp"
+
+namespace oarlock::graph {
+
+/// Throws InputError for an unknown option, a bad value, or options that exclude each other.
+void check_options(const Algorithm& algorithm, const Arguments& arguments);
+
+/// The same, and for an unknown vertex, or a graph whose size or weights do not suit the algorithm.
+void check_arguments(const GraphDataset& graph, const Algorithm& algorithm,
+                     const Arguments& arguments);
+
+/// Collective. Rank 0 reads any file of vertices, whose ids are then those of `source`.
+Arguments with_files_read(Engine& engine, const Algorithm& algorithm, Arguments arguments);
+
+}  // namespace oarlock::graph
