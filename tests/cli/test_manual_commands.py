@@ -1,8 +1,11 @@
 """The commands in the README and the manual run as they are written."""
 
 import gzip
+import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +26,11 @@ def commands_in(page):
     return [re.sub(r"(?<=\w)   +[a-z].*", "", line) for line in lines]
 
 
+TUTORIAL = ROOT / "docs/tutorial.md"
 PAGES = [
-    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if commands_in(page)
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if commands_in(page) and page != TUTORIAL
 ]
 
 
@@ -61,6 +67,21 @@ def test_a_pages_commands_run(oarlock, page):
         assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", own)) <= set(known), line
         if not NEEDS_MORE.search(line):
             oarlock.run(*words, input="SwitchName=s Nodes=n[1-4]\n")
+
+
+def test_the_tutorial_prints_what_it_shows(oarlock):
+    write_users_files(oarlock.folder)
+    text = TUTORIAL.read_text()
+    path = os.pathsep.join(
+        [str(oarlock.program.parent), str(Path(sys.executable).parent), os.environ["PATH"]]
+    )
+    script = "\n".join(re.findall(r"^    (.*)", text, re.MULTILINE))
+    printed = subprocess.check_output(
+        ["sh", "-ec", script], cwd=oarlock.folder, env=oarlock.env | {"PATH": path}, text=True
+    )
+    for shown in re.findall(r"```\n(.*?)```", text, re.DOTALL):
+        assert shown in printed
+    assert (oarlock.folder / "communities.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_every_link_leads_to_a_file_and_its_heading():

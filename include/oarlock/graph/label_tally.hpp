@@ -31,13 +31,14 @@ struct LabelWeight {
 };
 
 struct Tally {
-  /// Each label that a neighbour has, in no particular order. The vertex is not its own neighbour.
+  /// Each label whose edges weigh more than 0, in no particular order. The vertex is not its own
+  /// neighbour.
   std::span<const LabelWeight> labels;
   /// The weight of its loop, or 0.
   std::int64_t loop = 0;
 };
 
-/// It keeps a hash table for each thread, and must not outlive its graph or an UndirectedView.
+/// It keeps a table for each thread, and must not outlive its graph or an UndirectedView.
 class LabelTally {
  public:
   /// For each edge of the vertex that has most.
@@ -53,7 +54,8 @@ class LabelTally {
   LabelTally& operator=(const LabelTally&) = delete;
 
   /// Collective. Calls `body` for each of `vertices`, with the tally of its out-edges, which is
-  /// valid during the call. `body` must not change `labels`.
+  /// valid during the call. `body` must not change `labels`. A label that is not below the number
+  /// of vertices counts as that number.
   void map(const Frontier& vertices, const ReplicatedArray<std::uint32_t>& labels,
            const std::function<void(Vertex, const Tally&)>& body);
 

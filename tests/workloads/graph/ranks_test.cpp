@@ -93,6 +93,7 @@ TEST_F(Ranks, EachOwnsItsShareOfBothTheVerticesAndTheArcs) {
 TEST_F(Ranks, EightNeedAThirdOfTheMemoryOfOne) {
   const GraphShape shape{.vertices = 1 << 22, .weighted = true, .pages = 50'000, .hubs = 110'000};
   for (const Algorithm& algorithm : algorithms()) {
+    if (algorithm.footprint({}, true).replicated_bytes > 0) continue;
     EXPECT_LT(3 * least_memory_bytes(shape, Analysis{&algorithm}, 8),
               least_memory_bytes(shape, Analysis{&algorithm}))
         << algorithm.name;

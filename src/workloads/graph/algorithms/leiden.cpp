@@ -16,6 +16,8 @@ namespace {
 using Numbers = ReplicatedArray<std::uint32_t>;
 using Totals = ReplicatedArray<std::int64_t>;
 constexpr std::uint32_t no_group = LabelTally::no_group;
+/// A graph with fewer gets more rounds and iterations, which take no time to speak of.
+constexpr std::uint64_t small_graph_edges = 100'000;
 
 std::uint64_t mix(std::uint64_t value) {
   value = (value ^ value >> 31U) * 0x9e3779b97f4a7c15U;
@@ -26,46 +28,62 @@ void add_to(std::int64_t& total, std::int64_t amount) {
   std::atomic_ref(total).fetch_add(amount, std::memory_order_relaxed);
 }
 
-/// Deals the vertices into batches. The batches of a window have the same stripes of consecutive
-/// vertices, so that beyond memory their edges are read once for all of them.
+/// Deals the vertices into 8 windows of 32 batches. Fewer batches lose modularity, since too many
+/// vertices then join the same small community at once. The batches of a window have the same
+/// stripes of consecutive vertices, so that beyond memory their edges are read once for all of
+/// them.
 class Batches {
  public:
-  static constexpr unsigned windows = 8;
-  static constexpr unsigned per_window = 8;
-
-  Batches(const Graph& graph, std::uint64_t seed) : seed_(mix(seed)) {
+  Batches(const Graph& graph, std::uint64_t seed)
+      : seed_(mix(seed)), is_small_(graph.vertices() < 1024) {
     const std::uint64_t for_reads = 8192 * graph.vertices() / (graph.edges() + 1);
     stripe_bits_ = std::bit_width(std::min(for_reads, graph.vertices() / 1024) / 2);
   }
 
-  unsigned window_of(Vertex v) const {
-    return mix((static_cast<std::uint64_t>(v) >> stripe_bits_) + seed_) >> 61U;
-  }
-  unsigned batch_in_window(Vertex v) const {
-    return mix(static_cast<std::uint64_t>(v) - seed_) >> 61U;
-  }
   bool are_together(Vertex v, Vertex other) const {
     return batch_in_window(v) == batch_in_window(other) && window_of(v) == window_of(other);
   }
 
   template <class Visit>
   void for_each(const Frontier& vertices, const Visit& visit) const {
-    for (unsigned window = 0; window < windows; ++window) {
-      const Frontier some =
-          vertex_filter(vertices, [&](Vertex v) { return window_of(v) == window; });
-      for (unsigned batch = 0; batch < per_window && !some.empty(); ++batch) {
-        visit(vertex_filter(some, [&](Vertex v) { return batch_in_window(v) == batch; }));
-      }
-    }
+    split(
+        vertices, 8, [&](Vertex v) { return window_of(v); },
+        [&](const Frontier& window) {
+          split(
+              window, is_small_ ? 1 : 4, [&](Vertex v) { return batch_in_window(v) / 8; },
+              [&](const Frontier& some) {
+                split(some, 8, [&](Vertex v) { return batch_in_window(v) % 8; }, visit);
+              });
+        });
   }
 
  private:
+  unsigned window_of(Vertex v) const {
+    return mix((static_cast<std::uint64_t>(v) >> stripe_bits_) + seed_) >> 61U;
+  }
+  unsigned batch_in_window(Vertex v) const {
+    return mix(static_cast<std::uint64_t>(v) - seed_) >> (is_small_ ? 61U : 59U);
+  }
+
+  template <class PartOf, class Visit>
+  static void split(const Frontier& vertices, unsigned parts, const PartOf& part_of,
+                    const Visit& visit) {
+    std::uint64_t left = vertices.size();
+    for (unsigned part = 0; part < parts && left > 0; ++part) {
+      const Frontier some = vertex_filter(vertices, [&](Vertex v) { return part_of(v) == part; });
+      left -= some.size();
+      if (!some.empty()) visit(some);
+    }
+  }
+
   std::uint64_t seed_;
+  /// It has only 8 batches in a window.
+  bool is_small_;
   std::uint64_t stripe_bits_;
 };
 
 struct Objective {
-  /// Of all degrees, and the resolution over that.
+  /// The sum of all degrees, and the resolution over that.
   double total;
   double penalty;
   /// Counts the batchings so far.
@@ -99,6 +117,7 @@ class Mover {
     Numbers& labels = level_.communities;
     add_up(labels);
     Frontier active = with_edges();
+    const double least_part = graph.edges() < small_graph_edges ? 1e-4 : 0.005;
     double gained = 0;
     for (unsigned round = 0; round < 32 && !active.empty(); ++round) {
       VertexSet moved(graph);
@@ -112,7 +131,7 @@ class Mover {
       const double round_gain =
           2 * static_cast<double>(vertex_reduce(active, gain_of)) / objective_.total;
       gained += round_gain;
-      if (round_gain < gained * least_gain(graph)) break;
+      if (round_gain < least_part * std::max(gained, 0.01)) break;
       VertexSet neighbours(graph);
       active =
           edge_map(vertex_filter(active, [&](Vertex v) { return moved.contains(v); }), neighbours);
@@ -148,8 +167,6 @@ class Mover {
     std::uint32_t label;
     float gain;
   };
-
-  static double least_gain(const Graph& graph) { return graph.edges() < 100'000 ? 1e-4 : 0.02; }
 
   Frontier with_edges() const {
     return vertex_filter(level_.graph.all(), [&](Vertex v) { return level_.degrees[v] > 0; });
@@ -220,7 +237,7 @@ std::uint32_t number_groups(const Level& level, Numbers& groups) {
   return count;
 }
 
-/// Gives each key the label of the first vertex that has it, unless that is `no_group`.
+/// Gives each key the first label that is offered for it.
 class FirstLabels {
  public:
   explicit FirstLabels(Graph& graph) : firsts_(graph) {}
@@ -250,8 +267,11 @@ std::unique_ptr<Level> contract(Level& level, LabelTally& tally, const Numbers& 
   return next;
 }
 
-/// Improves the communities of `first` through all levels, and returns the gain.
-double improve(Level& first, WholeWeights weights, Objective& objective) {
+/// Improves the communities of `first` through all levels, and returns the gain. If the first
+/// level's moves gain less than `least_gain`, it takes them back and returns 0.
+double improve(Level& first, WholeWeights weights, Objective& objective, double least_gain) {
+  std::optional<Numbers> before(first.graph);
+  std::ranges::copy(first.communities.values(), before->values().begin());
   // For each vertex of the first level, its vertex in the current one.
   std::optional<Numbers> ancestors;
   std::unique_ptr<Level> coarse;
@@ -263,6 +283,11 @@ double improve(Level& first, WholeWeights weights, Objective& objective) {
       LabelTally tally(level.graph, coarse ? WholeWeights{Weights::strengths} : weights);
       std::optional<Mover> mover(std::in_place, level, tally, objective);
       gained += mover->move_vertices();
+      if (before && gained < least_gain) {
+        first.communities = std::move(*before);
+        return 0;
+      }
+      before.reset();
       Numbers groups = mover->form_groups();
       mover.reset();
       const std::uint32_t count = number_groups(level, groups);
@@ -337,12 +362,12 @@ AlgorithmResult find_communities(Graph& graph, const Arguments& arguments) {
                       mix(arguments.number("seed").value_or(1))};
   replica_map(graph, [&](Vertex v) { first.communities[v] = static_cast<std::uint32_t>(v); });
 
-  const std::uint64_t affordable =
-      std::clamp<std::uint64_t>((1 << 20) / (graph.edges() + 1), 2, 10);
+  const auto iterations = arguments.number("iterations");
+  const bool is_small = graph.edges() < small_graph_edges;
   graph.start_own_progress("leiden, level");
-  for (std::uint64_t left = arguments.number("iterations").value_or(affordable);
-       left > 0 && total > 0; --left) {
-    improve(first, weights, objective);
+  double gained = 0;
+  for (auto left = iterations.value_or(is_small ? 10 : 2); left > 0 && total > 0; --left) {
+    gained += improve(first, weights, objective, iterations || is_small ? 0 : gained / 2000);
   }
 
   const double modularity = modularity_of(first, weights, objective);
@@ -357,7 +382,7 @@ Footprint leiden_footprint(const Arguments& arguments, bool is_weighted) {
       arguments.contains("weighted") || (is_weighted && !arguments.contains("unweighted"));
   // Three levels may exist at once, and no contraction need make a graph smaller.
   return {.value_bytes = 20,
-          .frontiers = 14,
+          .frontiers = 16,
           .vertex_sets = 2,
           .replicated_bytes = 48,
           .longest_list_bytes = LabelTally::bytes_per_edge,
@@ -383,7 +408,7 @@ Algorithm describe_leiden() {
                   {.name = "iterations",
                    .kind = Kind::count,
                    .help =
-                       "Go through all levels N times (default: 2, and up to 10 for a small graph)",
+                       "Go through all levels N times (default: up to 2, and 10 for a small graph)",
                    .most = 1'000'000,
                    .least = 1},
                   {"weighted", Kind::flag,

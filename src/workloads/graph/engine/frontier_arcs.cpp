@@ -48,6 +48,17 @@ void visit_frontier(const Frontier& frontier, Adjacency& side, const VisitBlock&
   if (subset->size() > 0) side.visit_selected(subset->size(), select, visit);
 }
 
+std::optional<ArcBlock> whole_block(Engine& engine, Route route) {
+  Adjacency& side = engine.arcs(route, Pattern::chosen_vertices);
+  side.prepare(engine.job().graph.arcs() + 1);
+  if (!side.is_one_block()) return std::nullopt;
+  ArcBlock all;
+  std::uint64_t first = 0;
+  side.visit_listed({&first, 1}, [&](unsigned, const ArcBlock& block) { all = block; });
+  all.vertices = {};
+  return all;
+}
+
 }  // namespace oarlock::graph
 
 namespace oarlock::detail {
@@ -154,16 +165,11 @@ std::optional<Csr> csr_in_memory(Graph& graph, Direction direction, std::uint64_
   }
   const auto memory = std::make_shared<std::pair<std::shared_ptr<void>, Pages>>(
       engine.borrow(work_bytes), Pages(work_bytes));
-  graph::Adjacency& side = engine.arcs({direction, Weights::ignored}, graph::Pattern::every_arc);
-  side.prepare(engine.job().graph.arcs() + 1);
-  if (!side.is_one_block()) return std::nullopt;
-  Csr csr{.work_memory = {memory, memory->second.data()}};
-  std::uint64_t first = 0;
-  side.visit_listed({&first, 1}, [&](unsigned, const detail::ArcBlock& block) {
-    csr.offsets = &block.offsets[0];
-    csr.targets = static_cast<const std::uint32_t*>(block.targets);
-  });
-  return csr;
+  const auto all = graph::whole_block(engine, {direction, Weights::ignored});
+  if (!all) return std::nullopt;
+  return Csr{&all->offsets[0],
+             static_cast<const std::uint32_t*>(all->targets),
+             {memory, memory->second.data()}};
 }
 
 void neighbour_map(const Frontier& vertices, Direction direction,

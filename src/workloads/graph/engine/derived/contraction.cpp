@@ -1,185 +1,138 @@
-// Each vertex adds up its edges to each group. Those sums are sorted as in an import, which takes
-// them to the rank that owns their source's group, and brings the sums of two groups together.
-#include "graph/engine/derived/spilled_adjacency.hpp"
-#include "graph/engine/labels/tally_tables.hpp"
-#include "graph/import/key_sorter.hpp"
-#include "oarlock/graph/degrees.hpp"
+// A lone rank whose arcs are decoded in memory lists each group's members, and adds up their arcs
+// group by group. That takes a third of the time of a sort.
+#include "graph/engine/derived/contraction.hpp"
+
+#include "graph/engine/frontier_arcs.hpp"
+#include "graph/sort.hpp"
+#include "parallel/turns.hpp"
 
 namespace oarlock {
 namespace graph {
 namespace {
 
-static_assert(LabelTally::contraction_bytes == least_build_bytes);
+/// The members of each group, and runs of groups that are short in arcs.
+struct GroupMembers {
+  static constexpr std::uint64_t task_arcs = 1 << 16;
 
-/// An arc between groups as a key: its source, its target and its weight. One word holds a weight
-/// only up to most_weight(), and a greater one takes several keys.
-template <std::size_t Words>
-struct GroupArcCodec {
-  unsigned group_bits;
-
-  unsigned weight_bits() const { return Words == 1 ? 64 - 2 * group_bits : 0; }
-  std::uint64_t most_weight() const {
-    return Words == 1 ? (std::uint64_t{1} << weight_bits()) - 1 : UINT64_MAX;
-  }
-  Key<Words> make(std::uint64_t source, std::uint64_t target, std::uint64_t weight) const {
-    Key<Words> key{{weight}};
-    key.words.back() |= (source << group_bits | target) << weight_bits();
-    return key;
-  }
-  std::uint64_t ends(const Key<Words>& key) const { return key.words.back() >> weight_bits(); }
-  std::uint64_t weight(const Key<Words>& key) const { return key.words[0] & most_weight(); }
-  std::uint64_t source(std::uint64_t ends) const { return ends >> group_bits; }
-  std::uint32_t target(std::uint64_t ends) const {
-    return static_cast<std::uint32_t>(ends & ((std::uint64_t{1} << group_bits) - 1));
-  }
-};
-
-/// Adds up sorted pieces. The last arc so far stays open, since the next piece may repeat it.
-template <std::size_t Words>
-class GroupArcWriter {
- public:
-  GroupArcWriter(GroupArcCodec<Words> codec, const MemoryPlan& plan, SpilledAdjacency& into)
-      : codec_(codec), into_(into) {
-    for (unsigned worker = 0; worker < plan.lanes; ++worker) {
-      pieces_.push_back({Buffer<ListStart>(plan.piece_items),
-                         Buffer<std::uint32_t>(plan.piece_items),
-                         Buffer<double>(plan.piece_items)});
+  GroupMembers(const ArcBlock& all, std::span<const std::uint32_t> group_of, std::uint64_t groups)
+      : starts(groups + 2), vertices(group_of.size()) {
+    Buffer<std::uint64_t> arcs(groups);
+    for (std::uint64_t vertex = 0; vertex < group_of.size(); ++vertex) {
+      if (group_of[vertex] == LabelTally::no_group) continue;
+      ++starts[group_of[vertex] + 2];
+      arcs[group_of[vertex]] += all.end_of(vertex) - all.begin_of(vertex) + 1;
     }
-  }
-
-  void consume(unsigned worker, std::span<const Key<Words>> keys, Turn turn) {
-    const auto& [lists, targets, weights] = pieces_[worker];
-    const GroupArcCodec<Words> codec = codec_;
-    std::size_t list_count = 0;
-    std::size_t count = 0;
-    std::uint64_t before = UINT64_MAX;
-    std::uint64_t sum = 0;
-    // Without branches, since repeats and the ends of lists are hard to predict.
-    for (const Key<Words>& key : keys) {
-      const std::uint64_t ends = codec.ends(key);
-      lists[list_count] = {codec.source(ends), count};
-      list_count += codec.source(ends) != codec.source(before) ? 1 : 0;
-      count += ends != before ? 1 : 0;
-      sum = (ends != before ? 0 : sum) + codec.weight(key);
-      targets[count - 1] = codec.target(ends);
-      weights[count - 1] = static_cast<double>(static_cast<std::int64_t>(sum));
-      before = ends;
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    for (std::uint64_t vertex = 0; vertex < group_of.size(); ++vertex) {
+      if (group_of[vertex] != LabelTally::no_group)
+        vertices[starts[group_of[vertex] + 1]++] = vertex;
     }
-    std::uint64_t first_arc = 0;
-    turn.take([&] {
-      if (open_ && open_->ends == codec.ends(keys[0])) {
-        weights[0] += open_->weight;
-        into_.retract();
-      } else {
-        close();
+    for (std::uint64_t group = 0, held = task_arcs; group < groups; held += arcs[group++]) {
+      if (held >= task_arcs) {
+        tasks.emplace_back(group, group);
+        held = 0;
       }
-      first_arc = into_.extend(lists.span().first(list_count), count);
-      open_ = {before, first_arc + count - 1, weights[count - 1]};
-    });
-    into_.write<std::uint32_t>(first_arc, targets.span().first(count - 1), weights.data());
+      ++tasks.back().last;
+    }
   }
 
-  void close() {
-    if (!open_) return;
-    const std::uint32_t target = codec_.target(open_->ends);
-    into_.write<std::uint32_t>(open_->arc, {&target, 1}, &open_->weight);
+  std::span<const std::uint64_t> of(Range groups) const {
+    return {vertices.data() + starts[groups.first], vertices.data() + starts[groups.last]};
   }
 
- private:
-  struct Piece {
-    Buffer<ListStart> lists;
-    Buffer<std::uint32_t> targets;
-    Buffer<double> weights;
-  };
-  struct OpenArc {
-    std::uint64_t ends;
-    std::uint64_t arc;
-    double weight;
-  };
-
-  GroupArcCodec<Words> codec_;
-  SpilledAdjacency& into_;
-  std::vector<Piece> pieces_;
-  std::optional<OpenArc> open_;
+  Buffer<std::uint32_t> starts;
+  Buffer<std::uint64_t> vertices;
+  std::vector<Range> tasks;
 };
 
-/// Gives `groups` its arcs. `total` bounds the sum of their weights.
-template <std::size_t Words>
-void contract_arcs(TallyTables& tables, const std::uint32_t* group_of, GroupArcCodec<Words> codec,
-                   double total, Engine& groups) {
+struct alignas(64) GroupLists {
+  std::vector<ListStart> lists;
+  std::vector<std::uint32_t> targets;
+  std::vector<double> weights;
+
+  /// Empties the tally.
+  void add(std::uint64_t group, std::uint64_t groups, DenseTally& tally) {
+    lists.push_back({group, targets.size()});
+    const std::span seen(tally.seen, std::exchange(tally.count, 0));
+    if (seen.size() < groups / 8) {
+      sort_keys(seen);
+    } else {
+      for (std::uint32_t label = 0, count = 0; count < seen.size(); ++label) {
+        seen[count] = label;
+        count += tally.totals[label] != 0 ? 1 : 0;
+      }
+    }
+    for (const std::uint32_t target : seen) {
+      const std::int64_t weight = std::exchange(tally.totals[target], 0);
+      if (target == group || target >= groups) continue;
+      targets.push_back(target);
+      weights.push_back(static_cast<double>(weight));
+    }
+  }
+};
+
+/// Returns false, having done nothing, if it lacks the memory.
+bool contract_in_memory(TallyTables& tables, const std::uint32_t* group_of, double total,
+                        Engine& groups) {
   Engine& engine = tables.engine();
   Job& job = engine.job();
-  // Longer runs than these leave the processor's caches, and sort no faster.
-  const std::uint64_t run_bytes = std::uint64_t{job.team.size()} * 16 * mebibyte;
-  const std::uint64_t key_bytes = job.graph.arcs() / job.world.size() * sizeof(Key<Words>);
-  const std::uint64_t more = std::min(engine.spare_bytes() / 3, 2 * run_bytes + key_bytes);
-  const auto least_charge = engine.charge(least_build_bytes);
-  const auto more_charge = engine.borrow(more);
-  const std::uint64_t planned = std::min(more, 2 * run_bytes);
-  MemoryPlan plan = MemoryPlan::within(least_build_bytes + planned, job.team.size());
-  plan.spill_bytes += more - planned;
-  Spill spill(plan.spill_bytes, engine.scratch());
-  Console silent;
-  const Workspace space{plan, spill, job.team, silent, job.world};
-
-  std::vector<Key<Words>> splitters;
-  for (unsigned rank = 1; rank < job.world.size(); ++rank) {
-    splitters.push_back(
-        codec.make(VertexPartition::even_start(groups.vertices(), rank, job.world.size()), 0, 0));
+  // For the members, and for each worker's tally and lists, which may have grown to twice their
+  // size.
+  const std::uint64_t tally_bytes = DenseTally::bytes_for(groups.vertices());
+  const std::uint64_t work_bytes =
+      20 * engine.vertices() +
+      job.team.size() * (tally_bytes + 24 * (GroupMembers::task_arcs + groups.vertices()));
+  if (job.world.size() > 1 || groups.vertices() == 0 ||
+      engine.spare_bytes() < work_bytes + 40 * job.graph.arcs()) {
+    return false;
   }
-  KeySorter<Key<Words>> sorter(space, plan.work_bytes, std::move(splitters));
-  struct alignas(64) Guard {
-    std::mutex mutex;
-  };
-  std::vector<Guard> guards(plan.lanes);
-  struct alignas(64) Stage {
-    std::vector<Key<Words>> keys;
-  };
-  std::vector<Stage> staged(job.team.size());
-  const auto flush = [&](unsigned worker) {
-    std::vector<Key<Words>>& keys = staged[worker].keys;
-    const std::scoped_lock lock(guards[worker % plan.lanes].mutex);
-    sorter.add(worker % plan.lanes, keys.size(), [&](std::size_t at) { return keys[at]; });
-    keys.clear();
-  };
-  Graph graph(engine);
-  tables.visit(graph.all(), group_of,
-               [&](unsigned worker, std::uint64_t vertex, const Tally& tally) {
-                 const std::uint32_t source = group_of[vertex];
-                 if (source == LabelTally::no_group) return;
-                 std::vector<Key<Words>>& keys = staged[worker].keys;
-                 for (const LabelWeight& edges : tally.labels) {
-                   if (edges.label == source || edges.label == LabelTally::no_group) continue;
-                   for (auto left = static_cast<std::uint64_t>(edges.weight); left > 0;) {
-                     const std::uint64_t part = std::min(left, codec.most_weight());
-                     keys.push_back(codec.make(source, edges.label, part));
-                     if (keys.size() == 2048) flush(worker);
-                     left -= part;
-                   }
-                 }
-               });
-  for (unsigned worker = 0; worker < job.team.size(); ++worker) {
-    flush(worker);
-  }
+  const auto charged = engine.borrow(work_bytes);
+  const auto arcs = std::make_shared<SpilledAdjacency>(
+      groups, std::min(job.graph.arcs(), groups.vertices() * groups.vertices()),
+      group_weight_bytes(total));
+  const WholeWeights weights = tables.weights();
+  const std::optional<ArcBlock> all = whole_block(engine, {Direction::out, weights.weights});
+  if (!all) return false;
 
-  DerivedArcs derived{.weight_bytes = total < 0x1p24 ? sizeof(float) : sizeof(double),
-                      .info = groups.job().graph.info()};
-  const std::uint64_t most_arcs =
-      std::min(sorter.finish(), groups.own().size() * groups.vertices());
-  const auto arcs = std::make_shared<SpilledAdjacency>(groups, most_arcs, derived.weight_bytes);
-  GroupArcWriter<Words> writer(codec, plan, *arcs);
-  sorter.merge(plan.merge_bytes(), "contracting",
-               [&](unsigned worker, std::span<Key<Words>> piece, Turn turn) {
-                 writer.consume(worker, piece, turn);
-                 engine.advance_progress(0);
-               });
-  writer.close();
-  arcs->finish(0, derived.info);
-  derived.arcs = arcs;
-  groups.replace_arcs(std::move(derived));
+  const GroupMembers members(*all, {group_of, engine.vertices()}, groups.vertices());
+  std::vector<GroupLists> pieces(job.team.size());
+  const Pages tallies(job.team.size() * tally_bytes);
+  engine.arc_types(weights.weights).dispatch<true>([&]<class V, class W>() {
+    const auto contract = [&](unsigned worker, std::uint64_t task, parallel::Turn turn) {
+      GroupLists& piece = pieces[worker];
+      DenseTally tally = DenseTally::in(tallies.data() + worker * tally_bytes, groups.vertices());
+      ArcBlock block = *all;
+      block.vertices = members.of(members.tasks[task]);
+      std::uint64_t open = members.tasks[task].first;
+      block.for_each_vertex<V, W>([&](std::uint64_t vertex) {
+        if (group_of[vertex] != open)
+          piece.add(std::exchange(open, group_of[vertex]), groups.vertices(), tally);
+        tally.add<V, W>(block, vertex, group_of, weights.scale);
+      });
+      piece.add(open, groups.vertices(), tally);
+      std::uint64_t first_arc = 0;
+      turn.take([&] { first_arc = arcs->extend(piece.lists, piece.targets.size()); });
+      arcs->write<std::uint32_t>(first_arc, piece.targets, piece.weights.data());
+      piece.lists.clear();
+      piece.targets.clear();
+      piece.weights.clear();
+      engine.advance_progress(0);
+    };
+    parallel::Turn::for_tasks(job.team, job.team.size(), members.tasks.size(), "contract",
+                              contract);
+  });
+  adopt_arcs(groups, arcs, total);
+  return true;
 }
 
 }  // namespace
+
+void adopt_arcs(Engine& groups, const std::shared_ptr<SpilledAdjacency>& arcs, double total) {
+  DerivedArcs derived{arcs, group_weight_bytes(total), groups.job().graph.info()};
+  arcs->finish(0, derived.info);
+  groups.replace_arcs(std::move(derived));
+}
+
 }  // namespace graph
 
 std::unique_ptr<Graph> LabelTally::contract(const ReplicatedArray<std::uint32_t>& groups,
@@ -187,8 +140,10 @@ std::unique_ptr<Graph> LabelTally::contract(const ReplicatedArray<std::uint32_t>
   graph::Engine& engine = tables_->engine();
   if (engine.job().graph.info().directed) throw InputError("contract() takes an undirected graph");
   const auto is_stray = [&](std::uint32_t group) { return group >= count && group != no_group; };
-  if (count > graph::most_narrow_vertices || std::ranges::any_of(groups.values(), is_stray))
-    throw InputError("contract() was given a group that is not below their count");
+  if (count > std::min(engine.vertices(), graph::most_narrow_vertices) ||
+      std::ranges::any_of(groups.values(), is_stray))
+    throw InputError(
+        "contract() was given a group that is not below their count, or more groups than vertices");
 
   std::vector<double> sums(engine.job().team.size());
   detail::visit_degrees(engine, Direction::out, tables_->weights().weights, Loops::once,
@@ -201,14 +156,8 @@ std::unique_ptr<Graph> LabelTally::contract(const ReplicatedArray<std::uint32_t>
                        arcs;
 
   const auto contracted = std::make_shared<graph::Engine>(engine, count);
-  const graph::GroupArcCodec<1> packed{static_cast<unsigned>(std::bit_width(count | 1U))};
-  // Then the weights that take several keys add at most an eighth to them.
-  if (8 * total < arcs * static_cast<double>(packed.most_weight())) {
-    graph::contract_arcs(*tables_, groups.values().data(), packed, total, *contracted);
-  } else {
-    graph::contract_arcs<2>(*tables_, groups.values().data(), {packed.group_bits}, total,
-                            *contracted);
-  }
+  if (!graph::contract_in_memory(*tables_, groups.values().data(), total, *contracted))
+    graph::contract_by_sorting(*tables_, groups.values().data(), total, *contracted);
   return std::make_unique<Graph>(contracted);
 }
 

@@ -14,14 +14,17 @@ TallyTables::TallyTables(Engine& engine, WholeWeights weights)
   // So many fit in the memory that each worker has beside the budget.
   constexpr std::uint64_t free_labels = 4096;
   const std::uint64_t longest = engine.job().graph.info().largest_degree + 1;
-  const std::uint64_t each =
-      std::min(longest, free_labels + engine.spare_bytes() / 8 / tables_.size() / label_bytes);
+  const std::uint64_t dense_bytes = DenseTally::bytes_for(engine.vertices());
+  const std::uint64_t room = engine.spare_bytes() / 8 / tables_.size();
+  is_dense_ = dense_bytes <= 6 * mebibyte && dense_bytes + longest * label_bytes <= room;
+  const std::uint64_t each = std::min(longest, free_labels + room / label_bytes);
   largest_.capacity = each < longest ? longest : 0;
-  const auto paid = std::make_shared<std::array<std::shared_ptr<void>, 2>>();
-  (*paid)[0] = engine.charge(largest_.capacity * label_bytes);
-  (*paid)[1] = engine.borrow((each - std::min(each, free_labels)) * tables_.size() * label_bytes);
-  charge_ = paid;
-  memory_ = Pages((each * tables_.size() + largest_.capacity) * label_bytes);
+  const std::uint64_t more_bytes = is_dense_ ? dense_bytes : 0;
+  charges_ = {engine.charge(largest_.capacity * label_bytes),
+              engine.borrow(((each - std::min(each, free_labels)) * label_bytes + more_bytes) *
+                            tables_.size())};
+  memory_ =
+      Pages((each * label_bytes + more_bytes) * tables_.size() + largest_.capacity * label_bytes);
   std::byte* next = memory_.data();
   const auto place = [&](Table& table, std::uint64_t capacity) {
     table = {reinterpret_cast<std::uint32_t*>(next + capacity * sizeof(LabelWeight)),
@@ -30,6 +33,8 @@ TallyTables::TallyTables(Engine& engine, WholeWeights weights)
   };
   for (Table& table : tables_) {
     place(table, each);
+    if (is_dense_) table.dense = DenseTally::in(next, engine.vertices());
+    next += more_bytes;
   }
   place(largest_, largest_.capacity);
 }
@@ -37,6 +42,10 @@ TallyTables::TallyTables(Engine& engine, WholeWeights weights)
 template <class V, class W>
 void TallyTables::add_arcs(Table& table, const ArcBlock& block, std::uint64_t vertex,
                            const std::uint32_t* labels) const {
+  if (is_dense_) {
+    table.loop += table.dense.add<V, W>(block, vertex, labels, weights_.scale);
+    return;
+  }
   const V* const targets = static_cast<const V*>(block.targets);
   const std::size_t last = block.end_of(vertex);
   std::size_t arc = block.begin_of(vertex);
@@ -45,6 +54,7 @@ void TallyTables::add_arcs(Table& table, const ArcBlock& block, std::uint64_t ve
     table.used_slots = block.goes_on(vertex) ? all : std::min(all, 8 * (last - arc) + 64);
   }
   const double scale = weights_.scale;
+  const auto no_label = static_cast<std::uint32_t>(engine_.vertices());
   const std::uint64_t used_slots = table.used_slots;
   std::uint32_t* const slots = table.slots;
   LabelWeight* const entries = table.entries;
@@ -54,16 +64,15 @@ void TallyTables::add_arcs(Table& table, const ArcBlock& block, std::uint64_t ve
   while (arc < last && !table.has_overflowed) {
     const std::size_t some = std::min(last - arc, fetched.size());
     for (std::size_t at = 0; at < some; ++at) {
-      fetched[at] = labels[targets[arc + at]];
+      fetched[at] = std::min(labels[targets[arc + at]], no_label);
     }
     for (const std::uint32_t label : std::span(fetched).first(some)) {
-      // NOLINTNEXTLINE(bugprone-incorrect-roundings): no weight is negative.
-      const auto weight =
-          std::is_void_v<W> ? 1 : static_cast<std::int64_t>(block.weight<W>(arc) * scale + 0.5);
+      const std::int64_t weight = whole_weight<W>(block, arc, scale);
       if (targets[arc++] == vertex) [[unlikely]] {
         table.loop = weight;
         continue;
       }
+      if (weight == 0) continue;
       std::uint64_t slot = std::uint64_t{label * 0x9e3779b1U} * used_slots >> 32U;
       while (slots[slot] != 0 && entries[slots[slot] - 1].label != label) {
         slot = slot + 1 < used_slots ? slot + 1 : 0;
@@ -81,6 +90,25 @@ void TallyTables::add_arcs(Table& table, const ArcBlock& block, std::uint64_t ve
   table.count = count;
 }
 
+inline Tally TallyTables::take(Table& table) const {
+  std::size_t count = std::exchange(table.count, 0);
+  if (is_dense_) {
+    const DenseTally dense = table.dense;
+    table.dense.count = 0;
+    table.has_overflowed = dense.count > table.capacity;
+    for (; count < std::min(dense.count, table.capacity); ++count) {
+      table.entries[count] = {dense.seen[count], 0,
+                              std::exchange(dense.totals[dense.seen[count]], 0)};
+    }
+  } else {
+    table.used_slots = 0;
+    for (const LabelWeight& entry : std::span(table.entries, count)) {
+      table.slots[entry.slot] = 0;
+    }
+  }
+  return {{table.entries, count}, std::exchange(table.loop, 0)};
+}
+
 void TallyTables::visit(const Frontier& vertices, const std::uint32_t* labels, Visit visit) {
   const SubsetHandle waiting = engine_.new_subset();
   Adjacency& side = engine_.arcs({Direction::out, weights_.weights}, Pattern::chosen_vertices);
@@ -89,12 +117,7 @@ void TallyTables::visit(const Frontier& vertices, const std::uint32_t* labels, V
       block.for_each_vertex<V, W>([&](std::uint64_t vertex) {
         add_arcs<V, W>(table, block, vertex, labels);
         if (block.goes_on(vertex)) return;
-        const Tally whole{{table.entries, std::exchange(table.count, 0)},
-                          std::exchange(table.loop, 0)};
-        table.used_slots = 0;
-        for (const LabelWeight& entry : whole.labels) {
-          table.slots[entry.slot] = 0;
-        }
+        const Tally whole = take(table);
         if (!std::exchange(table.has_overflowed, false)) return visit(worker, vertex, whole);
         if (&table == &largest_ || largest_.capacity == 0)
           engine_.job().graph.dataset().throw_damaged("a vertex has more edges than it says");

@@ -1,13 +1,14 @@
-// The hash tables in which workers add up a vertex's edges by the labels of their targets.
+// The tables in which workers add up a vertex's edges by the labels of their targets.
 #pragma once
 
 #include "graph/engine/engine.hpp"
-#include "oarlock/graph/label_tally.hpp"
+#include "graph/engine/labels/dense_tally.hpp"
 
 namespace oarlock::graph {
 
-/// Each worker's table is as large as the spare memory allows. A vertex with more labels than that
-/// waits for the one table that has room for any.
+/// Each worker has a DenseTally if that suits the processor's caches and the spare memory, and else
+/// as large a hash table as that memory allows. A vertex with more labels than that waits for the
+/// one table that has room for any.
 class TallyTables {
  public:
   using Visit = FunctionRef<void(unsigned worker, std::uint64_t vertex, const Tally&)>;
@@ -30,15 +31,21 @@ class TallyTables {
     std::uint64_t count = 0;
     std::int64_t loop = 0;
     bool has_overflowed = false;
+    /// Stands in for the slots.
+    DenseTally dense;
   };
 
   template <class V, class W>
   void add_arcs(Table& table, const ArcBlock& block, std::uint64_t vertex,
                 const std::uint32_t* labels) const;
 
+  /// Ends a vertex, and leaves the table empty but for the entries of the result.
+  Tally take(Table& table) const;
+
   Engine& engine_;
   WholeWeights weights_;
-  std::shared_ptr<void> charge_;
+  bool is_dense_ = false;
+  std::array<std::shared_ptr<void>, 2> charges_;
   Pages memory_;
   std::vector<Table> tables_;
   Table largest_;

@@ -97,8 +97,6 @@ class TriangleJoin {
     std::vector<K> others;
     /// For each hub, how often its edge to u counts.
     std::vector<std::uint8_t> marks;
-    /// The hubs in the lists of both u and v, with room for one more.
-    std::vector<K> common;
     /// What the vertices in u's list are owed.
     std::vector<std::uint64_t> owed;
     std::vector<std::uint64_t> hub_counts;
@@ -218,8 +216,6 @@ class TriangleJoin {
     const auto is_in_block = [&](K entry) { return index_[List::key_of(entry)] != 0; };
     if (entries.size() < 2 || std::ranges::none_of(entries, is_in_block)) return;
     std::uint8_t* const marks = worker.marks.data();
-    worker.common.resize(std::max(worker.common.size(), entries.size() + 1));
-    K* const common = worker.common.data();
     std::uint64_t* const hub_counts = worker.hub_counts.data();
     for (const K entry : of_u.hubs()) {
       marks[List::key_of(entry)] = static_cast<std::uint8_t>(List::times(entry));
@@ -227,25 +223,36 @@ class TriangleJoin {
     worker.owed.assign(entries.size(), 0);
     std::uint64_t owed_to_u = 0;
     for (std::size_t at = 0; at < entries.size(); ++at) {
-      if (at + 2 < entries.size())
-        __builtin_prefetch(block_.data() + index_[List::key_of(entries[at + 2])]);
+      const std::size_t later = std::min(at + 2, entries.size() - 1);
+      // The lists mostly come from main memory, so a later one is fetched in step with this.
+      const K* next = block_.data() + index_[List::key_of(entries[later])];
+      __builtin_prefetch(next);
       const std::uint32_t found = index_[List::key_of(entries[at])];
       if (found == 0) continue;
       const List of_v{&block_[found - 1]};
       const std::uint32_t u_to_v = List::times(entries[at]);
       std::uint32_t to_u = 0;
       std::uint32_t to_v = 0;
-      // Few are common, and which cannot be predicted. So each is noted, and most are overwritten.
-      std::size_t count = 0;
+      // Few are common, and which cannot be predicted, so they are first collected as bits.
+      for (std::span<const K> rest = of_v.hubs(); !rest.empty();) {
+        const std::size_t some = std::min<std::size_t>(rest.size(), 64);
+        for (std::size_t line = 0; line < 64; line += 64 / sizeof(K)) {
+          __builtin_prefetch(next + line);
+        }
+        next += 64;
+        std::uint64_t are_common = 0;
 #pragma GCC unroll 8
-      for (const K entry : of_v.hubs()) {
-        common[count] = entry;
-        count += weighs ? (marks[List::key_of(entry)] + 1U) / 2 : marks[entry];
-      }
-      for (const K entry : std::span(common, count)) {
-        hub_counts[List::key_of(entry)] += u_to_v;
-        to_u += List::times(entry);
-        to_v += weighs ? marks[List::key_of(entry)] : 1;
+        for (const K entry : rest.first(some)) {
+          const std::uint8_t mark = marks[List::key_of(entry)];
+          are_common = 2 * are_common + (weighs ? (mark + 1U) / 2 : mark);
+        }
+        detail::for_each_bit(are_common, 0, [&](std::size_t bit) {
+          const K entry = rest[some - 1 - bit];
+          hub_counts[List::key_of(entry)] += u_to_v;
+          to_u += List::times(entry);
+          to_v += weighs ? marks[List::key_of(entry)] : 1;
+        });
+        rest = rest.subspan(some);
       }
       const std::span<const K> others = of_v.others();
       for (std::size_t mine = of_u.hubs().size(), its = 0; mine < at && its < others.size();) {
