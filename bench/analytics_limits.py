@@ -78,7 +78,8 @@ def measure_growth(workspace: Workspace) -> None:
         for algorithm in (
             ["scc", "scc, out of core"] if directed else sorted({*ALGORITHMS} - {"scc"})
         ):
-            commands = [oarlock(*words_of(graph, algorithm.partition(",")[0])) for graph in graphs]
+            words = [algorithm.partition(",")[0], *["--source=1"] * (algorithm == "betweenness")]
+            commands = [oarlock("graph", *words, graph.path) for graph in graphs]
             if algorithm.endswith("out of core"):
                 budgets = [f"--memory={graph.tight_budget('scc')}" for graph in graphs]
                 commands = [
@@ -108,14 +109,15 @@ def measure_local(workspace: Workspace) -> None:
     report.heading("Work near a source")
     for graph in workspace.graph(f"kronecker:{workspace.scale - 1}"), workspace.graphs()[1]:
         source, rows = graph.sources[0], graph.csr
-        near = [source]
+        own = slice(*rows.offsets[source : source + 2])
+        near, nearest = [source], rows.targets[own][rows.weights[own].argmin()]
         for _ in range(2):
             near.append(int(rows.targets[rows.offsets[near[-1] + 1] - 1]))
         if graph.name.startswith("grid"):
             near.append(source + 50 * workspace.side + 50)
         start = f"--source={source}"
         compare_reads(graph, "bfs to a near target", "bfs", start, f"--target={near[-1]}")
-        compare_reads(graph, "sssp within 100", "sssp", start, "--depth=100")
+        compare_reads(graph, "sssp to the nearest neighbour", "sssp", start, f"--target={nearest}")
         compare_reads(
             graph, "pagerank with a tolerance of 1e-4", "pagerank", start, "--tolerance=1e-4"
         )

@@ -42,8 +42,8 @@ def main(edges: str, communities: str, centrality: str, picture: str) -> None:
         axes.scatter(x, y, 3500 * size / max(sizes.values()), f"C{number}", zorder=2)
         text = "\n".join([f"{size:,} members", *members[label][:NAMED]])
         side = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
-        axes.text(1.25 * x, 1.35 * y, text, ha=side, va="center", parse_math=False)
-    axes.set(xlim=(-2, 2), ylim=(-1.55, 1.55))
+        axes.text(1.25 * x, 1.42 * y, text, ha=side, va="center", parse_math=False)
+    axes.set(xlim=(-2, 2), ylim=(-1.65, 1.65))
     axes.axis("off")
     figure.savefig(picture, dpi=90, bbox_inches="tight")
 

@@ -49,8 +49,9 @@ void check_request(const AnalysisRequest& request) {
   if (analysis.output && !analysis.as_array)
     formats::check_output_name(*analysis.output, "; oarlock.Graph gives arrays in Python");
   for (const auto& [flag, file] : files_of(analysis)) {
-    if (file == "-" && (request.job.ranks.value_or(1) > 1 || request.read.vertices == "-" ||
-                        std::ranges::count(request.inputs, "-") > 0)) {
+    if ((file == "-" || file == "/dev/stdin") &&
+        (request.job.ranks.value_or(1) > 1 || request.read.vertices == "-" ||
+         std::ranges::count(request.inputs, "-") > 0)) {
       throw_input_error("{} cannot share standard input with ranks or another input; name a file",
                         flag);
     }

@@ -5,8 +5,10 @@ import random
 import igraph
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from graph_files import peak_bytes
+from scipy import sparse
 
 
 def numbers(values):
@@ -105,6 +107,19 @@ def test_strong_components_have_their_lowest_id(run, graph):
     groups = list(nx.strongly_connected_components(graph.to_directed()))
     assert run("scc") == lowest_ids(groups)
     assert (run.report["components"], run.report["largest"]) == (len(groups), max(map(len, groups)))
+
+
+def test_the_strong_components_of_a_large_graph_are_those_of_scipy(oarlock):
+    vertices = 300_000
+    edges = (np.random.default_rng(1).random((2, 4_600_000)) ** 3 * vertices).astype(int)
+    pd.DataFrame({"from": edges[0], "to": edges[1]}).to_parquet(oarlock.folder / "edges.parquet")
+    ids, ends = np.unique(edges, return_inverse=True)
+    matrix = sparse.csr_matrix((np.ones(edges.shape[1]), ends.reshape(2, -1)), (len(ids),) * 2)
+    count, labels = sparse.csgraph.connected_components(matrix, connection="strong")
+    report = oarlock.json("graph", "scc", "edges.parquet", "-o", "out.tsv")
+    assert (report["components"], report["edges"] > 2**22) == (count, True)
+    lowest = ids[np.unique(labels, return_index=True)[1]]
+    assert np.array_equal(np.loadtxt(oarlock.folder / "out.tsv", int)[:, 1], lowest[labels])
 
 
 def test_betweenness_is_that_of_networkx(run, graph, oarlock):
@@ -280,6 +295,8 @@ def test_the_least_budget_is_enough_and_is_kept(oarlock, algorithm):
         ("bfs --source 1 --sources ids.txt", "not both"),
         ("bfs --sources ids.txt", "ids.txt:2: the graph has no vertex"),
         ("bfs --sources ids.txt -n 2", "ids.txt:2: the graph has no vertex"),
+        ("bfs --sources typo.txt", "typo.txt:1: the graph has no vertex"),
+        ("bfs --sources /dev/stdin -n 2", "standard input"),
         ("bfs --sources none.txt", "lists no vertex"),
         ("bfs --sources absent.txt", "absent.txt"),
         ("bfs --target 9", "no vertex 9"),
@@ -291,9 +308,28 @@ def test_the_least_budget_is_enough_and_is_kept(oarlock, algorithm):
 def test_a_bad_option_is_named(oarlock, words, cause):
     (oarlock.folder / "edges.tsv").write_text("1\t2\n2\t3\n")
     (oarlock.folder / "ids.txt").write_text("1\n9\n")
+    (oarlock.folder / "typo.txt").write_text("1x\n3\n")
     (oarlock.folder / "none.txt").write_text("id\n")
     algorithm, *flags = words.split()
     assert cause in oarlock.run("graph", algorithm, "edges.tsv", *flags, code=2).stderr
+
+
+def test_a_header_of_sources_is_told_from_a_vertex(oarlock):
+    def source_of(edges, rows, **options):
+        (oarlock.folder / "edges.csv").write_text(f"from,to\n{edges}")
+        (oarlock.folder / "ids.csv").write_text(rows)
+        return oarlock.run("graph", "bfs", "edges.csv", "--sources", "ids.csv", "--json", **options)
+
+    assert '"source":"y"' in source_of("name,x\ny,z\n", "name,id\nx,y\n").stdout.replace(" ", "")
+    assert '"source":"name"' in source_of("name,x\ny,z\n", "name\n").stdout.replace(" ", "")
+    assert "a header or a vertex" in source_of("id,x\ny,z\n", "id\ny\n", code=2).stderr
+    assert '"source":"id"' in source_of("id,x\ny,z\n", "vertex_id\nid\n").stdout.replace(" ", "")
+
+
+def test_the_budget_that_an_early_refusal_names_will_do(oarlock):
+    words = ["graph", "leiden", *save(oarlock, nx.star_graph(100_000)), "--memory"]
+    size = oarlock.run(*words, "4M", code=2).stderr.split("--memory ")[1].split()[0]
+    assert oarlock.json(*words, size)["communities"] == 1
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -358,11 +394,11 @@ def test_a_path_crosses_cycles_of_length_zero(oarlock):
 
 def test_work_near_a_source_reads_little(oarlock):
     size = oarlock.json("graph", "generate", "grid:1500", "--weighted", "g.oar")["bytes"]
-    source, near = 1_000_500, 1_006_505
+    source, near = 1_000_500, 1_060_530
     for words in (
         ["bfs", "--target", near],
         ["sssp", "--target", near],
         ["pagerank", "--tolerance", 1e-3],
         ["bfs", "--depth", 4],
     ):
-        assert oarlock.json("graph", *words, "g.oar", "--source", source)["bytes_read"] < size / 25
+        assert oarlock.json("graph", *words, "g.oar", "--source", source)["bytes_read"] < size / 8

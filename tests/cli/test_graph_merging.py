@@ -106,6 +106,16 @@ def test_edges_that_do_not_fit_the_dataset_are_refused(oarlock, rows, words, cau
     assert oarlock.json("graph", "info", "old.oar")["edges"] == 2
 
 
+def test_counts_and_weights_do_not_mix(oarlock):
+    write(oarlock, "weights.tsv", [(1, 2, 0.5), (2, 3, 100)])
+    write(oarlock, "counts.tsv", [(1, 2), (3, 4)])
+    for first, second in ("weights.tsv", "counts.tsv"), ("counts.tsv", "weights.tsv"):
+        oarlock.run("graph", "import", first, "old.oar", "--duplicates=sum")
+        assert (
+            "weights" in oarlock.run("graph", "import", "old.oar", second, "new.oar", code=2).stderr
+        )
+
+
 @pytest.mark.parametrize("order", ["ids", "degree"])
 def test_export_writes_the_subgraph_on_some_vertices(oarlock, order):
     edges = edges_for(order, directed=True).tolist()

@@ -54,6 +54,11 @@ class Graph {
   Vertex at(std::uint64_t place) const;
   std::uint64_t place_of(Vertex vertex) const;
 
+  /// While the result exists, edges that fit in memory are loaded whole only once a quarter of them
+  /// has been read, and not when 1/64 is asked for. That suits work which should stay near its
+  /// start.
+  [[nodiscard]] std::shared_ptr<void> read_sparingly();
+
   /// Names the progress bar, which counts the calls of edge_map() and gather() from now on. `steps`
   /// is 0 if their number is unknown.
   void start_progress(const std::string& label, std::uint64_t steps = 0);

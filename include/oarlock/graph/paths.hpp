@@ -16,6 +16,10 @@ inline std::vector<AlgorithmOption> search_options(const AlgorithmOption& depth)
                          depth});
 }
 
+inline bool is_bounded(const Arguments& arguments) {
+  return arguments.contains("target") || arguments.contains("depth");
+}
+
 /// Collective: the ids on a path to `target`, or none if it was not reached. Each vertex's depth is
 /// one more than that of the vertex before it, which is the lowest by id for which
 /// `fits(Vertex before, double weight)`. The test for a vertex is `fits_before(Vertex)`.

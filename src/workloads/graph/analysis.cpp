@@ -169,12 +169,16 @@ void check_budget(const GraphShape& graph, const Analysis& analysis, std::uint64
                   RankCounts ranks) {
   const std::uint64_t least = least_memory_bytes(graph, analysis, ranks.in_all);
   if (memory_bytes >= least) return;
+  // Before the edges are sorted, any vertex may turn out to have an edge to all.
+  GraphShape worst = graph;
+  if (graph.pages == 0) worst.largest_degree = graph.vertices;
+  const std::uint64_t enough = least_memory_bytes(worst, analysis, ranks.in_all);
   throw_input_error(
       "a budget of {} is too small: {} keeps {} for {} vertices{}; pass --memory {} or more",
       format_size(memory_bytes * ranks.on_host), analysis.algorithm->name, format_size(least),
       format_count(divide_up(graph.vertices, ranks.in_all)),
       ranks.in_all > 1 ? fmt::format(" in each of {} ranks", ranks.in_all) : "",
-      format_size_flag(least * ranks.on_host));
+      format_size_flag(enough * ranks.on_host));
 }
 
 void check_analysis(const GraphDataset& graph, const Analysis& analysis, std::uint64_t memory_bytes,

@@ -12,7 +12,8 @@ namespace {
 template <class LibraryKey, class Own>
 void vector_sort(std::span<Own> keys) {
   static_assert(sizeof(LibraryKey) == sizeof(Own) && alignof(LibraryKey) == alignof(Own));
-  if (keys.size() < 2) return;
+  // vqsort asks the kernel for a seed in every call.
+  if (keys.size() < 48) return std::sort(keys.begin(), keys.end());
   // A sorter owns a small work area, so threads cannot share one.
   thread_local const hwy::Sorter sorter;
   sorter(reinterpret_cast<LibraryKey*>(keys.data()), keys.size(), hwy::SortAscending());

@@ -13,6 +13,7 @@ AlgorithmResult find_depths(Graph& graph, const Arguments& arguments) {
   Frontier frontier(graph, arguments.sources(graph));
   VertexSet visited(graph);
   visited.insert(frontier);
+  const auto local = is_bounded(arguments) ? graph.read_sparingly() : nullptr;
   std::optional<Vertex> target;
   std::optional<VertexSet> before_target;
   if (arguments.contains("target")) {

@@ -129,6 +129,7 @@ AlgorithmResult push_ranks(Graph& graph, Weights weights, const Walk& walk) {
   const auto edges = along(Direction::out, weights, [round_down](double share, double weight) {
     return round_down(share * weight);
   });
+  const auto local = graph.read_sparingly();
   VertexArray<double> ranks(graph);
   VertexArray<double> waiting(graph);
   VertexArray<double> shares(graph);

@@ -129,13 +129,18 @@ void colour(Graph& graph, Roots& roots) {
 
 AlgorithmResult label_strong_components(Graph& graph, const Arguments&) {
   if (!graph.is_directed()) return find_algorithm("cc").run(graph);
-  Roots roots(graph);
+  Roots roots(graph, no_root);
   graph.start_progress("scc, step");
-  if (graph.vertices() > 0) find_component_of_hub(graph, roots);
-  if (const auto csr = csr_in_memory(graph, Direction::out, graph.vertices() * search_bytes)) {
-    search_depth_first(*csr, {&roots[Vertex(0)], graph.vertices()});
-  } else {
-    colour(graph, roots);
+  const auto search_in_memory = [&] {
+    const auto csr = csr_in_memory(graph, Direction::out, graph.vertices() * search_bytes);
+    if (csr) search_depth_first(*csr, {&roots[Vertex(0)], graph.vertices()});
+    return csr.has_value();
+  };
+  // One thread is through a small or thin graph before the two searches would be.
+  const bool is_light = graph.edges() < std::max<std::uint64_t>(1 << 22, 3 * graph.vertices());
+  if (graph.vertices() > 0 && !(is_light && search_in_memory())) {
+    find_component_of_hub(graph, roots);
+    if (!search_in_memory()) colour(graph, roots);
   }
   Groups groups = name_groups(graph, std::move(roots));
   return {std::move(groups.labels), {{"components", groups.count}, {"largest", groups.largest}}};

@@ -64,14 +64,15 @@ AlgorithmResult find_distances(Graph& graph, const Arguments& arguments) {
   VertexArray<double> distances(graph, HUGE_VAL);
   Frontier sources(graph, arguments.sources(graph));
   vertex_map(sources, [&](Vertex source) { distances[source] = 0; });
+  const auto local = is_bounded(arguments) ? graph.read_sparingly() : nullptr;
   std::optional<Vertex> target;
   if (arguments.contains("target")) target = graph.find(arguments.at("target"));
   graph.start_progress("sssp, step");
   {
     Buckets buckets(distances);
     buckets.insert(sources);
-    if (const auto depth = arguments.real("depth"); depth || target) {
-      relax_within(graph, buckets, distances, depth.value_or(HUGE_VAL), target);
+    if (is_bounded(arguments)) {
+      relax_within(graph, buckets, distances, arguments.real("depth").value_or(HUGE_VAL), target);
     } else {
       relax_all(buckets, along_lengths);
     }
@@ -99,7 +100,7 @@ Footprint sssp_footprint(const Arguments& arguments, bool is_weighted) {
   if (!is_weighted) return find_algorithm("bfs").footprint(arguments, is_weighted);
   const bool has_target = arguments.contains("target");
   return {.value_bytes = has_target ? 20U : 8U,
-          .frontiers = has_target || arguments.contains("depth") ? 3U : 2U,
+          .frontiers = is_bounded(arguments) ? 3U : 2U,
           .buckets = 1,
           .reads = Footprint::Reads::out_edges,
           .weights = Weights::lengths};

@@ -52,6 +52,11 @@ std::string Graph::id_of(Vertex vertex) const {
   return engine().ids().id_of(place_of(vertex));
 }
 
+std::shared_ptr<void> Graph::read_sparingly() {
+  bool& is_set = engine().job().reads_sparingly;
+  return {nullptr, [&is_set, was_set = std::exchange(is_set, true)](void*) { is_set = was_set; }};
+}
+
 void Graph::start_own_progress(const std::string& label, std::uint64_t steps) {
   engine().start_progress(label, steps, false);
 }

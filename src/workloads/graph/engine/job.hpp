@@ -39,6 +39,7 @@ struct Job {
   store::Gpu gpu;
   /// No user's code runs between the steps, which might wait for other ranks outside the world.
   bool is_whole_program = false;
+  bool reads_sparingly = false;
 
   std::uint64_t bytes_read = 0;
   /// Time spent bringing whole arrays into memory.

@@ -263,7 +263,8 @@ GraphInfo GraphBuilder::finish() {
   const Tally tally = end_input();
   GraphInfo info{.duplicates = options_.duplicates,
                  .directed = header_.directed,
-                 .weighted = stores_weights()};
+                 .weighted = stores_weights(),
+                 .weights_are_counts = stores_weights() && !header_.weighted};
   Numbering& numbering = number_vertices(tally, info);
   info.vertices = numbering.vertices();
   if (!header_.declared_vertices) check_vertices(info.vertices);

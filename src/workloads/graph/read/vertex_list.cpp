@@ -26,9 +26,15 @@ void read_vertex_list(const std::string& input, const VertexIds& ids,
   using formats::Likeness;
   const auto judge = [&](std::span<const std::string> row) {
     if (row.empty()) return Likeness::unknown;
-    if (row[0].empty() && row.size() > 1) return Likeness::certain;
-    if (ids.find(row[0])) return Likeness::data;
-    return std::ranges::any_of(row, is_vertex_list_name) ? Likeness::certain : Likeness::unknown;
+    const auto is_name = [&](const std::string& cell) {
+      return is_vertex_list_name(cell) && !ids.find(cell);
+    };
+    const auto is_id = [&](const std::string& cell) { return cell == "id" && !ids.find(cell); };
+    if ((row[0].empty() && row.size() > 1) || std::ranges::any_of(row, is_id))
+      return Likeness::certain;
+    // A mistyped id must not pass for a header.
+    return !ids.find(row[0]) && std::ranges::any_of(row, is_name) ? Likeness::certain
+                                                                  : Likeness::data;
   };
   formats::Input opened({input}, {}, scratch);
   const auto table = formats::open_table(opened, {},
@@ -40,6 +46,12 @@ void read_vertex_list(const std::string& input, const VertexIds& ids,
   if (table->fields().empty()) return;
   const std::size_t column = column_of_ids(*table);
   const formats::Layout* const layout = table->layout();
+  if (layout != nullptr && !layout->header && !layout->rows.empty() &&
+      std::ranges::count(layout->rows[0].cells, "id") > 0) {
+    throw_input_error(
+        "{}: `id` could be a header or a vertex; start the file with the line `vertex_id`",
+        table->name_row(layout->rows[0].place));
+  }
   const bool may_be_one_id = layout != nullptr && layout->dialect.separator == formats::blanks &&
                              ids.kind() == formats::Kind::text;
   if (may_be_one_id && layout->width() > 1 && !layout->header && !table->fields()[1].is_number()) {
@@ -69,8 +81,10 @@ void read_vertex_list(const std::string& input, const VertexIds& ids,
       }
     }
     if (unknown != nullptr) {
-      throw_input_error("{}: the graph has no vertex {}; spell each id as the graph's input does",
-                        table->name_row(batch.place_of(unknown->second)), quote(unknown->first));
+      throw_input_error(
+          "{}: the graph has no vertex {}; spell each id as the graph's input does, and name any "
+          "header `id`",
+          table->name_row(batch.place_of(unknown->second)), quote(unknown->first));
     }
     take(places);
   };

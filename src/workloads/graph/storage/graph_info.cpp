@@ -28,6 +28,7 @@ Json GraphInfo::to_json() const {
                            {"weighted", weighted},
                            {"ids", id_kind_names[static_cast<std::size_t>(ids)]}};
   if (ids == IdKind::range) json.set("first_id", first_id);
+  if (weights_are_counts) json.set("weights_are_counts", true);
   if (duplicates) json.set("duplicates", name_of(*duplicates));
   if (!negative_weight_at.empty()) json.set("negative_weight_at", printable(negative_weight_at));
   json.set("order", order_names[static_cast<std::size_t>(order)]).set("vertex_bytes", vertex_bytes);
@@ -52,6 +53,8 @@ GraphInfo GraphInfo::from_json(const Json& json) {
     if (rule == duplicates_names.end()) throw InputError("its rule for repeated edges is unknown");
     info.duplicates = static_cast<Duplicates>(rule - duplicates_names.begin());
   }
+  if (const Json* counts = json.find("weights_are_counts"))
+    info.weights_are_counts = counts->as_bool();
   if (const Json* place = json.find("negative_weight_at")) {
     info.negative_weight_at = place->as_string();
   }

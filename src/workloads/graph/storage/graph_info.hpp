@@ -91,6 +91,8 @@ struct GraphInfo {
   /// The second is empty for an undirected graph.
   DegreeCounts out_degrees;
   DegreeCounts in_degrees;
+  /// The source had no weights, and Duplicates::sum has counted its edges.
+  bool weights_are_counts = false;
 
   /// In each direction.
   std::uint64_t arcs() const { return directed ? edges : 2 * edges - self_loops; }

@@ -113,6 +113,7 @@ inline std::string difference(const test::StoredGraph& stored, const Source& sou
   GraphInfo info{.duplicates = options.duplicates,
                  .directed = source.header.directed,
                  .weighted = source.header.weighted || options.duplicates == Duplicates::sum};
+  info.weights_are_counts = info.weighted && !source.header.weighted;
   const std::vector<std::string> ids = expected_ids(source, info);
   std::map<std::string, std::uint64_t> vertex_of;
   for (const std::string& id : ids) {
@@ -140,12 +141,19 @@ inline std::string difference(const test::StoredGraph& stored, const Source& sou
   info.vertex_bytes = options.wide_vertices ? 8 : 4;
   for (const test::Rows* rows : {&out_rows, &in_rows}) {
     std::uint64_t hubs = 0;
+    DegreeCounts counts;
     for (std::size_t vertex = 1; vertex < rows->offsets.size(); ++vertex) {
       const std::uint64_t degree = rows->offsets[vertex] - rows->offsets[vertex - 1];
       info.largest_degree = std::max(info.largest_degree, degree);
       hubs += degree >= 192 ? 1 : 0;
+      if (degree == 0) continue;
+      const auto doublings = static_cast<std::size_t>(std::log2(degree));
+      counts.resize(std::max(counts.size(), doublings + 1));
+      ++counts[doublings];
     }
     info.hubs = std::max(info.hubs, hubs);
+    if (rows == &out_rows) info.out_degrees = counts;
+    if (rows == &in_rows && info.directed) info.in_degrees = counts;
   }
 
   if (stored.info().to_json().dump() != info.to_json().dump()) {

@@ -53,7 +53,11 @@ std::vector<std::uint64_t> RunArcs::cut_chunks(std::uint64_t most_vertices) cons
 void RunArcs::prepare(std::uint64_t vertices) {
   if (is_loaded()) return;
   const std::uint64_t demand = memory_.cache_bytes_read() + vertices * page_bytes;
-  if (!is_on_storage() && vertices > 0 && demand >= worth_loading_bytes_) return load();
+  // The vertices near one another mostly share their pages, so for those only the reads count.
+  const bool is_worth_it = job_.reads_sparingly
+                               ? memory_.cache_bytes_read() >= 16 * worth_loading_bytes_
+                               : demand >= worth_loading_bytes_;
+  if (!is_on_storage() && vertices > 0 && is_worth_it) return load();
   if (!streams_.empty()) return;
   cached_pages_.emplace(memory_.cache(), stored_.page_file);
   if (stored_.weight_file) cached_weights_.emplace(memory_.cache(), stored_.weight_file);

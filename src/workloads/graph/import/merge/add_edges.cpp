@@ -181,10 +181,11 @@ void check_alike(const GraphDataset& old, const GraphInfo& added, const std::str
         "together",
         name, source);
   }
-  if (added.edges > 0 && added.weighted != info.weighted) {
-    throw_input_error("{} has {}weights, and {} has {}", name, info.weighted ? "" : "no ", source,
-                      info.weighted ? "none; add them, or choose their column with --weight"
-                                    : "some; pass --weight none");
+  const bool had_weights = info.weighted && !info.weights_are_counts;
+  if (added.edges > 0 && (added.weighted && !added.weights_are_counts) != had_weights) {
+    throw_input_error("{} has {}weights, and {} has {}", name, had_weights ? "" : "no ", source,
+                      had_weights ? "none; add them, or choose their column with --weight"
+                                  : "some; pass --weight none");
   }
   if (added.vertex_bytes != 4 || info.vertices > most_narrow_vertices)
     throw InputError("a merge gives at most 2^32 - 2 vertices; import all the sources together");
