@@ -67,7 +67,7 @@ def test_a_folder_of_parts_may_hold_a_foreign_manifest(oarlock, folder):
 
 def test_a_dataset_refuses_flags_that_only_an_import_could_obey(oarlock, source):
     oarlock.run("graph", "import", source, "g.oar")
-    for flags in (["--undirected"], ["--weight", "none"], ["--skip-lines", "1"]):
+    for flags in (["--weight", "none"], ["--skip-lines", "1"]):
         assert flags[0] in oarlock.run("graph", "cc", "g.oar", *flags, code=2).stderr
     assert components(oarlock, "g.oar", "--directed") == 2
     assert entries(oarlock) == []

@@ -119,7 +119,7 @@ def test_a_graph_without_edges_has_a_header_alone(oarlock, folder):
         (["-o", "out.xlsx"], "cannot write out.xlsx"),
         (["-o", "out", "--isolated", "out"], "out"),
         (["-o", "out", "--memory", "1M"], "--memory 4M"),
-        (["-o", "out", "--vertices", "in.txt"], "--vertices"),
+        (["-o", "out", "--vertices", "absent.txt"], "absent.txt"),
         (["-o", "out", "--sums", "--undirected", "--duplicates", "min"], "has not kept"),
     ],
 )

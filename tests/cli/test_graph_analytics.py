@@ -153,9 +153,13 @@ def test_betweenness_counts_more_paths_than_a_double_holds(oarlock):
     layers = 800
     graph = nx.DiGraph([(-1, 0), (-1, 1), (-1, 2)])
     graph.add_edges_from((u, u // 3 * 3 + 3 + at) for u in range(3 * layers - 3) for at in range(3))
-    found = oarlock.values("graph", "betweenness", *save(oarlock, graph), "--source", -1)
-    expected = {str(v): layers - 1 - v // 3 for v in range(3 * layers)} | {"-1": 0}
-    assert numbers(found) == pytest.approx(expected, rel=1e-9)
+    graph.add_node(-2)
+    words = ["graph", "betweenness", *save(oarlock, graph), "--source=-1", "--source=-2"]
+    expected = {str(v): layers - 1 - v // 3 for v in range(3 * layers)} | {"-1": 0, "-2": 0}
+    # One thread has enough sources to search alone, and two share each search.
+    for threads in 1, 2:
+        found = oarlock.values(*words, "--threads", threads)
+        assert numbers(found) == pytest.approx(expected, rel=1e-9)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

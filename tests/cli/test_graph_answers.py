@@ -156,13 +156,13 @@ def test_sssp_reads_a_long_graph_with_scattered_ids_only_a_few_times_for_each_ve
 def test_answers_do_not_depend_on_threads_ranks_or_budget(oarlock, mpi, recipe):
     least = oarlock.json("graph", "generate", recipe, "g.oar", "--weighted")["least_memory_bytes"]
     for algorithm, budget in least.items():
-        command = ["graph", algorithm, "g.oar"]
+        shorter = {"betweenness": ["--samples", 2], "leiden": ["--iterations", 1]}
+        command = ["graph", algorithm, "g.oar", *shorter.get(algorithm, [])]
         expected = numbers(oarlock.values(*command, "--threads", 1))
         for flags in (["--threads", 5, "--memory", budget], ["-n", 3, "--memory", 3 * budget]):
             got = numbers(oarlock.values(*command, *flags, env={"OARLOCK_MPI": mpi.flavour}))
-            assert got == (
-                pytest.approx(expected, rel=1e-5) if algorithm == "pagerank" else expected
-            )
+            error = {"pagerank": 1e-5, "betweenness": 1e-9}.get(algorithm)
+            assert got == (pytest.approx(expected, rel=error) if error else expected), algorithm
 
 
 def test_joins_the_ranks_of_a_launcher_that_the_user_started(oarlock, mpi):

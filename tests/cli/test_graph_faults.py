@@ -49,7 +49,7 @@ def edges(folder):
         (["cc", "edges.txt", "--colour"], "see 'oarlock graph cc --help'"),
         (["cc", "edges.txt", "--output", "out.npy"], "oarlock.Graph gives arrays"),
         (["cc", "edges.txt", "--dry-run", "--json"], "--dry-run prints text"),
-        (["triangles"], "'triangles' is not a command"),
+        (["squares"], "'squares' is not a command"),
     ],
 )
 def test_bad_usage_exits_2_with_its_cause(oarlock, edges, words, message, ranks):

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "oarlock/graph/frontier.hpp"
+#include "oarlock/team.hpp"
 #include "oarlock/world.hpp"
 
 namespace oarlock {
@@ -42,6 +43,9 @@ class Graph {
   bool is_weighted() const;
   bool has_negative_weights() const;
 
+  /// This rank's, for loops of your own between the steps.
+  Team& team() const;
+
   Frontier all() const { return {engine_, nullptr, vertices_}; }
 
   /// Throws InputError if no vertex has this id, spelt as in the input.
@@ -63,7 +67,7 @@ class Graph {
   /// is 0 if their number is unknown.
   void start_progress(const std::string& label, std::uint64_t steps = 0);
 
-  /// The same for a bar that counts only the calls of advance_progress().
+  /// The same for a bar that counts only the calls of advance_progress(), which is thread-safe.
   void start_own_progress(const std::string& label, std::uint64_t steps = 0);
   void advance_progress();
 

@@ -3,7 +3,8 @@
 // A search from each source counts the shortest paths to each vertex, level by level. Going back,
 // each vertex takes from the next level its part of the paths that end there or beyond. A mesh has
 // more shortest paths than a double can count, so a search that meets too many works with their
-// logarithms.
+// logarithms. The threads share each search, unless the graph is so small that they do better with
+// one each.
 #include <oarlock/graph.hpp>
 
 #include <cmath>
@@ -37,8 +38,10 @@ struct LogarithmicCounts {
   }
 };
 
-struct Centrality {
-  explicit Centrality(Graph& of) : graph(of), totals(of), paths(of), shares(of), levels(of) {}
+/// Searches on all threads and ranks.
+struct SharedSearch {
+  explicit SharedSearch(Graph& of, VertexArray<double>& into)
+      : graph(of), totals(into), paths(of), shares(of), levels(of) {}
 
   /// Returns false, having added nothing, if there are too many paths for `Counts`.
   template <class Counts>
@@ -72,12 +75,104 @@ struct Centrality {
   }
 
   Graph& graph;
-  VertexArray<double> totals;
+  VertexArray<double>& totals;
   VertexArray<double> paths;
   /// What a vertex passes back for each path to it.
   VertexArray<double> shares;
   FrontierStack levels;
 };
+
+/// The same on one thread.
+struct alignas(64) SerialSearch {
+  struct State {
+    /// The shares replace the paths on the way back.
+    double paths_or_share;
+    /// From 1, or 0 for a vertex that is not reached.
+    std::uint32_t level;
+  };
+  static constexpr std::uint64_t bytes_per_vertex = sizeof(State) + 2 * sizeof(double);
+
+  template <class Counts>
+  bool add_source(Vertex source) {
+    std::size_t reached = 1;
+    bool counts_fit = true;
+    queue[0] = static_cast<std::uint32_t>(source);
+    states[queue[0]] = {Counts::one, 1};
+    for (std::size_t next = 0; next < reached; ++next) {
+      const auto [paths, level] = states[queue[next]];
+      counts_fit &= paths <= Counts::most;
+      for (const std::uint32_t target : csr->neighbours(queue[next])) {
+        State& state = states[target];
+        if (state.level == level + 1) state.paths_or_share = Counts()(state.paths_or_share, paths);
+        if (state.level != 0) continue;
+        state = {paths, level + 1};
+        queue[reached++] = target;
+      }
+    }
+    for (std::size_t next = counts_fit ? reached - 1 : 0; next > 0; --next) {
+      auto& [paths, level] = states[queue[next]];
+      double shares = Counts::template identity<double>();
+      for (const std::uint32_t target : csr->neighbours(queue[next])) {
+        if (states[target].level > level) shares = Counts()(shares, states[target].paths_or_share);
+      }
+      const double dependency = Counts::product(paths, shares);
+      totals[queue[next]] += dependency;
+      paths = Counts::ratio(1 + dependency, paths);
+    }
+    for (const std::uint32_t vertex : std::span(queue, reached)) {
+      states[vertex].level = 0;
+    }
+    return counts_fit;
+  }
+
+  const Csr* csr;
+  State* states;
+  double* totals;
+  std::uint32_t* queue;
+};
+
+/// All vertices if `listed` is empty.
+struct Sources {
+  std::vector<Vertex> listed;
+  std::uint64_t count = 0;
+
+  template <class Search>
+  void add(Graph& graph, Search& search, Range some) const {
+    bool counts_fit = true;
+    for (const std::uint64_t at : some) {
+      const Vertex source = listed.empty() ? Vertex(at) : listed[at];
+      counts_fit = counts_fit && search.template add_source<PlainCounts>(source);
+      if (!counts_fit) search.template add_source<LogarithmicCounts>(source);
+      graph.advance_progress();
+    }
+  }
+};
+
+/// Returns false, having done nothing, if it would be slower or lacks the memory.
+bool search_on_each_thread(Graph& graph, const Sources& sources, VertexArray<double>& totals) {
+  const std::uint64_t vertices = graph.vertices();
+  const unsigned threads = graph.team().size();
+  if (sources.count < 2 * threads || graph.edges() > std::max<std::uint64_t>(1 << 22, 3 * vertices))
+    return false;
+  const auto csr =
+      csr_in_memory(graph, Direction::out, threads * vertices * SerialSearch::bytes_per_vertex);
+  if (!csr) return false;
+  std::vector<SerialSearch> searches;
+  for (auto* next = static_cast<double*>(csr->work_memory.get()); searches.size() < threads;
+       next += 4 * vertices) {
+    searches.push_back({&*csr, reinterpret_cast<SerialSearch::State*>(next), next + 2 * vertices,
+                        reinterpret_cast<std::uint32_t*>(next + 3 * vertices)});
+  }
+  parallel_for(graph.team(), sources.count,
+               [&](Chunk some) { sources.add(graph, searches[some.worker], some); },
+               {.schedule = Schedule::dynamic, .name = "search from each source"});
+  vertex_map(graph.all(), [&](Vertex v) {
+    for (const SerialSearch& search : searches) {
+      totals[v] += search.totals[static_cast<std::uint64_t>(v)];
+    }
+  });
+  return true;
+}
 
 /// Floyd's sampling, of places among the ids.
 std::vector<Vertex> draw_sources(const Graph& graph, std::uint64_t count, std::uint64_t seed) {
@@ -94,30 +189,28 @@ std::vector<Vertex> draw_sources(const Graph& graph, std::uint64_t count, std::u
 AlgorithmResult find_betweenness(Graph& graph, const Arguments& arguments) {
   const std::uint64_t samples = arguments.number("samples").value_or(graph.vertices());
   const bool is_sampled = samples < graph.vertices();
-  std::vector<Vertex> sources;
-  if (is_sampled) sources = draw_sources(graph, samples, arguments.number("seed").value_or(1));
-  if (arguments.contains("source")) sources = arguments.sources(graph);
-  const std::uint64_t count = sources.empty() ? graph.vertices() : sources.size();
+  Sources sources;
+  if (is_sampled)
+    sources.listed = draw_sources(graph, samples, arguments.number("seed").value_or(1));
+  if (arguments.contains("source")) sources.listed = arguments.sources(graph);
+  sources.count = sources.listed.empty() ? graph.vertices() : sources.listed.size();
 
-  Centrality centrality(graph);
-  graph.start_own_progress("betweenness, source", count);
-  bool counts_fit = true;
-  for (std::uint64_t at = 0; at < count; ++at) {
-    const Vertex source = sources.empty() ? Vertex(at) : sources[at];
-    counts_fit = counts_fit && centrality.add_source<PlainCounts>(source);
-    if (!counts_fit) centrality.add_source<LogarithmicCounts>(source);
-    graph.advance_progress();
+  VertexArray<double> totals(graph);
+  graph.start_own_progress("betweenness, source", sources.count);
+  if (!search_on_each_thread(graph, sources, totals)) {
+    SharedSearch search(graph, totals);
+    sources.add(graph, search, sources.count);
   }
 
   // Of the others, a vertex has had `samples` as sources, or one less if it was drawn itself.
-  VertexArray<double>& totals = centrality.totals;
   const auto drawn = static_cast<double>(samples);
   const double scale = (is_sampled ? static_cast<double>(graph.vertices() - 1) / drawn : 1) /
                        (graph.is_directed() ? 1 : 2);
   vertex_map(graph.all(), [&](Vertex v) { totals[v] *= scale; });
   if (is_sampled && samples > 1)
-    vertex_map(Frontier(graph, sources), [&](Vertex v) { totals[v] *= drawn / (drawn - 1); });
-  return {std::move(totals), {{"sources", count}}};
+    vertex_map(Frontier(graph, sources.listed),
+               [&](Vertex v) { totals[v] *= drawn / (drawn - 1); });
+  return {std::move(totals), {{"sources", sources.count}}};
 }
 
 Footprint betweenness_footprint(const Arguments&, bool) {

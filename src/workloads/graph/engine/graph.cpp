@@ -27,6 +27,10 @@ bool Graph::has_negative_weights() const {
   return !engine().job().graph.info().negative_weight_at.empty();
 }
 
+Team& Graph::team() const {
+  return engine().job().team;
+}
+
 Vertex Graph::find(std::string_view id) const {
   if (const auto place = engine().ids().find(id)) return Vertex(engine().ids().number_at(*place));
   throw_input_error("the graph has no vertex {}; spell the id as the input does", printable(id));
