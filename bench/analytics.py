@@ -21,7 +21,7 @@ from bench import edge_lists, report
 from bench.edge_lists import Csr
 from bench.in_memory import gap_seconds
 from bench.peer_files import gap_file, write_gap_file
-from bench.processes import run
+from bench.processes import Command, run
 from bench.workspace import Graph, Workspace, oarlock, report_of
 
 BETWEENNESS_SOURCES = 4
@@ -76,7 +76,7 @@ def gap_triangles(gap: Path, graph: Graph) -> Peer:
 
 
 def gap_betweenness(gap: Path, graph: Graph) -> Peer:
-    setting = [gap / "bc", "-f", gap_file(graph, weighted=False)]
+    setting: Command = [gap / "bc", "-f", gap_file(graph, weighted=False)]
     sources = graph.sources[:BETWEENNESS_SOURCES]
     return lambda: (sum(gap_seconds(setting, source, 2) for source in sources), None)
 

@@ -8,13 +8,15 @@ ROOT = Path(__file__).parents[2]
 SITES = ROOT / "examples/fabrics/sites.yaml"
 RING = [ROOT / "examples/fabrics/ring.yaml", "--routes", ROOT / "examples/fabrics/ring-routes.json"]
 JOB = ["fat-tree:k=4", "--traffic", "allreduce:1MB"]
+ALGORITHMS = "betweenness bfs cc cdlp degree kcore lcc leiden pagerank scc sssp triangles"
 COMMANDS = [
     ("machine", "doctor"),
     ("import", "graph", "import", "edges.csv", "edges.oar"),
     ("import", "graph", "generate", "grid:3", "grid.oar"),
     ("import", "graph", "export", "edges.oar", "--output", "edges.tsv"),
     ("import", "graph", "info", ROOT / "tests/fixtures/graph-v1.oar"),
-    *(("graph", "graph", name, "edges.csv") for name in ["bfs", "cc", "pagerank", "sssp"]),
+    *(("graph", "graph", name, "edges.csv") for name in ALGORITHMS.split()),
+    ("graph", "graph", "bfs", "edges.csv", "--target", 3),
     ("import", "cache", "list"),
     ("kmeans", "kmeans", "edges.csv", "-k", 2),
     ("tables", "table", "import", "edges.csv", "table.oar"),

@@ -63,7 +63,7 @@ def write_seeded(dataset, edges, directed, ids="range"):
 
 def assert_whole(original, migrated):
     (info, arrays), (new_info, new_arrays) = load(original), load(migrated)
-    added = {"order", "vertex_bytes", "largest_degree", "hubs"}
+    added = {"order", "vertex_bytes", "largest_degree", "hubs", "out_degrees", "in_degrees"}
     assert {key: value for key, value in new_info.items() if key not in added} == info
     assert ("out_sums" in new_arrays) == ("out_sums" in arrays)
     ids = ids_of(info, arrays)
@@ -160,7 +160,7 @@ def test_the_original_is_never_replaced(oarlock, old, name):
 
 def test_flags_that_would_change_the_graph_are_refused(oarlock, old):
     for words in (["cc", old], ["import", old, "new.oar"]):
-        assert "--undirected applies" in oarlock.run("graph", *words, "--undirected", code=2).stderr
+        assert "--weight applies" in oarlock.run("graph", *words, "--weight=none", code=2).stderr
 
 
 def test_the_copy_is_no_more_readable_than_the_original(oarlock, old):

@@ -7,6 +7,8 @@ import pytest
 
 # The launcher passes these on in a form of its own.
 REWRITTEN = {"--help", "--device", "--gpu-memory"}
+# Each excludes one of the others.
+LEFT_OUT = [{"--sources", "--tolerance"}, {"--source", "--iterations"}]
 VALUES = {"N": "7", "X": "0.125"}
 
 
@@ -14,7 +16,7 @@ def own_flags(oarlock, command, choice):
     """Each flag that --help shows above the job options, with a value that is not its default."""
     text = oarlock.run(*command, "--help").stdout.split("Job options:")[0]
     for name, shown in re.findall(r"^  (?:-\w,)?(--[\w-]+)(?: (\S+))?", text, re.MULTILINE):
-        if name in REWRITTEN:
+        if name in REWRITTEN or (command[0] == "graph" and name in LEFT_OUT[choice]):
             continue
         if "|" in shown:
             yield [name, [word for word in shown.split("|") if word != "auto"][choice]]
@@ -30,6 +32,7 @@ def own_flags(oarlock, command, choice):
 )
 def test_every_flag_of_a_workload_reaches_the_ranks_of_its_job(oarlock, command, choice):
     flags = list(own_flags(oarlock, command.split(), choice))
+    (oarlock.folder / "my sources").touch()
     # A dry run refuses it.
     flags.remove(["--json"])
     assert len(flags) > 15

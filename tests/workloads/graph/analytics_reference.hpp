@@ -19,12 +19,14 @@ inline NeighbourLists without_loops(NeighbourLists lists) {
 }
 
 /// For each vertex, the `arcs` that lead from one of its neighbours to another.
-inline std::vector<double> arcs_among_neighbours(const PlainGraph& graph, const NeighbourLists& arcs) {
+inline std::vector<double> arcs_among_neighbours(const PlainGraph& graph,
+                                                 const NeighbourLists& arcs) {
   const NeighbourLists around = without_loops(graph.neighbours(true));
   std::vector<double> counts(graph.vertices);
   for (std::size_t from = 0; from < graph.vertices; ++from) {
     for (const auto& [to, weight] : arcs[from]) {
-      const auto [few, many] = around[from].size() < around[to].size() ? std::pair(from, to) : std::pair(to, from);
+      const auto [few, many] =
+          around[from].size() < around[to].size() ? std::pair(from, to) : std::pair(to, from);
       for (const auto& [third, unused] : around[few]) {
         counts[third] += from != to && around[many].contains(third) ? 1 : 0;
       }
@@ -106,7 +108,9 @@ inline std::vector<double> propagated_labels(const PlainGraph& graph, unsigned i
     }
     for (std::size_t vertex = 0; vertex < graph.vertices; ++vertex) {
       if (votes[vertex].empty()) continue;
-      labels[vertex] = std::ranges::max_element(votes[vertex], {}, [](auto& vote) { return vote.second; })->first;
+      labels[vertex] = std::ranges::max_element(votes[vertex], {}, [](auto& vote) {
+                         return vote.second;
+                       })->first;
     }
   }
   return labels;

@@ -19,22 +19,27 @@ class Analytics : public AnalysisTest {
     for (std::uint64_t seed = 0; seed < seeds && !HasFailure(); ++seed) {
       SCOPED_TRACE(fmt::format("seed {}", seed));
       std::mt19937_64 random(seed);
-      const PlainGraph plain = random_graph(random, seed % 5 == 4 ? 5000 : 400, seed % 4 == 0 ? 2 : 12);
-      const Setting setting{.ranks = static_cast<unsigned>(seed % 2 == 0 ? 1 : 2 + random() % 3),
-                            .threads = static_cast<unsigned>(1 + random() % 3),
-                            .spare_bytes = std::array{gibibyte, 0UL, 12 * plain.edges.size()}[seed % 3]};
+      const PlainGraph plain =
+          random_graph(random, seed % 5 == 4 ? 5000 : 400, seed % 4 == 0 ? 2 : 12);
+      const Setting setting{
+          .ranks = static_cast<unsigned>(seed % 2 == 0 ? 1 : 2 + random() % 3),
+          .threads = static_cast<unsigned>(1 + random() % 3),
+          .spare_bytes = std::array{gibibyte, 0UL, 12 * plain.edges.size()}[seed % 3]};
       order = static_cast<VertexOrder>(random() % 3);
       check(plain, stored(plain, random() % 4 == 0), setting);
     }
   }
 
-  Answer answer(const GraphDataset& graph, const char* name, const Setting& setting, Arguments arguments = {}) {
+  Answer answer(const GraphDataset& graph, const char* name, const Setting& setting,
+                Arguments arguments = {}) {
     return run(graph, {&find_algorithm(name), std::move(arguments)}, setting);
   }
 
-  void expect_triangles(const PlainGraph& plain, const GraphDataset& graph, const Setting& setting) {
+  void expect_triangles(const PlainGraph& plain, const GraphDataset& graph,
+                        const Setting& setting) {
     std::vector<double> triangles = test::arcs_among_neighbours(plain, plain.neighbours(true));
-    std::vector<double> coefficients = test::arcs_among_neighbours(plain, plain.neighbours(!plain.directed));
+    std::vector<double> coefficients =
+        test::arcs_among_neighbours(plain, plain.neighbours(!plain.directed));
     const auto around = test::without_loops(plain.neighbours(true));
     for (std::size_t vertex = 0; vertex < plain.vertices; ++vertex) {
       triangles[vertex] /= 2;
@@ -69,7 +74,8 @@ TEST_F(Analytics, CoresStrongComponentsAndLabelsFollowTheirDefinitions) {
   for_random_graphs(18, [&](const PlainGraph& plain, auto& graph, auto& setting) {
     EXPECT_EQ(answer(graph, "kcore", setting).values, test::core_numbers(plain));
     EXPECT_EQ(answer(graph, "scc", setting).values, test::lowest_in_strong_component(plain));
-    EXPECT_EQ(answer(graph, "cdlp", setting, {{"iterations", "4"}}).values, test::propagated_labels(plain, 4));
+    EXPECT_EQ(answer(graph, "cdlp", setting, {{"iterations", "4"}}).values,
+              test::propagated_labels(plain, 4));
   });
 }
 
@@ -102,8 +108,9 @@ TEST_F(Analytics, BetweennessAddsTheDependenciesOfItsSources) {
     std::string sources;
     for (const std::size_t source : std::set{0UL, plain.vertices / 2, plain.vertices - 1}) {
       sources += fmt::format("{}{}", sources.empty() ? "" : "\n", source);
-      std::ranges::transform(expected, test::dependencies(plain, source), expected.begin(),
-                             [&](double sum, double more) { return sum + more / (plain.directed ? 1 : 2); });
+      std::ranges::transform(
+          expected, test::dependencies(plain, source), expected.begin(),
+          [&](double sum, double more) { return sum + more / (plain.directed ? 1 : 2); });
     }
     EXPECT_THAT(answer(graph, "betweenness", setting, {{"source", sources}}).values,
                 Pointwise(DoubleNear(1e-8), expected));
@@ -115,9 +122,11 @@ TEST_F(Analytics, LeidenGivesConnectedCommunitiesThatOnlyTheSeedChanges) {
     const Arguments arguments{{"iterations", "2"}, {"seed", "7"}};
     const Answer found = answer(graph, "leiden", setting, arguments);
     EXPECT_EQ(found.values, answer(graph, "leiden", {.threads = 1}, arguments).values);
-    EXPECT_NEAR(found.report.at("modularity").as_double(), test::modularity(plain, found.values), 1e-9);
+    EXPECT_NEAR(found.report.at("modularity").as_double(), test::modularity(plain, found.values),
+                1e-9);
     PlainGraph inside = plain;
-    std::erase_if(inside.edges, [&](auto& edge) { return found.values[edge.from] != found.values[edge.to]; });
+    std::erase_if(inside.edges,
+                  [&](auto& edge) { return found.values[edge.from] != found.values[edge.to]; });
     EXPECT_EQ(test::lowest_in_component(inside), found.values);
   });
 }
@@ -141,7 +150,8 @@ TEST_F(Analytics, AViewServesEveryPrimitiveAndThenLeavesTheGraphAsItWas) {
       const auto wrong_among = [&](const std::vector<double>& expected) {
         const AlgorithmResult result = sssp->run(graph);
         const auto& distances = std::get<VertexArray<double>>(result.values);
-        return vertex_reduce(graph.all(), [&](Vertex v) { return distances[v] != expected[graph.place_of(v)]; });
+        return vertex_reduce(graph.all(),
+                             [&](Vertex v) { return distances[v] != expected[graph.place_of(v)]; });
       };
       {
         const UndirectedView view(graph, UndirectedView::Keep::lengths);
@@ -158,12 +168,14 @@ TEST_F(Analytics, AContractionAddsUpTheEdgesBetweenGroups) {
   for_random_graphs(8, [&](const PlainGraph& plain, auto&, const Setting& setting) {
     const std::size_t count = plain.vertices / 3 + 1;
     test::on_thread_ranks(setting.ranks, [&](World& world) {
-      Graph graph(world, folder / "graph.oar", {.memory_bytes = 12 * mebibyte, .threads = setting.threads, .quiet = true});
+      Graph graph(world, folder / "graph.oar",
+                  {.memory_bytes = 12 * mebibyte, .threads = setting.threads, .quiet = true});
       const UndirectedView view(graph, UndirectedView::Keep::strengths);
       const WholeWeights weights = whole_weights(graph, view.weights());
       ReplicatedArray<std::uint32_t> groups(graph);
-      broadcast_map(graph.all(), [&](Vertex v) { return graph.place_of(v) % count; },
-                    [&](Vertex v, std::uint64_t group) { groups[v] = static_cast<std::uint32_t>(group); });
+      broadcast_map(
+          graph.all(), [&](Vertex v) { return graph.place_of(v) % count; },
+          [&](Vertex v, std::uint64_t group) { groups[v] = static_cast<std::uint32_t>(group); });
       const auto coarse = LabelTally(graph, weights).contract(groups, count);
 
       std::vector<double> expected(count);
@@ -176,7 +188,8 @@ TEST_F(Analytics, AContractionAddsUpTheEdgesBetweenGroups) {
       }
       const auto found = weighted_degrees<double>(*coarse, Direction::out, Weights::strengths);
       const auto is_wrong = [&](Vertex v) {
-        return std::abs(found[v] / weights.scale - expected[static_cast<std::size_t>(v)]) > 1e-12 * total;
+        return std::abs(found[v] / weights.scale - expected[static_cast<std::size_t>(v)]) >
+               1e-12 * total;
       };
       EXPECT_EQ(vertex_reduce(coarse->all(), is_wrong), 0U);
       neighbour_map(coarse->all(), Direction::out, [](Vertex, std::span<const Vertex> list) {
@@ -193,12 +206,15 @@ TEST_F(Analytics, MisusedPrimitivesSayWhy) {
   World world;
   Graph graph(world, folder / "graph.oar", {.quiet = true});
   EXPECT_THAT(test::error_of<InputError>([&] { count_triangles(graph); }), HasSubstr("undirected"));
-  EXPECT_THAT(test::error_of<InputError>([&] { name_groups(graph, VertexArray<std::uint32_t>(graph, 10)); }), HasSubstr("key"));
+  EXPECT_THAT(test::error_of<InputError>(
+                  [&] { name_groups(graph, VertexArray<std::uint32_t>(graph, 10)); }),
+              HasSubstr("key"));
   FrontierStack stack(graph);
   stack.push(graph.all());
   EXPECT_THAT(test::error_of<InputError>([&] { stack.push(graph.all()); }), HasSubstr("in common"));
   EXPECT_EQ(stack.pop().size(), 10U);
-  EXPECT_THAT(test::error_of<InputError>([&] { static_cast<void>(stack.pop()); }), HasSubstr("empty"));
+  EXPECT_THAT(test::error_of<InputError>([&] { static_cast<void>(stack.pop()); }),
+              HasSubstr("empty"));
 }
 
 }  // namespace

@@ -19,10 +19,21 @@ std::uint32_t commonest(const Tally& tally, std::uint32_t own) {
   return best.second;
 }
 
+/// The first iteration where every edge has one vote, since all labels then differ.
+Labels take_lowest(Graph& graph, const Labels& own) {
+  Labels lowest{VertexArray<std::uint32_t>(graph)};
+  gather(own.places, Min(), along(Direction::out), [&](Vertex v, std::uint32_t label) {
+    lowest.places[v] = label == Min::identity<std::uint32_t>() ? own.places[v] : label;
+  });
+  return lowest;
+}
+
 AlgorithmResult propagate_labels(Graph& graph, const Arguments& arguments) {
   const std::uint64_t iterations = arguments.number("iterations").value_or(default_iterations);
   const UndirectedView view(graph, UndirectedView::Keep::directions);
   Labels labels = own_labels(graph);
+  std::uint64_t done = iterations > 0 && view.weights() == Weights::ignored ? 1 : 0;
+  if (done > 0) labels = take_lowest(graph, labels);
   VertexArray<std::uint32_t>& next = labels.places;
   ReplicatedArray<std::uint32_t> old(graph);
   const auto publish = [&](const Frontier& vertices) {
@@ -33,9 +44,9 @@ AlgorithmResult propagate_labels(Graph& graph, const Arguments& arguments) {
   publish(graph.all());
 
   LabelTally tally(graph, {view.weights()});
-  graph.start_own_progress("cdlp, iteration", iterations);
+  graph.start_own_progress("cdlp, iteration", iterations - done);
   Frontier active = graph.all();
-  for (std::uint64_t done = 0; done < iterations && !active.empty(); ++done) {
+  for (; done < iterations && !active.empty(); ++done) {
     tally.map(active, old, [&](Vertex v, const Tally& labels_around) {
       next[v] = commonest(labels_around, old[v]);
     });

@@ -18,11 +18,9 @@ std::size_t column_of_ids(const formats::Table& table) {
   return has_names && names.size() > 1 && is_index_name(names[0]) ? 1 : 0;
 }
 
-}  // namespace
-
-void read_vertex_list(const std::string& input, const VertexIds& ids,
-                      const std::filesystem::path& scratch, formats::ReadJob& job,
-                      FunctionRef<void(std::span<const std::uint64_t>)> take) {
+void read_places(const std::string& input, const VertexIds& ids,
+                 const std::filesystem::path& scratch, formats::ReadJob& job,
+                 FunctionRef<void(std::span<const std::uint64_t>)> take) {
   using formats::Likeness;
   const auto judge = [&](std::span<const std::string> row) {
     if (row.empty()) return Likeness::unknown;
@@ -89,6 +87,21 @@ void read_vertex_list(const std::string& input, const VertexIds& ids,
     take(places);
   };
   table->read({.in_order = look_up});
+}
+
+}  // namespace
+
+void read_vertex_list(const std::string& input, const VertexIds& ids,
+                      const std::filesystem::path& scratch, formats::ReadJob& job,
+                      FunctionRef<void(std::span<const std::uint64_t>)> take) {
+  try {
+    read_places(input, ids, scratch, job, take);
+  } catch (const InputError& error) {
+    if (std::string_view(error.what()).find("pass --") == std::string_view::npos) throw;
+    throw_input_error(
+        "{} (such flags apply only to the edges, so correct this file, and save it as UTF-8)",
+        error.what());
+  }
 }
 
 }  // namespace oarlock::graph

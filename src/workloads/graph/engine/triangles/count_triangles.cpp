@@ -57,7 +57,7 @@ class TriangleJoin {
         workers_(job_.team.size()) {}
 
   void run(Weights weights) {
-    const auto index = engine_.allocate((order_.hubs() + engine_.vertices()) * sizeof(*index_));
+    const auto index = engine_.allocate((order_.hubs() + engine_.vertices() + 1) * sizeof(*index_));
     index_ = static_cast<std::uint32_t*>(index.get());
     const std::uint64_t all_bytes =
         (job_.graph.info().edges + List::head * engine_.vertices()) * sizeof(K);
@@ -113,10 +113,15 @@ class TriangleJoin {
 
   template <class V, class W>
   void keep_earlier(Worker& worker, const ArcBlock& block, std::uint64_t vertex) {
-    const std::uint64_t own_key = order_.key_of(vertex);
+    const auto key_of = [keys = index_, hubs = order_.hubs(),
+                         end = end_of_hubs_](std::uint64_t of) {
+      const std::uint64_t hub = keys[std::min(of, end)];
+      return hub != 0 ? hub - 1 : hubs + of;
+    };
+    const std::uint64_t own_key = key_of(vertex);
     const V* const targets = static_cast<const V*>(block.targets);
     for (const std::size_t arc : Range(block.begin_of(vertex), block.end_of(vertex))) {
-      const std::uint64_t key = order_.key_of(targets[arc]);
+      const std::uint64_t key = key_of(targets[arc]);
       if (key >= own_key) continue;
       (key < order_.hubs() ? worker.hubs : worker.others)
           .push_back(List::entry(key, block.weight<W>(arc) == 2));
@@ -134,6 +139,10 @@ class TriangleJoin {
   }
 
   void spill_lists(Weights weights) {
+    for (std::uint32_t key = 0; key < order_.hubs(); ++key) {
+      index_[order_.vertex_of(key)] = key + 1;
+      end_of_hubs_ = std::max(end_of_hubs_, order_.vertex_of(key) + 1);
+    }
     engine_.arc_types(weights).dispatch<weighs>([&]<class V, class W>() {
       const auto keep = [&](unsigned worker, const ArcBlock& block, Range run) {
         for (const std::uint64_t vertex : run) {
@@ -142,6 +151,7 @@ class TriangleJoin {
       };
       detail::visit_runs(engine_, {Direction::in, weights}, std::cref(keep));
     });
+    std::fill_n(index_, end_of_hubs_, 0);
     for (Worker& worker : workers_) {
       store_chunk(worker);
       worker.marks.resize(order_.hubs());
@@ -297,8 +307,10 @@ class TriangleJoin {
   std::mutex mutex_;
   std::vector<Extent> chunks_;
   std::span<const K> block_;
-  /// For each key, where its list starts in the block, from 1, or else 0.
+  /// For each key, where its list starts in the block, from 1, or else 0. While the lists are made,
+  /// it has the key of each hub, from 1, at the hub's number.
   std::uint32_t* index_ = nullptr;
+  std::uint64_t end_of_hubs_ = 0;
 };
 
 }  // namespace

@@ -40,11 +40,8 @@ HubOrder::HubOrder(Graph& graph) {
   });
   hubs_ = world.all_gather(hubs_);
   std::ranges::sort(hubs_);
-  slots_.resize(3 * most_hubs + 1);
-  for (std::uint64_t key = 0; key < hubs(); ++key) {
-    const std::uint64_t vertex = hubs_[key] %= most_graph_vertices;
-    *std::find(&slots_[first_slot(vertex)], &slots_.back(), 0) = vertex << 17U | (key + 1);
-    end_of_hubs_ = std::max(end_of_hubs_, vertex + 1);
+  for (std::uint64_t& hub : hubs_) {
+    hub %= most_graph_vertices;
   }
 }
 

@@ -19,28 +19,14 @@ class HubOrder {
 
   std::uint64_t hubs() const { return hubs_.size(); }
 
-  /// Ascending in that order, and below hubs() for a hub.
-  std::uint64_t key_of(std::uint64_t vertex) const {
-    if (vertex >= end_of_hubs_) return hubs() + vertex;
-    for (std::size_t slot = first_slot(vertex); slots_[slot] != 0; ++slot) {
-      if (slots_[slot] >> 17U == vertex) return (slots_[slot] & 0x1ffffU) - 1;
-    }
-    return hubs() + vertex;
-  }
+  /// A vertex's key ascends in that order. That of a hub is below hubs(), and that of any other
+  /// vertex is hubs() above its number.
   std::uint64_t vertex_of(std::uint64_t key) const {
     return key < hubs() ? hubs_[key] : key - hubs();
   }
 
  private:
-  /// Fibonacci hashing of runs of 8, which share a line of the processor's cache.
-  static std::size_t first_slot(std::uint64_t vertex) {
-    return (vertex / 8 * 0x9e3779b97f4a7c15U >> 50U) * 8 + vertex % 8;
-  }
-
   std::vector<std::uint64_t> hubs_;
-  std::uint64_t end_of_hubs_ = 0;
-  /// Open addressing. Each has 0, or a vertex above its key plus 1.
-  std::vector<std::uint64_t> slots_;
 };
 
 }  // namespace oarlock::graph
