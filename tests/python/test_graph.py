@@ -26,11 +26,20 @@ def random_matrix(vertices=300, edges=700):
     return matrix
 
 
+def test_labels_counts_and_paths_come_back_through_run():
+    graph = oar.Graph((["b", "c", "a", "c"], ["c", "a", "b", "d"]))
+    assert graph.run("scc").tolist() == ["a", "a", "a", "d"]
+    assert graph.run("triangles").tolist() == [1, 1, 1, 0]
+    assert graph.run("bfs", {"source": ["a", "b"], "target": "d"}).tolist() == [0, 0, 1, 2]
+    assert graph.report["path"] == ["b", "c", "d"]
+    assert oar.Graph(graph.path, undirected=True).bfs("d").tolist() == [2, 2, 1, 0]
+
+
 def test_an_algorithm_runs_by_its_name_in_the_registry():
     graph = oar.Graph((["ann", "cy"], ["bo", "di"]))
     assert list(graph.run("cc")) == ["ann", "ann", "cy", "cy"]
     assert list(graph.run("bfs", {"source": "cy"}, threads=1)) == [np.inf, np.inf, 0, 1]
-    with pytest.raises(oar.InputError, match="there are bfs, cc"):
+    with pytest.raises(oar.InputError, match="there are betweenness, bfs"):
         graph.run("import")
     with pytest.raises(oar.InputError, match="cc has no option 'output'"):
         graph.run("cc", {"output": "elsewhere"})
