@@ -1,8 +1,12 @@
 """Reads and writes graph datasets as docs/formats.md describes them, with no help from Oarlock."""
 
 import json
+import os
 import struct
 import sys
+from contextlib import suppress
+from fnmatch import fnmatch
+from pathlib import Path
 
 import numpy as np
 
@@ -143,3 +147,12 @@ def peak_bytes(oarlock, *args):
     )
     result = oarlock.run(*args, prefix=[sys.executable, "-S", "-c", measure])
     return int(result.stdout.split()[-1]) * 1024
+
+
+def process_with_open(pattern):
+    """The id of one that has such a file open, or None."""
+    for link in Path("/proc").glob("[0-9]*/fd/*"):
+        with suppress(OSError):
+            if fnmatch(os.readlink(link), pattern):
+                return int(link.parts[2])
+    return None

@@ -122,6 +122,23 @@ def test_the_strong_components_of_a_large_graph_are_those_of_scipy(oarlock):
     assert np.array_equal(np.loadtxt(oarlock.folder / "out.tsv", int)[:, 1], lowest[labels])
 
 
+@pytest.mark.parametrize("shortcuts", [0, 3_000, 100_000])
+def test_a_chain_of_strong_components_beyond_memory_is_that_of_scipy(oarlock, shortcuts):
+    """The more shortcuts, the sooner the depth-first search leaves the rest to the colouring."""
+    vertices, draw = 200_000, np.random.default_rng(shortcuts)
+    back = draw.integers(5, vertices, vertices // 4)
+    far = np.sort(draw.integers(vertices, size=(2, shortcuts)), axis=0)
+    steps = np.arange(vertices - 1)
+    edges = np.hstack([[steps, steps + 1], [back, back - draw.integers(5, size=len(back))], far])
+    np.savetxt(oarlock.folder / "edges.tsv", edges.T, "%d")
+    least = oarlock.json("graph", "import", "edges.tsv", "g.oar")["least_memory_bytes"]["scc"]
+    oarlock.run("graph", "scc", "g.oar", "-o", "out.tsv", "--memory", least)
+    matrix = sparse.csr_matrix((np.ones(edges.shape[1]), edges), (vertices,) * 2)
+    labels = sparse.csgraph.connected_components(matrix, connection="strong")[1]
+    lowest = np.unique(labels, return_index=True)[1]
+    assert np.array_equal(np.loadtxt(oarlock.folder / "out.tsv", int)[:, 1], lowest[labels])
+
+
 def test_betweenness_is_that_of_networkx(run, graph, oarlock):
     expected = by_text(nx.betweenness_centrality(graph, normalized=False))
     assert numbers(run("betweenness")) == pytest.approx(expected, rel=1e-9)
@@ -406,3 +423,36 @@ def test_work_near_a_source_reads_little(oarlock):
         ["bfs", "--depth", 4],
     ):
         assert oarlock.json("graph", *words, "g.oar", "--source", source)["bytes_read"] < size / 8
+
+
+def test_a_loose_pagerank_reads_no_hub_and_is_the_same_in_any_budget(oarlock):
+    hubs, leaves = np.arange(1, 21), np.random.default_rng(1).integers(99, 10**6, (20, 50_000))
+    edges = np.hstack([[0 * hubs, hubs], [hubs.repeat(leaves.shape[1]), leaves.ravel()]])
+    pd.DataFrame({"from": edges[0], "to": edges[1]}).to_parquet(oarlock.folder / "edges.parquet")
+    oarlock.run("graph", "import", "edges.parquet", "g.oar")
+    size = sum(file.stat().st_size for file in (oarlock.folder / "g.oar").glob("out_pages*"))
+    words = ["graph", "pagerank", "g.oar", "--source=0", "--tolerance=1e-4"]
+    report = oarlock.json(*words)
+    assert report["bytes_read"] < size / 4
+    # Only the source has passed its rank on.
+    assert report["error"] == pytest.approx(0.85**2)
+    assert oarlock.json(*words, "--memory=24M", "-n", 1)["top"] == report["top"]
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_long_path_or_list_of_sources_stays_in_the_budget_that_its_refusal_names(oarlock, ranks):
+    vertices = 400_000
+    np.savetxt(oarlock.folder / "path.tsv", np.arange(vertices - 1)[:, None] + [0, 1], "%d")
+    np.savetxt(oarlock.folder / "ids.txt", np.arange(1, vertices), "%d")
+    least = oarlock.json("graph", "import", "path.tsv", "g.oar")["least_memory_bytes"]["bfs"]
+    for flag, what, key, expected in [
+        ("--target=300000", "a path of 300000 edges", "distance", 300_000),
+        ("--sources=ids.txt", "a list of 399,999 vertices", "reached", vertices - 1),
+    ][ranks - 1 :]:
+        words = ["graph", "bfs", "g.oar", flag, "-n", ranks, "--memory"]
+        refusal = oarlock.run(*words, (least + 2**20) * ranks, code=2).stderr
+        assert what in refusal
+        size = refusal.split("--memory ")[1].split()[0]
+        assert oarlock.json(*words, size)[key] == expected
+        if ranks == 1:
+            assert peak_bytes(oarlock, *words, size) < (int(size.removesuffix("M")) + 32) * 2**20

@@ -7,7 +7,6 @@ import signal
 import stat
 import time
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +14,7 @@ import pyarrow.csv
 import pyarrow.feather
 import pyarrow.parquet
 import pytest
+from graph_files import process_with_open
 
 ROWS = 200_000
 
@@ -136,23 +136,13 @@ def test_a_full_disk_ends_the_import_with_its_cause(oarlock, folder):
     assert "cannot write small/g.oar: No space left" in result.stderr
 
 
-def rank_with_a_hidden_file(dataset):
-    for link in Path("/proc").glob("[0-9]*/fd/*"):
-        try:
-            if os.readlink(link).startswith(f"{dataset}/.oarlock-partial-"):
-                return int(link.parts[2])
-        except OSError:
-            continue
-    return None
-
-
 @pytest.mark.usefixtures("earlier")
 def test_a_rank_that_is_killed_while_it_writes_ends_the_import(oarlock, folder):
     # The commit takes this lock, so the ranks stay until one has been killed.
     with (folder / "g.oar/.oarlock-lock").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         client = oarlock.start("graph", "import", "edges.tsv", "g.oar", "-n", 3)
-        while not (victim := rank_with_a_hidden_file(folder / "g.oar")):
+        while not (victim := process_with_open(f"{folder}/g.oar/.oarlock-partial-*")):
             assert client.poll() is None
             time.sleep(0.01)
         os.kill(victim, signal.SIGKILL)

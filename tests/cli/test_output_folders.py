@@ -8,6 +8,7 @@ import struct
 
 import pandas as pd
 import pytest
+from graph_files import process_with_open
 
 EXAMPLE = os.path.join(os.path.dirname(__file__), "../../examples/debian-depends.tsv.gz")
 
@@ -116,6 +117,19 @@ def test_a_part_that_cannot_be_written_leaves_the_earlier_output(oarlock, folder
     result = oarlock.run(*command, preexec_fn=limit_files, code=1)
     assert "part-00001.tsv" in result.stderr and "too large" in result.stderr
     assert (contents(folder / "out"), hidden(folder)) == (before, [])
+
+
+def test_a_rank_that_is_killed_while_it_writes_leaves_the_earlier_parts(oarlock, folder):
+    oarlock.run("graph", "cc", EXAMPLE, "-o", "out/")
+    earlier = contents(folder / "out")
+    oarlock.run("graph", "generate", "grid:2000", "g.oar")
+    client = oarlock.start("graph", "cc", "g.oar", "-o", "out/", "-n", 2, "--threads", 1)
+    while not (victim := process_with_open(f"{folder}/.out.parts-*/*")):
+        assert client.poll() is None
+    os.kill(victim, signal.SIGKILL)
+    errors = client.communicate(timeout=60)[1]
+    assert (client.returncode, "killed by signal 9" in errors) == (1, True)
+    assert (contents(folder / "out"), hidden(folder)) == (earlier, [])
 
 
 def test_the_next_writer_removes_what_a_killed_one_has_left_but_not_a_live_ones(oarlock, folder):

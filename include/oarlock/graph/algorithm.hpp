@@ -40,6 +40,12 @@ struct AlgorithmOption {
 std::vector<AlgorithmOption> source_options(const std::string& help,
                                             const std::vector<AlgorithmOption>& others);
 
+/// Distinct vertices in the order of their ids, on every rank, and inside the budget.
+using VertexList = std::shared_ptr<const std::vector<Vertex>>;
+
+/// Collective: the vertices whose places are true.
+VertexList list_vertices(const Graph& graph, const std::vector<bool>& places);
+
 /// The options that were given, by name, as the command line spells them. A flag's text is empty,
 /// and the ids of a repeated option have line breaks between them.
 struct Arguments : std::map<std::string, std::string> {
@@ -50,9 +56,12 @@ struct Arguments : std::map<std::string, std::string> {
   /// Throws InputError if it is no finite number.
   std::optional<double> real(const std::string& name) const;
   std::vector<std::string_view> list(const std::string& name) const;
-  /// The distinct vertices of `source`, in the order of their ids. By default it is the one with
-  /// the lowest id. Throws InputError if there is none.
-  std::vector<Vertex> sources(const Graph& graph) const;
+  bool has_sources() const { return listed || contains("source") || contains("sources"); }
+  /// By default it is the vertex with the lowest id. Throws InputError if there is none.
+  VertexList sources(const Graph& graph) const;
+
+  /// If set, it takes the place of `source` and `sources`.
+  VertexList listed;
 };
 
 /// What an algorithm keeps at once, so that too small a budget is refused before any work.

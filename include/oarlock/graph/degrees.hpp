@@ -73,4 +73,10 @@ VertexArray<T> weighted_degrees(Graph& graph, Direction direction, Weights weigh
 void degree_map(const Frontier& vertices, Direction direction, Weights weights,
                 const std::function<void(Vertex, double)>& body);
 
+/// Collective: those of `vertices` that have fewer edges than `limit` gives for them. Of a list
+/// that is far longer than that, it reads nothing. It opens the edges with `weights`, for the next
+/// step.
+[[nodiscard]] Frontier degree_filter(const Frontier& vertices, Direction direction, Weights weights,
+                                     const std::function<double(Vertex)>& limit);
+
 }  // namespace oarlock

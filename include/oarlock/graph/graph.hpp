@@ -45,6 +45,7 @@ class Graph {
 
   /// This rank's, for loops of your own between the steps.
   Team& team() const;
+  unsigned ranks() const;
 
   Frontier all() const { return {engine_, nullptr, vertices_}; }
 
@@ -58,7 +59,12 @@ class Graph {
   Vertex at(std::uint64_t place) const;
   std::uint64_t place_of(Vertex vertex) const;
 
-  /// While the result exists, edges that fit in memory are loaded whole only once a quarter of them
+  /// Collective. Takes `bytes` out of the budget while the result exists, for memory of your own.
+  /// All ranks ask for the same. Throws InputError if there is no room for `what`, with a budget
+  /// that would do.
+  [[nodiscard]] std::shared_ptr<void> reserve(std::uint64_t bytes, const std::string& what) const;
+
+  /// While the result exists, edges that fit in memory are loaded whole only once half of them
   /// has been read, and not when 1/64 is asked for. That suits work which should stay near its
   /// start.
   [[nodiscard]] std::shared_ptr<void> read_sparingly();

@@ -29,6 +29,10 @@ std::vector<std::string> trace_path(Graph& graph, const VertexArray<std::uint32_
   std::uint32_t depth = depths.fetch(target);
   if (depth == Depths::unreached) return {};
   std::vector<std::string> ids{graph.id_of(target)};
+  // Each id is held as a string, in the summary, in its JSON tree and in its text.
+  const std::uint64_t bytes_per_id = 160 + 5 * ids[0].size();
+  const auto room =
+      graph.reserve(depth * bytes_per_id, "a path of " + std::to_string(depth) + " edges");
   graph.start_progress("path, edge", depth);
   for (Vertex vertex = target; depth-- > 0;) {
     const auto fits = fits_before(vertex);
@@ -45,13 +49,13 @@ std::vector<std::string> trace_path(Graph& graph, const VertexArray<std::uint32_
 /// Puts `source` or `sources`, and `reached`, before the other figures.
 inline void describe_search(Graph& graph, const Arguments& arguments, std::uint64_t reached,
                             AlgorithmResult& result) {
-  const std::vector<Vertex> sources = arguments.sources(graph);
+  const VertexList sources = arguments.sources(graph);
   auto& figures = result.figures;
   figures.emplace(figures.begin(), "reached", reached);
-  if (sources.size() == 1) {
-    figures.emplace(figures.begin(), "source", graph.id_of(sources[0]));
+  if (sources->size() == 1) {
+    figures.emplace(figures.begin(), "source", graph.id_of(sources->front()));
   } else {
-    figures.emplace(figures.begin(), "sources", sources.size());
+    figures.emplace(figures.begin(), "sources", sources->size());
   }
 }
 

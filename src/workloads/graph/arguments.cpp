@@ -55,6 +55,15 @@ void check_value(const AlgorithmOption& option, const Arguments& arguments) {
   }
 }
 
+void broadcast_bits(World& world, std::vector<bool>& bits) {
+  for (std::size_t first = 0; first < bits.size(); first += mebibyte) {
+    const auto begin = bits.begin() + static_cast<std::ptrdiff_t>(first);
+    std::string piece(begin, begin + std::min<std::ptrdiff_t>(mebibyte, bits.end() - begin));
+    world.broadcast(piece);
+    std::copy(piece.begin(), piece.end(), begin);
+  }
+}
+
 }  // namespace
 
 std::vector<AlgorithmOption> source_options(const std::string& help,
@@ -86,8 +95,21 @@ std::vector<std::string_view> Arguments::list(const std::string& name) const {
   return items;
 }
 
-std::vector<Vertex> Arguments::sources(const Graph& graph) const {
-  if (!contains("source")) return {graph.first()};
+VertexList list_vertices(const Graph& graph, const std::vector<bool>& places) {
+  const auto count = static_cast<std::uint64_t>(std::count(places.begin(), places.end(), true));
+  const auto list = std::make_shared<std::pair<std::shared_ptr<void>, std::vector<Vertex>>>();
+  list->first = graph.reserve(count * sizeof(Vertex),
+                              fmt::format("a list of {} vertices", format_count(count)));
+  list->second.reserve(count);
+  for (std::uint64_t place = 0; list->second.size() < count; ++place) {
+    if (places[place]) list->second.push_back(graph.at(place));
+  }
+  return {list, &list->second};
+}
+
+VertexList Arguments::sources(const Graph& graph) const {
+  if (listed) return listed;
+  if (!contains("source")) return std::make_shared<std::vector<Vertex>>(1, graph.first());
   std::vector<std::uint64_t> places;
   for (const std::string_view id : list("source")) {
     const auto place = graph.engine().ids().find(id);
@@ -97,7 +119,7 @@ std::vector<Vertex> Arguments::sources(const Graph& graph) const {
   places.erase(std::ranges::unique(places).begin(), places.end());
   std::vector<Vertex> vertices(places.size());
   std::ranges::transform(places, vertices.begin(), [&](auto place) { return graph.at(place); });
-  return vertices;
+  return std::make_shared<std::vector<Vertex>>(std::move(vertices));
 }
 
 namespace graph {
@@ -148,21 +170,21 @@ Arguments with_files_read(Engine& engine, const Algorithm& algorithm, Arguments 
   if (option == algorithm.options.end() || !arguments.contains(option->name)) return arguments;
   const std::string file = arguments.extract(option->name).mapped();
   Job& job = engine.job();
-  std::string ids;
+  std::vector<bool> is_listed(engine.vertices());
   ranks::fail_together(job.world, [&] {
     if (job.world.rank() != 0) return;
-    std::vector<std::uint64_t> places;
+    bool is_empty = true;
     formats::ReadJob reading{.memory_bytes = 4 * least_read_bytes, .console = job.console};
-    read_vertex_list(file, engine.ids(), engine.scratch().value_or(""), reading,
-                     [&](auto some) { places.insert(places.end(), some.begin(), some.end()); });
-    if (places.empty()) throw_input_error("{} lists no vertex", printable(file));
-    std::ranges::sort(places);
-    for (const std::uint64_t place : places) {
-      ids += (ids.empty() ? "" : "\n") + engine.ids().id_of(place);
-    }
+    read_vertex_list(file, engine.ids(), engine.scratch().value_or(""), reading, [&](auto some) {
+      for (const std::uint64_t place : some) {
+        is_listed[place] = true;
+        is_empty = false;
+      }
+    });
+    if (is_empty) throw_input_error("{} lists no vertex", printable(file));
   });
-  job.world.broadcast(ids);
-  arguments["source"] = std::move(ids);
+  if (job.world.size() > 1) broadcast_bits(job.world, is_listed);
+  arguments.listed = list_vertices(Graph(engine), is_listed);
   return arguments;
 }
 

@@ -9,7 +9,6 @@
 
 #include <cmath>
 #include <random>
-#include <set>
 
 namespace oarlock::graph {
 namespace {
@@ -131,16 +130,16 @@ struct alignas(64) SerialSearch {
   std::uint32_t* queue;
 };
 
-/// All vertices if `listed` is empty.
+/// All vertices if `listed` is null.
 struct Sources {
-  std::vector<Vertex> listed;
+  VertexList listed;
   std::uint64_t count = 0;
 
   template <class Search>
   void add(Graph& graph, Search& search, Range some) const {
     bool counts_fit = true;
     for (const std::uint64_t at : some) {
-      const Vertex source = listed.empty() ? Vertex(at) : listed[at];
+      const Vertex source = listed ? (*listed)[at] : Vertex(at);
       counts_fit = counts_fit && search.template add_source<PlainCounts>(source);
       if (!counts_fit) search.template add_source<LogarithmicCounts>(source);
       graph.advance_progress();
@@ -152,8 +151,7 @@ struct Sources {
 bool search_on_each_thread(Graph& graph, const Sources& sources, VertexArray<double>& totals) {
   const std::uint64_t vertices = graph.vertices();
   const unsigned threads = graph.team().size();
-  if (sources.count < 2 * threads || graph.edges() > std::max<std::uint64_t>(1 << 22, 3 * vertices))
-    return false;
+  if (sources.count < 2 * threads || !is_small_or_thin(graph)) return false;
   const auto csr =
       csr_in_memory(graph, Direction::out, threads * vertices * SerialSearch::bytes_per_vertex);
   if (!csr) return false;
@@ -175,15 +173,14 @@ bool search_on_each_thread(Graph& graph, const Sources& sources, VertexArray<dou
 }
 
 /// Floyd's sampling, of places among the ids.
-std::vector<Vertex> draw_sources(const Graph& graph, std::uint64_t count, std::uint64_t seed) {
+VertexList draw_sources(const Graph& graph, std::uint64_t count, std::uint64_t seed) {
   std::mt19937_64 random(seed);
-  std::set<std::uint64_t> places;
+  std::vector<bool> is_drawn(graph.vertices());
   for (std::uint64_t end = graph.vertices() - count + 1; end <= graph.vertices(); ++end) {
-    if (!places.insert(random() % end).second) places.insert(end - 1);
+    const std::uint64_t place = random() % end;
+    is_drawn[is_drawn[place] ? end - 1 : place] = true;
   }
-  std::vector<Vertex> sources(places.size());
-  std::ranges::transform(places, sources.begin(), [&](auto place) { return graph.at(place); });
-  return sources;
+  return list_vertices(graph, is_drawn);
 }
 
 AlgorithmResult find_betweenness(Graph& graph, const Arguments& arguments) {
@@ -192,8 +189,8 @@ AlgorithmResult find_betweenness(Graph& graph, const Arguments& arguments) {
   Sources sources;
   if (is_sampled)
     sources.listed = draw_sources(graph, samples, arguments.number("seed").value_or(1));
-  if (arguments.contains("source")) sources.listed = arguments.sources(graph);
-  sources.count = sources.listed.empty() ? graph.vertices() : sources.listed.size();
+  if (arguments.has_sources()) sources.listed = arguments.sources(graph);
+  sources.count = sources.listed ? sources.listed->size() : graph.vertices();
 
   VertexArray<double> totals(graph);
   graph.start_own_progress("betweenness, source", sources.count);
@@ -208,7 +205,7 @@ AlgorithmResult find_betweenness(Graph& graph, const Arguments& arguments) {
                        (graph.is_directed() ? 1 : 2);
   vertex_map(graph.all(), [&](Vertex v) { totals[v] *= scale; });
   if (is_sampled && samples > 1)
-    vertex_map(Frontier(graph, sources.listed),
+    vertex_map(Frontier(graph, *sources.listed),
                [&](Vertex v) { totals[v] *= drawn / (drawn - 1); });
   return {std::move(totals), {{"sources", sources.count}}};
 }

@@ -10,7 +10,7 @@ namespace {
 
 AlgorithmResult find_depths(Graph& graph, const Arguments& arguments) {
   VertexArray<std::uint32_t> depths(graph, Depths::unreached);
-  Frontier frontier(graph, arguments.sources(graph));
+  Frontier frontier(graph, *arguments.sources(graph));
   VertexSet visited(graph);
   visited.insert(frontier);
   const auto local = is_bounded(arguments) ? graph.read_sparingly() : nullptr;

@@ -5,7 +5,7 @@
 // jumps.
 //
 // Given sources and a tolerance, rank is instead pushed outwards from them (Berkhin, 2006;
-// Andersen, Chung and Lang, 2006), and only the vertices that get more than the tolerance are read.
+// Andersen, Chung and Lang, 2006), and only the vertices that get enough of it are read.
 #include "oarlock/graph/pagerank.hpp"
 
 #include <oarlock/graph.hpp>
@@ -30,8 +30,8 @@ struct Walk {
   double damping;
   double tolerance;
   std::optional<std::uint64_t> iterations;
-  /// Empty for all vertices.
-  std::vector<Vertex> sources;
+  /// Null for all vertices.
+  VertexList sources;
 
   /// After these, only rounding is left.
   std::uint64_t most_iterations() const {
@@ -50,8 +50,7 @@ Walk walk_of(const Arguments& arguments) {
 }
 
 bool pushes(const Arguments& arguments) {
-  return arguments.contains("tolerance") &&
-         (arguments.contains("source") || arguments.contains("sources"));
+  return arguments.contains("tolerance") && arguments.has_sources();
 }
 
 void check_out_weights(const Frontier& vertices, const VertexArray<double>& totals) {
@@ -71,7 +70,7 @@ AlgorithmResult iterate_ranks(Graph& graph, const Edges<Cross>& edges, WeightOf 
   };
   const Frontier dangling =
       vertex_filter(graph.all(), [weight_of](Vertex v) { return weight_of(v) == 0; });
-  const Frontier starts = walk.sources.empty() ? graph.all() : Frontier(graph, walk.sources);
+  const Frontier starts = walk.sources ? Frontier(graph, *walk.sources) : graph.all();
   const auto start_count = static_cast<double>(starts.size());
   VertexArray<Real> shares(graph);
   VertexArray<Real> next(graph);
@@ -85,7 +84,7 @@ AlgorithmResult iterate_ranks(Graph& graph, const Edges<Cross>& edges, WeightOf 
     return std::abs(share - shares[v]) > tolerance * share;
   };
   const auto step = [&](Real jumped) {
-    if (walk.sources.empty()) {
+    if (!walk.sources) {
       return gather(shares, Sum(), edges,
                     [&, jumped, damping, divisor_of, is_unsettled](Vertex v, Real sum) {
                       return is_unsettled(v, next[v] = (jumped + damping * sum) / divisor_of(v));
@@ -120,6 +119,10 @@ AlgorithmResult iterate_ranks(Graph& graph, const Edges<Cross>& edges, WeightOf 
   return {std::move(shares), {{"iterations", done}}};
 }
 
+/// A vertex with more edges waits for so much more rank. The edges that are read are then bounded
+/// by the tolerance alone, whatever the graph, and most vertices lose no accuracy by it.
+constexpr double edges_per_tolerance = 16;
+
 /// Every amount is rounded down to a multiple of 2^-52. Sums are then exact in any order, so the
 /// same vertices pass the tolerance on any threads and ranks.
 AlgorithmResult push_ranks(Graph& graph, Weights weights, const Walk& walk) {
@@ -133,14 +136,14 @@ AlgorithmResult push_ranks(Graph& graph, Weights weights, const Walk& walk) {
   VertexArray<double> ranks(graph);
   VertexArray<double> waiting(graph);
   VertexArray<double> shares(graph);
-  const Frontier sources(graph, walk.sources);
+  const Frontier sources(graph, *walk.sources);
   const auto is_due = [&](Vertex v) { return waiting[v] > walk.tolerance; };
   graph.start_progress("pagerank, step");
   std::uint64_t steps = 0;
   for (double jumping = 1; jumping > walk.tolerance;) {
     const double each = round_down(std::exchange(jumping, 0) / static_cast<double>(sources.size()));
     vertex_map(sources, [&](Vertex v) { waiting[v] += each; });
-    for (Frontier due(graph, walk.sources); !due.empty(); ++steps) {
+    for (Frontier due(graph, *walk.sources); !due.empty(); ++steps) {
       degree_map(due, Direction::out, weights, [&](Vertex v, double total) { shares[v] = total; });
       check_out_weights(due, shares);
       jumping += vertex_reduce(due, [&](Vertex v) {
@@ -151,6 +154,9 @@ AlgorithmResult push_ranks(Graph& graph, Weights weights, const Walk& walk) {
         return 0.0;
       });
       due = vertex_filter(edge_map(due, shares, waiting, Sum(), edges), is_due);
+      due = degree_filter(due, Direction::out, weights, [&](Vertex v) {
+        return waiting[v] / walk.tolerance * edges_per_tolerance;
+      });
     }
   }
   const double placed = vertex_reduce(graph.all(), [&](Vertex v) {
@@ -162,7 +168,7 @@ AlgorithmResult push_ranks(Graph& graph, Weights weights, const Walk& walk) {
 /// Weights may be of any size, so their shares need the range of double.
 AlgorithmResult rank_vertices(Graph& graph, const Arguments& arguments) {
   Walk walk = walk_of(arguments);
-  if (arguments.contains("source")) walk.sources = arguments.sources(graph);
+  if (arguments.has_sources()) walk.sources = arguments.sources(graph);
   const bool weighted = arguments.contains("weighted");
   if (pushes(arguments))
     return push_ranks(graph, weighted ? Weights::strengths : Weights::ignored, walk);
@@ -184,11 +190,10 @@ Footprint pagerank_footprint(const Arguments& arguments, bool) {
   const bool weighted = arguments.contains("weighted");
   const Weights weights = weighted ? Weights::strengths : Weights::ignored;
   if (pushes(arguments)) return {.value_bytes = 24, .frontiers = 4, .weights = weights};
-  const bool has_sources = arguments.contains("source") || arguments.contains("sources");
   return {.value_bytes = weighted                             ? 24U
                          : walk_of(arguments).needs_doubles() ? 16U
                                                               : 8U,
-          .frontiers = has_sources ? 2U : 1U,
+          .frontiers = arguments.has_sources() ? 2U : 1U,
           .degrees = weighted ? 0U : 1U,
           .reads = Footprint::Reads::in_edges,
           .weights = weights};

@@ -1,9 +1,9 @@
 // Strongly connected components, in the steps of Slota, Rajamanickam and Madduri (IPDPS 2014).
 //
-// A search in each direction from a hub finds what is mostly the largest. If the edges are in one
-// rank's memory, a depth-first search finds the others (Pearce, 2016). Otherwise they are found by
-// colouring, with random priorities (Blelloch, Gu, Shun and Sun, 2016): each round cuts a chain of
-// components at random places, so that a chain of n takes about log n rounds.
+// A search in each direction from a hub finds what is mostly the largest. On one rank, a
+// depth-first search finds the others (Pearce, 2016), unless it would jump about on storage. The
+// rest are found by colouring, with random priorities (Blelloch, Gu, Shun and Sun, 2016): each
+// round cuts a chain of components at random places, so that a chain of n takes about log n rounds.
 #include <oarlock/graph.hpp>
 
 namespace oarlock::graph {
@@ -39,52 +39,76 @@ void find_component_of_hub(Graph& graph, Roots& roots) {
              [&](Vertex v) { roots[v] = after.contains(v) && before.contains(v) ? hub : no_root; });
 }
 
-/// A vertex on the path of a depth-first search.
-struct Visit {
-  std::uint32_t vertex;
-  std::uint32_t next_edge;
-  std::uint32_t index;
-};
-
-/// The path, and for each vertex its lowest index and a place on the stack of open vertices.
-constexpr std::uint64_t search_bytes = sizeof(Visit) + 2 * sizeof(std::uint32_t);
-
-void search_depth_first(const Csr& csr, std::span<std::uint32_t> roots) {
-  auto* const lowest = static_cast<std::uint32_t*>(csr.work_memory.get());
-  std::uint32_t* open = lowest + roots.size();
-  auto* const path = reinterpret_cast<Visit*>(open + roots.size());
+/// Finds the components that have no root yet. `list_of` gives a vertex's neighbours, or nothing to
+/// end the search early. It then returns false, and leaves the components that it has finished.
+template <class ListOf>
+bool search_depth_first(Graph& graph, Roots& all_roots, std::array<Roots, 3>& work,
+                        const ListOf& list_of) {
+  const auto span_of = [&](Roots& array) { return std::span(&array[Vertex(0)], graph.vertices()); };
+  // Until a vertex is done, this holds its next edge.
+  const std::span roots = span_of(all_roots);
+  const std::span lowest = span_of(work[0]);
+  // The path grows from the front, and the open vertices that have left it from the back.
+  const std::span stack = span_of(work[1]);
+  const std::span indices = span_of(work[2]);
   std::size_t depth = 0;
+  std::size_t open = stack.size();
   std::uint32_t visited = 0;
   // A vertex that is not yet visited has the index 0, and one that is done has the highest.
-  std::ranges::transform(roots, lowest,
+  std::ranges::transform(roots, lowest.begin(),
                          [](std::uint32_t root) { return root == no_root ? 0 : no_root; });
   const auto enter = [&](std::uint32_t vertex) {
-    path[depth++] = {vertex, 0, lowest[vertex] = ++visited};
-    *open++ = vertex;
+    indices[depth] = lowest[vertex] = ++visited;
+    stack[depth++] = vertex;
+    roots[vertex] = 0;
+  };
+  const auto finish = [&](std::uint32_t vertex, std::uint32_t root) {
+    roots[vertex] = root;
+    lowest[vertex] = no_root;
   };
   for (std::uint32_t start = 0; start < roots.size(); ++start) {
     if (lowest[start] == 0) enter(start);
     while (depth > 0) {
-      Visit& visit = path[depth - 1];
-      const std::span<const std::uint32_t> targets = csr.neighbours(visit.vertex);
-      std::uint32_t low = lowest[visit.vertex];
-      std::uint32_t edge = visit.next_edge;
-      for (; edge < targets.size() && lowest[targets[edge]] != 0; ++edge) {
-        low = std::min(low, lowest[targets[edge]]);
+      const std::uint32_t vertex = stack[depth - 1];
+      const std::optional<std::span<const std::uint32_t>> targets = list_of(vertex);
+      if (!targets) {
+        std::ranges::transform(roots, lowest, roots.begin(),
+                               [](auto root, auto low) { return low == no_root ? root : no_root; });
+        return false;
       }
-      lowest[visit.vertex] = low;
-      visit.next_edge = edge;
-      if (edge < targets.size()) {
-        enter(targets[edge]);
-        continue;
+      std::uint32_t low = lowest[vertex];
+      std::uint32_t edge = roots[vertex];
+      for (; edge < targets->size() && lowest[(*targets)[edge]] != 0; ++edge) {
+        low = std::min(low, lowest[(*targets)[edge]]);
       }
-      --depth;
-      while (low == visit.index && roots[visit.vertex] == no_root) {
-        roots[*--open] = visit.vertex;
-        lowest[*open] = no_root;
+      lowest[vertex] = low;
+      roots[vertex] = edge;
+      if (edge < targets->size()) {
+        enter((*targets)[edge]);
+      } else if (low < indices[--depth]) {
+        stack[--open] = vertex;
+      } else {
+        for (; open < stack.size() && lowest[stack[open]] >= low; ++open) {
+          finish(stack[open], vertex);
+        }
+        finish(vertex, vertex);
       }
     }
   }
+  return true;
+}
+
+/// Returns false if there are other ranks, or if the edges are beyond memory and far-flung.
+bool search_on_one_thread(Graph& graph, Roots& roots) {
+  if (graph.ranks() > 1) return false;
+  std::array work{Roots(graph), Roots(graph), Roots(graph)};
+  if (const auto csr = csr_in_memory(graph, Direction::out, 0)) {
+    return search_depth_first(graph, roots, work,
+                              [&](std::uint32_t vertex) { return csr->neighbours(vertex); });
+  }
+  CsrWindows windows(graph, Direction::out);
+  return search_depth_first(graph, roots, work,
+                            [&](std::uint32_t vertex) { return windows.neighbours(vertex); });
 }
 
 /// A bijection that looks random, and its inverse.
@@ -131,23 +155,16 @@ AlgorithmResult label_strong_components(Graph& graph, const Arguments&) {
   if (!graph.is_directed()) return find_algorithm("cc").run(graph);
   Roots roots(graph, no_root);
   graph.start_progress("scc, step");
-  const auto search_in_memory = [&] {
-    const auto csr = csr_in_memory(graph, Direction::out, graph.vertices() * search_bytes);
-    if (csr) search_depth_first(*csr, {&roots[Vertex(0)], graph.vertices()});
-    return csr.has_value();
-  };
-  // One thread is through a small or thin graph before the two searches would be.
-  const bool is_light = graph.edges() < std::max<std::uint64_t>(1 << 22, 3 * graph.vertices());
-  if (graph.vertices() > 0 && !(is_light && search_in_memory())) {
+  if (graph.vertices() > 0 && !(is_small_or_thin(graph) && search_on_one_thread(graph, roots))) {
     find_component_of_hub(graph, roots);
-    if (!search_in_memory()) colour(graph, roots);
+    if (!search_on_one_thread(graph, roots)) colour(graph, roots);
   }
   Groups groups = name_groups(graph, std::move(roots));
   return {std::move(groups.labels), {{"components", groups.count}, {"largest", groups.largest}}};
 }
 
 Footprint scc_footprint(const Arguments&, bool) {
-  return {.value_bytes = 16, .frontiers = 3, .is_narrow = true};
+  return {.value_bytes = 16, .frontiers = 3, .fixed_bytes = CsrWindows::bytes, .is_narrow = true};
 }
 
 }  // namespace

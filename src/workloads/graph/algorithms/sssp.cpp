@@ -62,7 +62,7 @@ std::vector<std::string> find_path(Graph& graph, const VertexArray<double>& dist
 AlgorithmResult find_distances(Graph& graph, const Arguments& arguments) {
   if (!graph.is_weighted()) return find_algorithm("bfs").compute(graph, as_bfs(arguments));
   VertexArray<double> distances(graph, HUGE_VAL);
-  Frontier sources(graph, arguments.sources(graph));
+  Frontier sources(graph, *arguments.sources(graph));
   vertex_map(sources, [&](Vertex source) { distances[source] = 0; });
   const auto local = is_bounded(arguments) ? graph.read_sparingly() : nullptr;
   std::optional<Vertex> target;

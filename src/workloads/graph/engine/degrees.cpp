@@ -79,6 +79,36 @@ void degree_map(const Frontier& vertices, Direction direction, Weights weights,
   });
 }
 
+Frontier degree_filter(const Frontier& vertices, Direction direction, Weights weights,
+                       const std::function<double(Vertex)>& limit) {
+  graph::Engine& engine = vertices.engine();
+  detail::SubsetHandle possible = engine.new_subset();
+  detail::SubsetHandle kept = engine.new_subset();
+  const graph::Adjacency& side = engine.arcs({direction, weights}, graph::Pattern::chosen_vertices);
+  const auto keep_if_below = [&](detail::VertexSubset& subset, unsigned worker,
+                                 std::uint64_t vertex, std::uint64_t degree) {
+    if (static_cast<double>(degree) < limit(Vertex(vertex))) subset.append(worker, vertex);
+  };
+  detail::for_each_member(engine.job().team, detail::members_of(vertices),
+                          [&](unsigned worker, std::uint64_t vertex) {
+                            keep_if_below(*possible, worker, vertex, side.least_degree(vertex));
+                          });
+  struct alignas(64) Worker {
+    std::uint64_t degree = 0;
+  };
+  std::vector<Worker> workers(engine.job().team.size());
+  const auto count = [&](unsigned worker, const detail::ArcBlock& block) {
+    std::uint64_t& degree = workers[worker].degree;
+    for (const std::uint64_t vertex : block.vertices) {
+      degree += block.end_of(vertex) - block.begin_of(vertex);
+      if (!block.goes_on(vertex)) keep_if_below(*kept, worker, vertex, std::exchange(degree, 0));
+    }
+  };
+  detail::visit_departures(detail::to_frontier(engine, std::move(possible)), {direction, weights},
+                           std::cref(count));
+  return detail::to_frontier(engine, std::move(kept));
+}
+
 std::uint64_t Degrees::bytes_for(std::uint64_t vertices, std::uint64_t hubs) {
   return (detail::Bits::words_for(vertices) + hubs) * sizeof(std::uint64_t) + vertices;
 }

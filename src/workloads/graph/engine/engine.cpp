@@ -19,6 +19,8 @@ namespace {
 /// A worker's lists, stages, queue and stack. The first few are part of a process's fixed overhead.
 constexpr std::uint64_t bytes_per_worker = mebibyte;
 constexpr unsigned workers_in_overhead = 4;
+/// So is a short list of sources, or a short path.
+constexpr std::uint64_t reserve_in_overhead = mebibyte;
 
 std::optional<Direction> direction_to_balance(const Footprint& footprint) {
   if (footprint.reads == Footprint::Reads::both) return std::nullopt;
@@ -203,6 +205,24 @@ std::shared_ptr<void> Engine::borrow(std::uint64_t bytes) {
   return {nullptr, [bytes, charged = std::move(charged), borrowed = root_->borrowed_bytes_](void*) {
             *borrowed -= bytes;
           }};
+}
+
+std::shared_ptr<void> Engine::reserve(std::uint64_t bytes, const std::string& what) {
+  if (root_ != this) return root_->reserve(bytes, what);
+  if (bytes <= reserve_in_overhead) return nullptr;
+  const World& world = job_.world;
+  const std::uint64_t lacking =
+      job_.world.all_reduce(bytes - std::min(bytes, spare_bytes()), Reduction::max);
+  if (lacking == 0) return borrow(bytes);
+  // Of a larger budget, half may go to more workers, and half of the rest to more vertices.
+  const unsigned more_workers = job_.team.size() - std::min(job_.team.size(), workers_in_overhead);
+  const std::uint64_t budget = budget_bytes_ + more_workers * bytes_per_worker;
+  const std::uint64_t enough = budget + (lacking + 2 * index_bytes_) *
+                                            (job_.team.size() >= workers_in_overhead ? 2 : 1) *
+                                            (world.size() > 1 ? 2 : 1);
+  throw_input_error("a budget of {} has no room for {}, which takes {}; pass --memory {} or more",
+                    format_size(budget * world.ranks_on_host()), what, format_size(bytes),
+                    format_size_flag(enough * world.ranks_on_host()));
 }
 
 std::optional<std::filesystem::path> Engine::scratch() const {

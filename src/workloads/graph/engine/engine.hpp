@@ -75,6 +75,8 @@ class Engine {
   std::uint64_t spare_bytes() const;
   /// As charge(), for some of the spare bytes.
   std::shared_ptr<void> borrow(std::uint64_t bytes);
+  /// As Graph::reserve().
+  std::shared_ptr<void> reserve(std::uint64_t bytes, const std::string& what);
   /// Where to spill, if anywhere.
   std::optional<std::filesystem::path> scratch() const;
 

@@ -3,7 +3,6 @@
 
 #include <mutex>
 
-#include "oarlock/graph/csr.hpp"
 #include "oarlock/graph/edge_map.hpp"
 #include "oarlock/graph/vertex_map.hpp"
 
@@ -153,23 +152,6 @@ std::optional<Vertex> find_neighbour(Graph& graph, Vertex vertex, Direction dire
   messages.finish();
   lowest = engine.job().world.all_reduce(lowest, Reduction::min);
   return lowest < graph.vertices() ? std::optional(graph.at(lowest)) : std::nullopt;
-}
-
-std::optional<Csr> csr_in_memory(Graph& graph, Direction direction, std::uint64_t work_bytes) {
-  graph::Engine& engine = graph.engine();
-  const std::uint64_t plain_bytes = (graph.vertices() + 1) * sizeof(std::uint64_t) +
-                                    engine.job().graph.arcs() * sizeof(std::uint32_t);
-  if (engine.job().world.size() > 1 || engine.vertex_bytes() != sizeof(std::uint32_t) ||
-      graph.vertices() == 0 || engine.spare_bytes() < plain_bytes + work_bytes) {
-    return std::nullopt;
-  }
-  const auto memory = std::make_shared<std::pair<std::shared_ptr<void>, Pages>>(
-      engine.borrow(work_bytes), Pages(work_bytes));
-  const auto all = graph::whole_block(engine, {direction, Weights::ignored});
-  if (!all) return std::nullopt;
-  return Csr{&all->offsets[0],
-             static_cast<const std::uint32_t*>(all->targets),
-             {memory, memory->second.data()}};
 }
 
 void neighbour_map(const Frontier& vertices, Direction direction,

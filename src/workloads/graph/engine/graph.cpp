@@ -31,6 +31,10 @@ Team& Graph::team() const {
   return engine().job().team;
 }
 
+unsigned Graph::ranks() const {
+  return engine().job().world.size();
+}
+
 Vertex Graph::find(std::string_view id) const {
   if (const auto place = engine().ids().find(id)) return Vertex(engine().ids().number_at(*place));
   throw_input_error("the graph has no vertex {}; spell the id as the input does", printable(id));
@@ -54,6 +58,10 @@ std::uint64_t Graph::place_of(Vertex vertex) const {
 
 std::string Graph::id_of(Vertex vertex) const {
   return engine().ids().id_of(place_of(vertex));
+}
+
+std::shared_ptr<void> Graph::reserve(std::uint64_t bytes, const std::string& what) const {
+  return engine().reserve(bytes, what);
 }
 
 std::shared_ptr<void> Graph::read_sparingly() {

@@ -20,7 +20,7 @@ VertexArray<T> adopt_values(Graph& graph, Buffer<T> values) {
 }
 
 std::uint32_t source_of(const Graph& graph, const Arguments& arguments) {
-  return static_cast<std::uint32_t>(arguments.sources(graph)[0]);
+  return static_cast<std::uint32_t>(arguments.sources(graph)->front());
 }
 
 AlgorithmResult bfs_on_gpu(Graph& graph, const Arguments& arguments) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -13,17 +14,28 @@ namespace {
 
 constexpr std::size_t batch_weights = 2048;
 
+/// Whether all are whole numbers up to `mask`. Adding 2^52 leaves such a number in the low bits,
+/// and unlike a conversion that is defined for any weight, so the loop needs no branch.
+bool are_whole(std::span<const double> weights, std::uint64_t mask) {
+  constexpr double shift = 0x1p52;
+  std::uint64_t differences = 0;
+  for (const double weight : weights) {
+    const std::uint64_t low = std::bit_cast<std::uint64_t>(weight + shift) & mask;
+    const double whole = std::bit_cast<double>(std::bit_cast<std::uint64_t>(shift) | low) - shift;
+    differences |= std::bit_cast<std::uint64_t>(whole - weight);
+  }
+  return differences == 0;
+}
+
 /// The first of weight_types, from `type` on, that holds all of them exactly.
 std::size_t type_for(std::span<const double> weights, std::size_t type) {
-  const auto holds = [&]<class Stored>(Stored) {
-    return std::ranges::all_of(weights, [](double weight) {
-      return weight >= std::numeric_limits<Stored>::lowest() &&
-             weight <= std::numeric_limits<Stored>::max() && static_cast<Stored>(weight) == weight;
-    });
+  const auto is_float = [](double weight) {
+    return std::abs(weight) <= std::numeric_limits<float>::max() &&
+           static_cast<float>(weight) == weight;
   };
-  if (type == 0 && !holds(std::uint8_t{})) ++type;
-  if (type == 1 && !holds(std::uint16_t{})) ++type;
-  if (type == 2 && !holds(float{})) ++type;
+  if (type == 0 && !are_whole(weights, 0xff)) ++type;
+  if (type == 1 && !are_whole(weights, 0xffff)) ++type;
+  if (type == 2 && !std::ranges::all_of(weights, is_float)) ++type;
   return type;
 }
 
@@ -93,8 +105,9 @@ void WeightWriter::append(std::span<const double> least, std::span<const double>
   }
   if (sums_) sums_->append(sums);
   const std::span<const double> weights = duplicates_ == Duplicates::sum ? sums : least;
-  has_negative_ = has_negative_ || std::ranges::any_of(weights, [](double w) { return w < 0; });
   weights_.append(weights);
+  if (!has_negative_ && weights_.has_signs())
+    has_negative_ = std::ranges::any_of(weights, [](double weight) { return weight < 0; });
 }
 
 void WeightWriter::agree(World& world) {

@@ -22,6 +22,8 @@ class WeightArray {
   /// Appends all that `other` holds.
   void append(const WeightArray& other);
 
+  bool has_signs() const { return type_ >= 2; }
+
   /// Collective: all ranks take the widest of their types.
   void agree(World& world);
 

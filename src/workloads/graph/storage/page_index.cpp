@@ -127,4 +127,12 @@ std::uint64_t PageIndex::estimate_degree(std::uint64_t vertex) const {
   return arcs;
 }
 
+std::uint64_t PageIndex::least_degree(std::uint64_t vertex) const {
+  std::uint64_t arcs = 0;
+  for (const PageEntry* at = &(*this)[page_of(vertex)]; at->first_vertex() <= vertex; ++at) {
+    if (at->vertex_count() == 1) arcs += at[1].first_arc - at->first_arc;
+  }
+  return arcs;
+}
+
 }  // namespace oarlock::graph

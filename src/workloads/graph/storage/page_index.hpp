@@ -67,6 +67,9 @@ class PageIndex {
   /// Takes the vertices of a page for equal.
   std::uint64_t estimate_degree(std::uint64_t vertex) const;
 
+  /// Counts only the pages that the vertex has to itself.
+  std::uint64_t least_degree(std::uint64_t vertex) const;
+
   /// No vertex from here on has arcs.
   std::uint64_t end_vertex() const { return pages() > 0 ? entries_[pages() - 1].end_vertex() : 0; }
 

@@ -14,6 +14,7 @@ class Adjacency {
   Adjacency& operator=(const Adjacency&) = delete;
 
   virtual std::uint64_t estimate_degree(std::uint64_t vertex) const = 0;
+  virtual std::uint64_t least_degree(std::uint64_t vertex) const = 0;
   virtual std::uint64_t with_more_arcs(std::uint64_t word, std::uint64_t first,
                                        std::uint64_t arcs) const = 0;
 

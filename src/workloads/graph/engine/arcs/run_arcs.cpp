@@ -55,7 +55,7 @@ void RunArcs::prepare(std::uint64_t vertices) {
   const std::uint64_t demand = memory_.cache_bytes_read() + vertices * page_bytes;
   // The vertices near one another mostly share their pages, so for those only the reads count.
   const bool is_worth_it = job_.reads_sparingly
-                               ? memory_.cache_bytes_read() >= 16 * worth_loading_bytes_
+                               ? memory_.cache_bytes_read() >= 32 * worth_loading_bytes_
                                : demand >= worth_loading_bytes_;
   if (!is_on_storage() && vertices > 0 && is_worth_it) return load();
   if (!streams_.empty()) return;

@@ -42,6 +42,11 @@ class RunArcs {
     return plain_->offsets()[vertex + 1] - plain_->offsets()[vertex];
   }
 
+  /// The same, but never too high.
+  std::uint64_t least_degree(std::uint64_t vertex) const {
+    return plain_ ? estimate_degree(vertex) : stored_.index.least_degree(vertex);
+  }
+
   /// Keeps those bits of `word` whose vertex may have more than `arcs` arcs. Bit 0 is the vertex
   /// `first`.
   std::uint64_t with_more_arcs(std::uint64_t word, std::uint64_t first, std::uint64_t arcs) const {

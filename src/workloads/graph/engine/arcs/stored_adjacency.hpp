@@ -14,6 +14,9 @@ class StoredAdjacency final : public Adjacency {
   std::uint64_t estimate_degree(std::uint64_t vertex) const override {
     return run_of(vertex).estimate_degree(vertex);
   }
+  std::uint64_t least_degree(std::uint64_t vertex) const override {
+    return run_of(vertex).least_degree(vertex);
+  }
   std::uint64_t with_more_arcs(std::uint64_t word, std::uint64_t first,
                                std::uint64_t arcs) const override {
     return run_of(first).with_more_arcs(word, first, arcs);

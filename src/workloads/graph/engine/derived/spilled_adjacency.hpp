@@ -36,6 +36,9 @@ class SpilledAdjacency final : public Adjacency {
     const Slice<std::uint64_t> offsets = offsets_of(vertex);
     return offsets[vertex + 1] - offsets[vertex];
   }
+  std::uint64_t least_degree(std::uint64_t vertex) const override {
+    return estimate_degree(vertex);
+  }
   std::uint64_t with_more_arcs(std::uint64_t word, std::uint64_t first,
                                std::uint64_t arcs) const override;
   bool is_on_storage() const override { return false; }
