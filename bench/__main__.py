@@ -24,6 +24,7 @@ from bench import (
     overlap,
     packets,
     profiling,
+    python_calls,
     reading,
     report,
     rows,
@@ -63,7 +64,11 @@ SECTIONS: dict[str, Callable[[Workspace], None]] = {
     "kmeans": kmeans.measure,
     "kmeans-cold": kmeans.measure_beyond_memory,
     "tables": tables.measure,
+    "searches": python_calls.measure_searches,
+    "networkx": python_calls.measure_networkx,
+    "pyg": python_calls.measure_pyg,
     "spark": spark.measure,
+    "graphframes": spark.measure_components,
     "verdicts": verdicts.measure,
     "profiling": profiling.measure,
     "fabric": fabric.measure,
@@ -91,6 +96,9 @@ def main() -> None:
     )
     parser.add_argument("--gridgraph", type=Path, metavar="FOLDER", help="a built GridGraph")
     parser.add_argument("--grape", type=Path, metavar="FILE", help="libgrape-lite's built run_app")
+    parser.add_argument(
+        "--graphframes", type=Path, metavar="FOLDER", help="the jars of GraphFrames for Spark 3"
+    )
     parser.add_argument("--htsim", type=Path, metavar="FILE", help="a built htsim_roce")
     parser.add_argument(
         "--previous", type=Path, metavar="FILE", help="an earlier release's oarlock"
@@ -120,6 +128,7 @@ def main() -> None:
             arguments.gbbs,
             arguments.graphs,
             arguments.grape,
+            arguments.graphframes,
         )
         for name in arguments.sections or list(SECTIONS)[:-2]:
             try:

@@ -1,4 +1,4 @@
-"""K-means and PageRank from a cached DataFrame, against MLlib and GraphX in the same application.
+"""Algorithms on a cached DataFrame, against MLlib, GraphX and GraphFrames in the same application.
 
 Each side is timed from that DataFrame to its answer, and has run once before. The answers must
 agree. The application is a process apart, since PySpark is not installed beside this package.
@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -96,9 +96,7 @@ def compare_kmeans(spark: Any, workspace: Workspace) -> None:
     frame.unpersist(True)
 
 
-def compare_pagerank(spark: Any, workspace: Workspace) -> None:
-    import oarlock.spark
-
+def cached_edges(spark: Any, workspace: Workspace) -> Any:
     graph = workspace.graph(f"kronecker:{SCALE}")
     targets = graph.csr.targets.astype(np.int64)
     degrees: Any = np.diff(graph.csr.offsets)
@@ -108,7 +106,13 @@ def compare_pagerank(spark: Any, workspace: Workspace) -> None:
     random = np.random.default_rng(1)
     ends = random.permuted(np.stack([sources[once], targets[once]]), axis=0)
     table = pa.table({"src": ends[0], "dst": ends[1]})
-    frame = cached(spark, table, workspace.folder / "edges.parquet", "src", "dst")
+    return cached(spark, table, workspace.folder / "edges.parquet", "src", "dst")
+
+
+def compare_pagerank(spark: Any, workspace: Workspace) -> None:
+    import oarlock.spark
+
+    frame = cached_edges(spark, workspace)
 
     def ours() -> float:
         ranks = oarlock.spark.pagerank(frame, ITERATIONS, quiet=True)
@@ -118,36 +122,81 @@ def compare_pagerank(spark: Any, workspace: Workspace) -> None:
         return float(spark._jvm.TimePageRank.highestRank(frame._jdf, ITERATIONS))
 
     own, peer = compare(workspace.repeats, 0.01, ours, theirs)
-    work = f"PageRank, kronecker:{SCALE}, {len(once) / 1e6:.1f}M edges"
+    work = f"PageRank, kronecker:{SCALE}, {frame.count() / 1e6:.1f}M edges"
     report.row(work, report.seconds(own), f"GraphX {report.seconds(peer)}", peer / own, at_least=12)
     report_floor(frame, own)
     frame.unpersist(True)
 
 
-COMPARISONS = {"kmeans": compare_kmeans, "pagerank": compare_pagerank}
+def compare_components(spark: Any, workspace: Workspace) -> None:
+    """GraphFrames has its vertices made and cached beforehand, and each algorithm gets a turn."""
+    import oarlock.spark
+
+    frame = cached_edges(spark, workspace)
+    vertices = frame.select("src").union(frame.select("dst")).toDF("id").distinct().cache()
+    vertices.count()
+    spark.sparkContext.setCheckpointDir(str(workspace.folder / "checkpoints"))
+    spark.conf.set("spark.sql.shuffle.partitions", 2 * spark.sparkContext.defaultParallelism)
+
+    def ours() -> float:
+        return float(oarlock.spark.cc(frame, quiet=True).select("component").distinct().count())
+
+    def theirs(algorithm: str) -> float:
+        graph = spark._jvm.org.graphframes.GraphFrame.apply(vertices._jdf, frame._jdf)
+        found = graph.connectedComponents().setAlgorithm(algorithm).run()
+        count = float(
+            found.selectExpr(spark._jvm.PythonUtils.toSeq(["component"])).distinct().count()
+        )
+        found.unpersist()
+        return count
+
+    algorithms = "two_phase", "randomized_contraction", "graphx"
+    own, *peers = compare(workspace.repeats, 0, ours, *(partial(theirs, of) for of in algorithms))
+    for algorithm, peer in zip(algorithms, peers, strict=True):
+        work = f"Components, kronecker:{SCALE}, {frame.count() / 1e6:.1f}M edges"
+        shown = f"GraphFrames' {algorithm} {report.seconds(peer)}"
+        report.row(work, report.seconds(own), shown, peer / own, at_least=10)
+    report_floor(frame, own)
+
+
+COMPARISONS = {"kmeans": compare_kmeans, "pagerank": compare_pagerank, "cc": compare_components}
+
+
+def run_application(workspace: Workspace, name: str, home: Path, jars: Sequence[Path] = ()) -> None:
+    sys.stdout.flush()
+    paths = [BIN.parent / "python", home.parent, *home.glob("python/lib/py4j*.zip")]
+    variables = {"PYTHONPATH": ":".join(map(str, paths)), "PYSPARK_PYTHON": sys.executable}
+    variables |= {"SPARK_HOME": str(home), "SPARK_LOCAL_IP": "127.0.0.1"}
+    words = [name, workspace.folder, workspace.repeats, *jars]
+    command = [sys.executable, "-m", __name__, *map(str, words)]
+    subprocess.run(command, env=os.environ | variables, check=True)
 
 
 def measure(workspace: Workspace) -> None:
     report.heading("DataFrames")
-    sys.stdout.flush()
-    paths = [BIN.parent / "python", SPARK_HOME.parent, *SPARK_HOME.glob("python/lib/py4j*.zip")]
-    variables = {"PYTHONPATH": ":".join(map(str, paths)), "PYSPARK_PYTHON": sys.executable}
-    variables |= {"SPARK_HOME": str(SPARK_HOME), "SPARK_LOCAL_IP": "127.0.0.1"}
-    for name in COMPARISONS:
-        command = [sys.executable, "-m", __name__, name, str(workspace.folder)]
-        subprocess.run([*command, str(workspace.repeats)], env=os.environ | variables, check=True)
+    for name in "kmeans", "pagerank":
+        run_application(workspace, name, SPARK_HOME)
 
 
-def main(name: str, folder: Path, repeats: int) -> None:
+def measure_components(workspace: Workspace) -> None:
+    report.heading("Components of a DataFrame")
+    if workspace.graphframes is None:
+        return report.skipped("components", "pass --graphframes FOLDER")
+    jars = sorted(workspace.graphframes.resolve().glob("*.jar"))
+    run_application(workspace, "cc", (TOOLS / "spark-3").resolve(), jars)
+
+
+def main(name: str, folder: Path, repeats: int, jars: list[str]) -> None:
     from pyspark.sql import SparkSession
 
     classes = folder / "pagerank-classes"
     source = Path(__file__).with_name("programs") / "TimePageRank.java"
-    run(["javac", "-proc:none", "-cp", f"{SPARK_HOME}/jars/*", "-d", classes, source])
+    if name == "pagerank":
+        run(["javac", "-proc:none", "-cp", f"{SPARK_HOME}/jars/*", "-d", classes, source])
     settings = {
         "spark.master": "local[*]",
         "spark.driver.memory": "8g",
-        "spark.driver.extraClassPath": str(classes),
+        "spark.driver.extraClassPath": ":".join([str(classes), *jars]),
         # MLlib's BLAS then uses vector instructions.
         "spark.driver.extraJavaOptions": "--add-modules=jdk.incubator.vector -XX:+UseParallelGC",
         "spark.local.dir": str(folder),
@@ -160,4 +209,4 @@ def main(name: str, folder: Path, repeats: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]))
+    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4:])

@@ -107,6 +107,7 @@ class Workspace:
     gbbs: Path | None = None
     real: Path | None = None
     grape: Path | None = None
+    graphframes: Path | None = None
     made: dict[str, Graph] = field(default_factory=dict)
 
     @property

@@ -9,7 +9,7 @@ nanobind_add_module(oarlock_python NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN oarl
 set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(nanobind-static PRIVATE -w)
 target_compile_definitions(oarlock_python PRIVATE OARLOCK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(oarlock_python PRIVATE oarlock_embed oarlock_table)
+target_link_libraries(oarlock_python PRIVATE oarlock_driver)
 add_dependencies(oarlock_python oarlock)
 
 # In a wheel, the package's folder is the prefix of the installation.
@@ -27,3 +27,9 @@ foreach(target ${modules} "${PROJECT_BINARY_DIR}/bin")
   cmake_path(GET target FILENAME name)
   file(CREATE_LINK "${target}" "${package}/${name}" SYMBOLIC)
 endforeach()
+
+# NetworkX finds its backends in the metadata of installed packages, which a wheel gets from
+# pyproject.toml.
+set(metadata "${PROJECT_BINARY_DIR}/python/oarlock.dist-info")
+file(WRITE "${metadata}/METADATA" "Metadata-Version: 2.1\nName: oarlock\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE "${metadata}/entry_points.txt" "[networkx.backends]\noarlock = oarlock._networkx\n")

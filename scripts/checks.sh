@@ -6,8 +6,8 @@ set_up_tests() {
   install_packages "${program_packages[@]}" git iproute2 python3-venv time zsh \
     libboost-context-dev libfuse3-dev libgmock-dev libgtest-dev librapidcheck-dev \
     openmpi-bin libopenmpi-dev mpich libmpich-dev
-  install_python pytest duckdb hypothesis igraph matplotlib networkx numpy openpyxl pandas python-calamine \
-    scikit-learn scipy
+  install_python pytest duckdb hypothesis igraph matplotlib networkx numpy openpyxl pandas polars \
+    python-calamine scikit-learn scipy
 }
 
 # Runs a command with only a loopback interface, since MPI launchers listen on every address.
@@ -146,6 +146,7 @@ lint_and_build_tsan() {
 test_release_and_schedulers() {
   test_release
   install_schedulers
+  install_pyg
   run_pytest ci
 }
 

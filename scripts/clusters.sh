@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs Spark, Hadoop, Slurm and Open MPI 5 for ./dev, in the repository's root. What does not
+# Installs Spark, Hadoop, Slurm, Open MPI 5 and PyG for ./dev, in the repository's root. What does not
 # come from apt goes into build/tools.
 
 tools=build/tools
@@ -66,7 +66,27 @@ install_schedulers() {
   install_packages munge slurm-client slurmctld slurmd
 }
 
+# PyTorch and PyG get a Python of their own. PyPI's PyTorch brings gigabytes of CUDA, and lacks the
+# sampler that the benchmark compares with, so conda-forge's comes first.
+install_pyg() {
+  local installer prefix=$PWD/$tools/pyg version
+  [[ ! -f $prefix/installed ]] || return 0
+  say "installing PyTorch and PyG into $tools/pyg"
+  rm -rf "$prefix"
+  version=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_python_version())')
+  if installer=$(command -v micromamba || command -v mamba || command -v conda); then
+    "$installer" create --quiet --yes --prefix "$prefix" --override-channels \
+      --channel conda-forge "python=$version" pip pytorch-cpu pytorch_sparse
+  else
+    .venv/bin/python -m venv "$prefix"
+  fi
+  "$prefix/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+    pyarrow pytest scipy torch torch_geometric
+  touch "$prefix/installed"
+}
+
 install_clusters() {
+  install_pyg
   install_schedulers
   install_pyspark
   install_packages busybox-static chromium hpcc krb5-admin-server krb5-kdc krb5-user lammps \

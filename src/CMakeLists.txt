@@ -15,7 +15,7 @@ oarlock_layer(workloads/table USES store ranks parallel formats LINKS PkgConfig:
 oarlock_layer(launch USES machine base EXCLUDE "/preload/.*\\.cpp$")
 oarlock_layer(profile USES launch EXCLUDE "/pmpi/.*\\.cpp$")
 oarlock_layer(fabric USES parallel formats LINKS scotch::scotch PkgConfig::yaml)
-oarlock_layer(driver USES graph kmeans table launch profile fabric)
+oarlock_layer(driver USES embed graph kmeans table launch profile fabric)
 oarlock_layer(cli USES driver LINKS CLI11::CLI11 EXCLUDE "main\\.cpp$")
 
 # The public C++ API, for a project that adds this one with add_subdirectory().

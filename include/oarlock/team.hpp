@@ -25,7 +25,8 @@ struct TeamOptions {
 /// Make one, and pass it to every loop. Work that is started from a body, stage or task runs on the
 /// threads that are already there, whichever team it names.
 ///
-/// Thread-safe. While one caller has the workers, another does its work on its own thread.
+/// Thread-safe. While one caller has the workers, another does its work on its own thread. So does
+/// a process that was forked after any team had started its workers.
 class Team {
  public:
   /// Throws InputError for more than 4,096 threads.

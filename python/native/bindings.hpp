@@ -6,6 +6,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -80,12 +81,36 @@ class SignalPoll {
   mutable Stopwatch stopwatch_;
 };
 
-/// What an import runs with. Another thread may interrupt its console.
+/// What an import from memory runs with. Another thread may interrupt it.
 struct Work {
+  explicit Work(const machine::Share& of) : share(of) {}
+
   machine::Share share;
-  Console console;
+  std::atomic<bool> is_interrupted = false;
+  Console console{Console::Listener{.poll = [this] {
+    if (is_interrupted) throw Error("interrupted");
+  }}};
 };
 
+/// Takes the vector's memory.
+template <class As, class T>
+nb::ndarray<nb::numpy, As, nb::ndim<1>> array_of(std::vector<T>& values) {
+  static_assert(sizeof(As) == sizeof(T));
+  auto* const kept = new std::vector(std::move(values));
+  const nb::capsule owner(
+      kept, [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
+  return {kept->data(), {kept->size()}, owner};
+}
+
+using Call = std::function<void(const Console::Listener&)>;
+
+/// Runs `call` without the GIL, passes its notes to `sys.stderr`, and raises what a signal handler
+/// raises. `call` has a thread of its own, which may outlive an interruption by a moment, so it
+/// must own all that it uses.
+void run_interruptibly(Call call, bool is_quiet);
+
+void bind_commands(nb::module_& module);
+void bind_networkx(nb::module_& module);
 void bind_rows(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_table(nb::module_& module);

@@ -1,109 +1,189 @@
-// A graph's import from memory, its ids and its sampler. The algorithms are the program's.
-#include <thread>
-
+// An open graph: its algorithms, ids, lists and samples. Vertices are places among the ids.
 #include "bindings.hpp"
-#include "embed/sampler.hpp"
-#include "graph/import/import.hpp"
-#include "oarlock/graph/algorithm.hpp"
+#include "driver/open_graph.hpp"
 #include "store/transfers.hpp"
 
 namespace oarlock::python {
 namespace {
 
-using Path = std::filesystem::path;
-using Word = std::optional<std::string>;
-
-/// Takes over the sockets. `vertices` may be -1.
-graph::Notes import_graph(int edges, int vertices, Work& work, const Word& from, const Word& to,
-                          const Word& weight, const Word& columns, bool undirected, bool text_ids,
-                          std::optional<bool> sums, const Path& dataset, bool force,
-                          const std::optional<Path>& scratch) {
-  File edge_socket(edges, "the edges");
-  File vertex_socket(vertices, "the vertices");
-  using enum graph::Duplicates;
-  const graph::BuildOptions options{.memory_bytes = work.share.memory_bytes,
-                                    .scratch = scratch,
-                                    .duplicates = !sums   ? both
-                                                  : *sums ? sum
-                                                          : min,
-                                    .force = force};
-  const graph::ReadOptions read{.table = {.columns = columns},
-                                .undirected = undirected,
-                                .from = from,
-                                .to = to,
-                                .weight = weight,
-                                .text_ids = text_ids};
-  Team team({.threads = work.share.threads});
-  return graph::import_served_graph(std::move(edge_socket), std::move(vertex_socket), read, dataset,
-                                    options, team, work.console)
-      .notes;
-}
+using driver::OpenGraph;
+using Places = Flat<const std::int64_t>;
 
 /// The registry, as JSON.
 std::string describe_algorithms() {
+  constexpr std::array kinds{"flag",   "count",    "real",       "choice",
+                             "vertex", "vertices", "vertex_file"};
   Json all;
   for (const Algorithm& algorithm : algorithms()) {
-    Json::List options;
+    Json options = Json::Object();
     for (const AlgorithmOption& option : algorithm.options) {
-      options.emplace_back(option.name);
+      options.set(option.name,
+                  Json::Object{{"kind", kinds.at(static_cast<std::size_t>(option.kind))},
+                               {"help", option.help}});
     }
-    all.set(algorithm.name,
-            Json::Object{{"options", options}, {"values_are_ids", algorithm.values_are_ids}});
+    all.set(algorithm.name, Json::Object{{"summary", algorithm.summary},
+                                         {"options", options},
+                                         {"value_name", algorithm.value_name},
+                                         {"values_are_ids", algorithm.values_are_ids}});
   }
   return all.dump();
 }
 
-using Integers = nb::ndarray<nb::numpy, std::int64_t, nb::ndim<1>>;
-
-Integers array_of(std::vector<std::int64_t>& values) {
-  auto* const kept = new std::vector(std::move(values));
-  const nb::capsule owner(
-      kept, [](void* vector) noexcept { delete static_cast<std::vector<std::int64_t>*>(vector); });
-  return {kept->data(), {kept->size()}, owner};
+Direction direction_of(bool is_forward) {
+  return is_forward ? Direction::out : Direction::in;
 }
 
-class OpenGraph {
+Weights use_of(bool sums) {
+  return sums ? Weights::strengths : Weights::lengths;
+}
+
+/// The report of an analysis, which is turned into text only if it is asked for.
+struct Report {
+  Json json;
+};
+
+/// An id need not be UTF-8.
+std::string bytes_in(nb::handle text) {
+  const nb::object bytes =
+      nb::steal(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape"));
+  if (!bytes.is_valid()) throw nb::python_error();
+  return {PyBytes_AS_STRING(bytes.ptr()), static_cast<std::size_t>(PyBytes_GET_SIZE(bytes.ptr()))};
+}
+
+nb::object array_in(graph::ValueArray& values) {
+  if (values.type.empty()) return nb::none();
+  auto* const kept = new Pages(std::move(values.memory));
+  const nb::capsule owner(kept, [](void* pages) noexcept { delete static_cast<Pages*>(pages); });
+  const auto view = [&]<class T>(T) -> nb::object {
+    return nb::ndarray<nb::numpy, T>(kept->data(), {kept->size() / sizeof(T)}, owner).cast();
+  };
+  return values.type == "i8" ? view(std::int64_t{}) : values.type == "f4" ? view(0.0F) : view(0.0);
+}
+
+/// Python's handle. A call that has been interrupted may still hold the graph.
+class GraphHandle {
  public:
-  OpenGraph(const Path& dataset, std::uint64_t memory_bytes)
-      : graph_(dataset),
-        cache_(std::make_shared<store::LineCache>(store::PoolOptions{
-            .memory_bytes =
-                std::min(memory_bytes, graph_.dataset().bytes_on_disk() / 8 * 9 + mebibyte),
-            .lanes = 2 * std::thread::hardware_concurrency()})),
-        forward_(graph_, Direction::out, cache_),
-        backward_(graph_, Direction::in, cache_) {}
+  GraphHandle(const std::filesystem::path& dataset, std::uint64_t cache_bytes)
+      : graph_(std::make_shared<OpenGraph>(dataset, cache_bytes)) {}
 
   std::string info() const {
-    return graph_.info().to_json().set("generation", graph_.dataset().generation()).dump();
+    const graph::GraphDataset& graph = graph_->dataset();
+    return graph.info()
+        .to_json()
+        .set("generation", graph.dataset().generation())
+        .set("has_sums", graph.dataset().has_array("out_sums"))
+        .set("pages", graph.shape().pages)
+        .dump();
   }
 
   /// The first bytes of one of the dataset's arrays, verified.
   void read(const std::string& name, const Flat<std::uint8_t>& into) const {
+    const store::Dataset& dataset = graph_->dataset().dataset();
     const store::CachedFile file(
-        std::make_shared<store::LineCache>(store::PoolOptions{8 * mebibyte}),
-        graph_.dataset().array(name));
-    if (file.file().offset_of(0) + into.size() > file.file().end_offset()) {
-      graph_.dataset().throw_damaged(name + " is too short");
-    }
+        std::make_shared<store::LineCache>(store::PoolOptions{8 * mebibyte}), dataset.array(name));
+    if (file.file().offset_of(0) + into.size() > file.file().end_offset())
+      dataset.throw_damaged(name + " is too short");
     store::read_bytes(file, 0, std::as_writable_bytes(span_of(into)));
   }
 
-  auto sample(const Flat<const std::int64_t>& seeds, const std::vector<std::int64_t>& fanouts,
-              std::uint64_t seed, bool forward) const {
+  /// Returns the values, or None with an output, and the report.
+  nb::tuple analyse(const char* algorithm, const nb::dict& options, std::optional<unsigned> threads,
+                    std::optional<std::uint64_t> memory_bytes, bool is_quiet, bool force,
+                    const std::optional<std::filesystem::path>& output) const {
+    graph::Analysis analysis{.algorithm = &find_algorithm(algorithm), .force = force};
+    for (const auto& [name, value] : options) {
+      analysis.arguments.emplace(nb::cast<const char*>(name), bytes_in(value));
+    }
+    if (output) analysis.output = output->string();
+    const OpenGraph::Budget budget{threads, memory_bytes};
+    const auto result = std::make_shared<OpenGraph::Analysed>();
+    // To start a thread would take longer than most work on such a graph.
+    if (graph_->is_serial(budget) && !output && !analysis.arguments.contains("sources")) {
+      const GilRelease no_gil;
+      const SignalPoll poll;
+      *result = graph_->analyse(analysis, budget, {.poll = std::cref(poll)});
+    } else {
+      const auto call = [=, graph = graph_](const Console::Listener& listener) {
+        *result = graph->analyse(analysis, budget, listener);
+      };
+      run_interruptibly(call, is_quiet);
+    }
+    return nb::make_tuple(array_in(result->values), Report{std::move(result->report)});
+  }
+
+  /// -1 for an id that is no vertex.
+  auto find(const nb::list& ids) const {
+    std::vector<std::string> texts;
+    texts.reserve(ids.size());
+    for (const nb::handle id : ids) {
+      texts.push_back(bytes_in(id));
+    }
+    std::vector<std::uint64_t> places(texts.size());
+    with_look_ups([&](const OpenGraph::LookUps& look_ups, embed::Poll poll) {
+      std::ranges::transform(texts, places.begin(), [&](const std::string& id) {
+        poll();
+        return look_ups.ids.find(id).value_or(-1);
+      });
+    });
+    return array_of<std::int64_t>(places);
+  }
+
+  std::vector<nb::bytes> ids_at(const Places& places) const {
+    std::vector<std::string> texts(places.size());
+    with_look_ups([&](const OpenGraph::LookUps& look_ups, embed::Poll poll) {
+      std::ranges::transform(span_of(places), texts.begin(), [&](std::int64_t place) {
+        poll();
+        return look_ups.ids.id_of(static_cast<std::uint64_t>(place));
+      });
+    });
+    std::vector<nb::bytes> ids;
+    ids.reserve(texts.size());
+    for (const std::string& text : texts) {
+      ids.emplace_back(text.data(), text.size());
+    }
+    return ids;
+  }
+
+  auto sample(const Places& seeds, const std::vector<std::int64_t>& fanouts, std::uint64_t seed,
+              bool is_forward) const {
     embed::Neighbourhood found;
+    with_look_ups([&](const OpenGraph::LookUps& look_ups, embed::Poll poll) {
+      found =
+          look_ups.sampler(direction_of(is_forward)).sample(span_of(seeds), fanouts, seed, poll);
+    });
+    return std::tuple(array_of<std::int64_t>(found.vertices), array_of<std::int64_t>(found.centres),
+                      array_of<std::int64_t>(found.neighbours), array_of<std::int64_t>(found.arcs),
+                      found.hop_vertices, found.hop_arcs);
+  }
+
+  auto weights(const Places& arcs, bool is_forward, bool sums) const {
+    graph_->dataset().check_weights(use_of(sums));
+    std::vector<double> found;
+    with_look_ups([&](const OpenGraph::LookUps& look_ups, embed::Poll poll) {
+      found = look_ups.sampler(direction_of(is_forward)).weights(span_of(arcs), use_of(sums), poll);
+    });
+    return array_of<double>(found);
+  }
+
+  auto read_arcs(std::uint64_t first_page, std::uint64_t pages, bool is_forward, bool sums) const {
+    graph::EdgeRows rows;
     {
       const GilRelease no_gil;
-      found = (forward ? forward_ : backward_).sample(span_of(seeds), fanouts, seed, SignalPoll());
+      rows = graph_->read_arcs(direction_of(is_forward), use_of(sums),
+                               {first_page, first_page + pages}, SignalPoll());
     }
-    return std::tuple(array_of(found.vertices), array_of(found.centres), array_of(found.neighbours),
-                      found.hop_arcs);
+    return std::tuple(array_of<std::int64_t>(rows.sources), array_of<std::int64_t>(rows.targets),
+                      array_of<double>(rows.weights));
   }
 
  private:
-  graph::GraphDataset graph_;
-  std::shared_ptr<store::LineCache> cache_;
-  embed::Sampler forward_;
-  embed::Sampler backward_;
+  void with_look_ups(FunctionRef<void(const OpenGraph::LookUps&, embed::Poll)> work) const {
+    const GilRelease no_gil;
+    const SignalPoll poll;
+    work(*graph_->look_ups(poll), poll);
+  }
+
+  std::shared_ptr<OpenGraph> graph_;
 };
 
 }  // namespace
@@ -112,13 +192,19 @@ void bind_graph(nb::module_& module) {
   const nb::arg any;
   const auto optional = nb::arg().none();
   module.def("algorithms", describe_algorithms);
-  module.def("import_graph", import_graph, any, any, any, optional, optional, optional, optional,
-             any, any, optional, any, any, optional, WithoutGil());
-  nb::class_<OpenGraph>(module, "OpenGraph")
-      .def(nb::init<const Path&, std::uint64_t>())
-      .def("info", &OpenGraph::info)
-      .def("read", &OpenGraph::read, any, nb::arg().noconvert(), WithoutGil())
-      .def("sample", &OpenGraph::sample);
+  nb::class_<Report>(module, "Report").def("text", [](const Report& own) {
+    return own.json.dump();
+  });
+  nb::class_<GraphHandle>(module, "OpenGraph")
+      .def(nb::init<const std::filesystem::path&, std::uint64_t>())
+      .def("info", &GraphHandle::info)
+      .def("read", &GraphHandle::read, any, nb::arg().noconvert(), WithoutGil())
+      .def("analyse", &GraphHandle::analyse, any, any, optional, optional, any, any, optional)
+      .def("find", &GraphHandle::find)
+      .def("ids_at", &GraphHandle::ids_at)
+      .def("sample", &GraphHandle::sample)
+      .def("weights", &GraphHandle::weights)
+      .def("read_arcs", &GraphHandle::read_arcs);
 }
 
 }  // namespace oarlock::python

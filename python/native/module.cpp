@@ -61,13 +61,13 @@ class Scratch {
 void bind_work(nb::module_& module) {
   const auto make = [](Work* work, std::optional<unsigned> threads,
                        std::optional<std::uint64_t> memory_bytes) {
-    new (work) Work{machine::share_of_host({.threads = threads, .memory_bytes = memory_bytes}), {}};
+    new (work) Work(machine::share_of_host({.threads = threads, .memory_bytes = memory_bytes}));
   };
   nb::class_<Work>(module, "Work")
       .def("__init__", make, nb::arg("threads").none(), nb::arg("memory_bytes").none())
       .def_prop_ro("memory_bytes", [](const Work& work) { return work.share.memory_bytes; })
       .def_prop_ro("threads", [](const Work& work) { return work.share.threads; })
-      .def("interrupt", [](Work& work) { work.console.interrupt(); });
+      .def("interrupt", [](Work& work) { work.is_interrupted = true; });
 }
 
 }  // namespace
@@ -98,6 +98,8 @@ NB_MODULE(_native, module) {
       .def_prop_ro("path", &Scratch::path);
   bind_work(module);
   bind_rows(module);
+  bind_commands(module);
   bind_graph(module);
+  bind_networkx(module);
   bind_table(module);
 }

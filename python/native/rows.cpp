@@ -53,7 +53,8 @@ class CachedBytes {
             store::PoolOptions{.memory_bytes = memory_bytes,
                                .line_bytes = line_bytes,
                                .writable = writable,
-                               .lanes = 2 * std::thread::hardware_concurrency()})),
+                               .lanes = 2 * std::thread::hardware_concurrency(),
+                               .open_queue = store::open_shared_queue})),
         lines_(writable ? nullptr : new_lines()) {}
 
   RowView rows(std::uint64_t count, std::uint64_t stride, std::uint64_t row_bytes) const {

@@ -1,5 +1,7 @@
 """Arrays, graphs and clustering on data larger than memory."""
 
+from importlib import import_module as _import_module
+
 from oarlock._array import Array
 from oarlock._errors import Error, InputError
 from oarlock._graph import Graph, Sample
@@ -23,9 +25,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """`oarlock.spark` loads PySpark, so it waits until it is used."""
-    if name != "spark":
+    """`oarlock.spark` loads PySpark and `oarlock.pyg` PyTorch, so they wait until they are used."""
+    if name not in ("pyg", "spark"):
         raise AttributeError(f"module 'oarlock' has no attribute {name!r}")
-    import oarlock.spark
-
-    return oarlock.spark
+    return _import_module(f"oarlock.{name}")

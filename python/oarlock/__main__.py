@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from oarlock._program import PROGRAM, environment
+from oarlock._jobs import PROGRAM, environment
 
 
 def main() -> None:

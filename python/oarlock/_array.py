@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from oarlock import _native
 from oarlock._budget import Size, cache_budget
 from oarlock._errors import InputError
+from oarlock._flags import FilePath
 from oarlock._layout import Layout, Shape, create_file, find_layout
 from oarlock._pooling import pool_rows
-from oarlock._program import FilePath
 from oarlock._selection import as_index_array, select
 
 _PAGE_BYTES = 4096

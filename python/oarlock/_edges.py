@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from oarlock import _native, _program
+from oarlock import _flags, _native
 from oarlock._budget import work_within
-from oarlock._errors import InputError
+from oarlock._errors import InputError, type_name_of
+from oarlock._flags import FilePath, JobFlags
 from oarlock._graph_files import entries_of
+from oarlock._graph_objects import Edges, edges_of_igraph, edges_of_networkx
 from oarlock._native_thread import import_tables
-from oarlock._program import FilePath, JobFlags
-from oarlock._sources import blaming
+from oarlock._sources import blaming, stream_of
+
+_ROWS = (tuple, list, np.ndarray)
 
 
 def _column_of(values: Any) -> Any:
@@ -28,18 +31,32 @@ def _column_of(values: Any) -> Any:
     return pa.array(array.astype(array.dtype.newbyteorder("="), copy=False))
 
 
+def _is_a(value: object, module: str, name: str) -> bool:
+    """Without loading the module, which must have been loaded if the value is of its class."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
 def _table_of(edges: Any) -> Any:
-    if hasattr(edges, "select_dtypes"):
+    if _is_a(edges, "pandas", "DataFrame"):
         # A column of pandas' may mix numbers and text.
         return edges.astype(
             dict.fromkeys(edges.columns[edges.dtypes == np.dtype(object)], "string")
         )
-    if hasattr(edges, "__arrow_c_stream__"):
-        return edges
+    if (stream := stream_of(edges)) is not None:
+        return stream
+    if not isinstance(edges, (tuple, list)) and not hasattr(type(edges), "__array__"):
+        raise TypeError(
+            f"a {type_name_of(edges)} is no graph; pass a path, a tuple of sources and targets, a "
+            "list or array of rows, a sparse matrix, a data frame or Arrow stream (collect a lazy "
+            "frame first), or a graph of NetworkX or igraph"
+        )
     if isinstance(edges, tuple) and all(isinstance(each, tuple) for each in edges):
         raise InputError("tuples in a tuple could be edges or columns; for edges, pass a list")
     if not isinstance(edges, tuple):
         rows = edges if isinstance(edges, list) else np.asarray(edges)
+        if isinstance(rows, list) and not all(isinstance(row, _ROWS) for row in rows):
+            odd = next(row for row in rows if not isinstance(row, _ROWS))
+            raise TypeError(f"each edge is a pair such as (1, 2), and not a {type_name_of(odd)}")
         if getattr(rows, "ndim", 2) != 2:
             raise InputError("the edges must be rows of a source, a target and perhaps a weight")
         if getattr(rows, "shape", None) == (3, 3) and np.isin(rows, (0, 1)).all():
@@ -53,48 +70,41 @@ def _table_of(edges: Any) -> Any:
     return pa.table(list(map(_column_of, edges)), ["source", "target", "weight"][: len(edges)])
 
 
+def _edges_of_matrix(matrix: Any, undirected: bool) -> Edges:
+    entries = entries_of(matrix)
+    # A symmetric matrix has each undirected edge twice, and the two must not add up.
+    if undirected and not (matrix != matrix.T).nnz:
+        is_kept = (entries[0] <= entries[1]) | (entries[-1] == 0)
+        entries = tuple(each[is_kept] for each in entries)
+    return Edges(entries, range(matrix.shape[0]), not undirected)
+
+
 def import_from_memory(edges: Any, dataset: FilePath, job: JobFlags, flags: dict[str, Any]) -> None:
-    _program.refuse_read_flags(flags)
-    for name, choices in [("duplicates", ("min", "sum")), ("ids", ("auto", "text"))]:
-        if flags.get(name) not in (None, *choices):
-            raise InputError(f'{name} is "{choices[0]}" or "{choices[1]}"')
-    vertices = flags.get("vertices")
-    if hasattr(edges, "tocsr"):
-        vertices = range(edges.shape[0]) if vertices is None else vertices
-        entries = entries_of(edges)
-        # A symmetric matrix has each undirected edge twice, and the two must not add up.
-        if flags.get("undirected") and not (edges != edges.T).nnz:
-            is_kept = (entries[0] <= entries[1]) | (entries[-1] == 0)
-            entries = tuple(each[is_kept] for each in entries)
-        edges = entries
+    """`flags` are named as the command's."""
+    _flags.refuse_read_flags(flags)
+    if hasattr(type(edges), "tocsr"):
+        edges = _edges_of_matrix(edges, bool(flags.get("undirected")))
+    elif _is_a(edges, "networkx", "Graph"):
+        edges = edges_of_networkx(edges, flags.pop("weight", None))
+    elif _is_a(edges, "igraph", "Graph"):
+        edges = edges_of_igraph(edges, flags.pop("weight", None))
+    vertices = flags.pop("vertices", None)
+    if isinstance(edges, Edges):
+        flags["undirected"] = flags.get("undirected") or not edges.is_directed
+        edges, vertices = edges.columns, edges.vertices if vertices is None else vertices
     with blaming("the graph"):
         tables = [(_table_of(edges), "the table of edges")]
         if vertices is not None:
             tables.append((pa.table({"id": _column_of(vertices)}), "the vertices"))
     work = work_within(job["threads"], job["memory"])
 
-    def word(name: str) -> str | None:
-        return None if flags.get(name) is None else str(flags[name])
+    keywords = _flags.keywords_for(flags)
 
     def call(edge_socket: int, vertex_socket: int = -1) -> list[str]:
-        return _native.import_graph(
-            edge_socket,
-            vertex_socket,
-            work,
-            word("source"),
-            word("target"),
-            word("weight"),
-            _program.column_list(flags.get("columns")),
-            bool(flags.get("undirected")),
-            flags.get("ids") == "text",
-            None if flags.get("duplicates") is None else flags["duplicates"] == "sum",
-            dataset,
-            bool(flags.get("force")),
-            flags.get("scratch"),
-        )
+        return _native.import_graph(edge_socket, vertex_socket, work, keywords, dataset)
 
     import_tables(call, tables, work, job["quiet"])
-    is_doubtful = not isinstance(edges, tuple) and getattr(edges, "shape", None) in [(2, 2), (2, 3)]
+    is_doubtful = isinstance(edges, np.ndarray) and edges.shape in [(2, 2), (2, 3)]
     if is_doubtful and not job["quiet"]:
         note = "taking each of the two rows for an edge; for two columns, pass tuple(array)"
         print(note, file=sys.stderr)

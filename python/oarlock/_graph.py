@@ -1,20 +1,29 @@
-"""`oarlock graph` as a class, and samples of its neighbourhoods."""
+"""A graph that stays open: its import, its ids, its edges and samples of its neighbourhoods."""
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import Unpack
 
-from oarlock import _native, _program
+from oarlock import _driver, _flags, _native
+from oarlock._algorithms import Algorithms, Id, manifest_of, text_of_id
 from oarlock._budget import Size, cache_budget
-from oarlock._errors import Error, InputError
-from oarlock._program import FilePath, JobFlags, ReadFlags
+from oarlock._errors import InputError, type_name_of
+from oarlock._flags import FilePath, JobFlags, ReadFlags
 from oarlock._vertex_ids import VertexIds
+
+# These take a while to load, so functions import them when they need them.
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+Direction = Literal["in", "out"]
 
 
 class ImportFlags(ReadFlags, total=False):
@@ -43,34 +52,37 @@ class Sample:
     """How many of the edges, in order, each hop has drawn."""
     features: NDArray[Any] | None
     """A row for each of `ids`."""
+    hop_vertices: list[int]
+    """How many of `ids`, in order, are seeds, and how many each hop has added."""
+    weights: NDArray[np.float64] | None
+    """Of each edge, if they were asked for."""
 
 
-def _import_words(flags: ImportFlags) -> list[str]:
+def _as_flags(keywords: ImportFlags) -> dict[str, Any]:
     renamed = {"source": "from", "target": "to"}
-    words: dict[str, object] = {renamed.get(name, name): value for name, value in flags.items()}
-    if not isinstance(words.get("vertices"), (str, os.PathLike, type(None))):
-        raise InputError("beside a file of edges, the vertices must be in a file too")
-    return _program.words_for(words | {"columns": _program.column_list(flags.get("columns"))})
+    flags = {renamed.get(name, name): value for name, value in keywords.items()}
+    return flags | {"columns": _flags.column_list(keywords.get("columns"))}
 
 
-def _manifest_of(dataset: str) -> dict[str, Any]:
-    """Empty if it cannot be read. Opening the dataset then says why."""
-    try:
-        with open(os.path.join(dataset, "manifest.json"), "rb") as file:
-            return dict(json.load(file))
-    except (OSError, TypeError, ValueError):
-        return {}
+def _is_forward(direction: Direction) -> bool:
+    if direction not in ("in", "out"):
+        raise InputError(f'the direction is "in" or "out", not {direction!r}')
+    return direction == "out"
 
 
-class Graph:
+class Graph(Algorithms):
     """A graph on storage. Each algorithm returns an array with a value for each of `ids`.
 
     `edges` is the path of a dataset or of a file, or a list of paths; a tuple of sources, targets
-    and perhaps weights; an array with a row for each edge; a SciPy sparse matrix; or a table with
-    an Arrow stream.
-    It is imported to `dataset` if that is given, and otherwise to the cache folder. `memory`,
-    `threads` and `quiet` apply to the import, and are the algorithms' defaults.
+    and perhaps weights; an array with a row for each edge; a SciPy sparse matrix; a table or stream
+    of Arrow; or a graph of NetworkX or igraph. It is imported to `dataset` if that is given, and
+    otherwise to the cache folder. `memory`, `threads` and `quiet` apply to the import, and are the
+    algorithms' defaults. The edges stay in memory between calls, as far as `memory` holds them.
+
+    Threads may share a graph, and it goes on working after a fork.
     """
+
+    __networkx_backend__ = "oarlock"
 
     def __init__(
         self,
@@ -82,44 +94,45 @@ class Graph:
         quiet: bool = False,
         **flags: Unpack[ImportFlags],
     ) -> None:
-        _program.check_keywords(flags, ImportFlags)
+        _flags.check_keywords(flags, ImportFlags)
         self._job: JobFlags = {"memory": memory, "threads": threads, "quiet": quiet}
         self._scratch = None
         if isinstance(flags.get("weight"), bool):
             raise InputError('weight is the name or the number of a column, or "none"')
+        if not isinstance(dataset, (str, os.PathLike, type(None))):
+            raise TypeError(f"dataset is a path, and not a {type_name_of(dataset)}")
         if dataset is None:
             flags.pop("force", None)
-        if files := _program.locations_in(edges):
-            words = ["info" if dataset is None else "import", *files]
-            words += _program.locations_in(dataset)
-            words += _import_words(flags) + _program.job_words(self._job)
-            dataset = _program.report(["graph", *words])["dataset"]
+        if files := _flags.locations_in(edges):
+            if not isinstance(flags.get("vertices"), (str, os.PathLike, type(None))):
+                raise InputError("beside a file of edges, the vertices must be in a file too")
+            dataset = _driver.run(
+                ["graph", "info" if dataset is None else "import"],
+                files + _flags.locations_in(dataset),
+                {**_as_flags(flags), **self._job},
+            )["dataset"]
         else:
-            # pyarrow takes a while to load.
             from oarlock._edges import import_from_memory
 
             if dataset is None:
                 self._scratch = _native.Scratch("an oarlock.Graph")
                 dataset = self._scratch.path
-            import_from_memory(edges, dataset, self._job, dict(flags))
+            import_from_memory(edges, dataset, self._job, _as_flags(flags))
         assert dataset is not None
         self._open(os.path.abspath(dataset))
 
     def _open(self, path: str) -> None:
         self._path = path
-        manifest = _manifest_of(path)
+        manifest = manifest_of(path)
         is_old = manifest.get("version") == 1
         if is_old:
-            words = _program.job_words(self._job | {"quiet": True})
-            found = _program.report(["graph", "info", path, *words])
+            found = _driver.run(["graph", "info"], [path], {**self._job, "quiet": True})
             path = found.get("migrated_to", path)
-        self._graph = _native.OpenGraph(path, cache_budget(self._job["memory"]))
-        self._info: dict[str, Any] = json.loads(self._graph.info())
-        # The algorithms get the original's path, and its copy may be made again at any time.
-        self._generation = (manifest if is_old else self._info)["generation"]
-        self._ids = VertexIds(self._graph, self._info)
-        self.report: dict[str, Any] = {}
-        """What `--json` printed for the last algorithm."""
+        graph = _native.OpenGraph(path, cache_budget(self._job["memory"]))
+        self._info: dict[str, Any] = json.loads(graph.info())
+        # A job gets the original's path, and its copy may be made again at any time.
+        generation = (manifest if is_old else self._info)["generation"]
+        self._start(graph, VertexIds(graph, self._info), generation)
 
     @property
     def path(self) -> str:
@@ -128,10 +141,12 @@ class Graph:
 
     @property
     def vertices(self) -> int:
+        """Their number."""
         return int(self._info["vertices"])
 
     @property
-    def edges(self) -> int:
+    def edge_count(self) -> int:
+        """An undirected edge counts once, and so does a repeated one."""
         return int(self._info["edges"])
 
     @property
@@ -139,80 +154,115 @@ class Graph:
         return bool(self._info["directed"])
 
     @property
+    def weighted(self) -> bool:
+        return bool(self._info["weighted"])
+
+    def is_directed(self) -> bool:
+        """As NetworkX asks it of a graph."""
+        return self.directed
+
+    def is_multigraph(self) -> bool:
+        """Never, since the import merges repeated edges."""
+        return False
+
+    @property
     def ids(self) -> NDArray[Any]:
         """Ascending: int64 if they came as integers, and otherwise `str` objects."""
         return self._ids.all
 
-    def bfs(self, source: int | str | None = None, **job: Unpack[JobFlags]) -> NDArray[np.float64]:
-        """The edges on the way from `source`, by default the lowest id; inf where there is none."""
-        return self.run("bfs", {"source": source}, **job)
+    def __contains__(self, vertex: object) -> bool:
+        if not isinstance(vertex, str if self._ids.are_text else (int, np.integer)):
+            return False
+        return bool(self._graph.find([str(vertex)])[0] >= 0)
 
-    def sssp(self, source: int | str | None = None, **job: Unpack[JobFlags]) -> NDArray[np.float64]:
-        """The same for the least sum of weights."""
-        return self.run("sssp", {"source": source}, **job)
+    def to_frame(self, **columns: ArrayLike) -> "pd.DataFrame":
+        """A pandas frame of `id` and of results: `graph.to_frame(rank=graph.pagerank())`."""
+        import pandas as pd
 
-    def cc(self, **job: Unpack[JobFlags]) -> NDArray[Any]:
-        """The lowest id in each vertex's weakly connected component."""
-        return self.run("cc", **job)
+        for name, values in columns.items():
+            if name == "id" or np.shape(values) != (self.vertices,):
+                raise InputError(f"{name} must be a new column, with a value for each of the ids")
+        return pd.DataFrame({"id": self.ids, **columns})
 
-    def pagerank(
-        self, iterations: int | None = None, *, weighted: bool = False, **job: Unpack[JobFlags]
-    ) -> NDArray[np.floating[Any]]:
-        return self.run("pagerank", {"iterations": iterations, "weighted": weighted}, **job)
+    def neighbors(self, vertex: Id, direction: Direction = "out") -> NDArray[Any]:
+        """The ids at the other ends of its edges, ascending. It reads only that list."""
+        text_of_id(vertex)
+        sample = self.sample([vertex], [-1], seed=0, direction=direction)
+        return sample.ids[sample.edges[1 if direction == "out" else 0]]
+
+    def edges(self, *, sums: bool = False) -> "pa.RecordBatchReader":
+        """An Arrow stream of `source`, `target` and any `weight`, in no particular order.
+
+        An undirected edge is one row, from its lower id. A repeated edge has its least weight, or
+        with `sums` their sum.
+        """
+        from oarlock._edge_lists import stored_arcs, stream_of_edges
+
+        return stream_of_edges(stored_arcs(self._graph, self._info, sums), self._ids, self._info)
+
+    def to_scipy(self, *, sums: bool = False) -> Any:
+        """A `scipy.sparse.csr_array` of the weights, or of ones, in the order of `ids`."""
+        from oarlock._edge_lists import matrix_of, stored_arcs
+
+        return matrix_of(stored_arcs(self._graph, self._info, sums), self._info)
+
+    def subgraph(self, vertices: ArrayLike, *, dataset: FilePath | None = None) -> "Graph":
+        """A new graph of these ids, or of a mask over `ids`, and of the edges between them."""
+        from oarlock._edge_lists import arcs_among, stream_of_edges
+
+        chosen: Any = list(vertices) if isinstance(vertices, (set, frozenset)) else vertices
+        is_mask = np.asarray(chosen).dtype == bool
+        if is_mask and np.shape(chosen) != (self.vertices,):
+            raise InputError("a mask has a truth value for each of the ids")
+        places = np.flatnonzero(chosen) if is_mask else np.unique(self._ids.find(chosen))
+        if not len(places):
+            raise InputError("a subgraph needs a vertex")
+        return Graph(
+            stream_of_edges(arcs_among(self._graph, self._info, places), self._ids, self._info),
+            vertices=self._ids.of(places),
+            undirected=not self.directed,
+            dataset=dataset,
+            memory=self._job["memory"],
+            threads=self._job["threads"],
+            quiet=True,
+        )
 
     def sample(
         self,
         seeds: ArrayLike,
         fanouts: Sequence[int],
         *,
-        seed: int = 1,
+        seed: int | None = None,
         features: Any = None,
-        direction: Literal["in", "out"] = "in",
+        direction: Direction = "in",
+        weights: bool = False,
     ) -> Sample:
         """In hop h each new vertex draws `fanouts[h]` of its edges without repeats; -1 is all.
 
-        "in" draws the edges that end at a vertex. `features` is an `Array` or the like, whose rows
-        are numbered by the ids, or for ids of text are in the order of `ids`.
+        Without a `seed`, each call draws anew. "in" draws the edges that end at a vertex.
+        `features` is an `Array` or the like, whose rows are numbered by the ids, or for ids of text
+        are in the order of `ids`. Among the `weights`, a repeated edge has their sum.
         """
-        if direction not in ("in", "out"):
-            raise InputError(f'the direction is "in" or "out", not {direction!r}')
+        is_forward = _is_forward(direction)
         if min(fanouts, default=0) < -1:
             raise InputError("a fanout is a number of edges, or -1 for all")
-        is_forward = direction == "out"
-        numbers, centres, neighbours, hop_edges = self._graph.sample(
-            self._ids.find(seeds), list(map(int, fanouts)), int(seed) % 2**64, is_forward
+        starts = self._ids.find(seeds)
+        seed = secrets.randbits(64) if seed is None else int(seed) % 2**64
+        places, centres, neighbours, arcs, added, hop_edges = self._graph.sample(
+            starts, list(map(int, fanouts)), seed, is_forward
         )
-        ids = self._ids.of(numbers)
-        edges = np.stack([centres, neighbours] if is_forward else [neighbours, centres])
-        if features is None:
-            return Sample(ids, edges, hop_edges, None)
-        rows = numbers if self._ids.are_text else ids
-        if rows.size and rows.min() < 0:
+        ids = self._ids.of(places)
+        rows = places if self._ids.are_text else ids
+        if features is not None and rows.size and rows.min() < 0:
             raise IndexError(f"the id {rows.min()} cannot be a row of features")
-        return Sample(ids, edges, hop_edges, features[rows])
-
-    def run(
-        self, algorithm: str, options: Mapping[str, object] | None = None, **job: Unpack[JobFlags]
-    ) -> NDArray[Any]:
-        """Any algorithm of `oarlock graph`, with its options by the names of their flags."""
-        registry = json.loads(_native.algorithms())
-        if algorithm not in registry:
-            raise InputError(
-                f"there is no algorithm {algorithm!r}; there are {', '.join(registry)}"
-            )
-        flags = dict(options or {})
-        if unknown := flags.keys() - registry[algorithm]["options"]:
-            raise InputError(f"{algorithm} has no option {min(unknown)!r}")
-        _program.require_dataset(self._path)
-        scratch = _native.Scratch(f"the output of Graph.{algorithm}")
-        output = scratch.path / "values.npy"
-        words = _program.words_for({**flags, "output": output, "array": True})
-        words += _program.job_words(self._job | job)
-        self.report = _program.report(["graph", algorithm, self._path, *words])
-        if _manifest_of(self._path).get("generation") != self._generation:
-            raise Error(f"{self._path} has been imported again, so make the Graph again")
-        values: NDArray[Any] = np.load(output)
-        return self._ids.of(values) if registry[algorithm]["values_are_ids"] else values
+        return Sample(
+            ids,
+            np.stack([centres, neighbours] if is_forward else [neighbours, centres]),
+            hop_edges,
+            None if features is None else features[rows],
+            [len(starts), *added],
+            self._graph.weights(arcs, is_forward, True) if weights else None,
+        )
 
     def __copy__(self) -> "Graph":
         """It shares a temporary dataset, which a pickle cannot."""
@@ -228,8 +278,8 @@ class Graph:
 
     def __setstate__(self, state: tuple[str, JobFlags]) -> None:
         self._job, self._scratch = state[1], None
-        _program.require_dataset(state[0])
+        _flags.require_dataset(state[0])
         self._open(state[0])
 
     def __repr__(self) -> str:
-        return f"oarlock.Graph({self._path!r}, vertices={self.vertices}, edges={self.edges})"
+        return f"oarlock.Graph({self._path!r}, vertices={self.vertices}, edges={self.edge_count})"

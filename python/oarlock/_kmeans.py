@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import Unpack
 
-from oarlock import _native, _program
+from oarlock import _driver, _flags, _native
 from oarlock._array import Array
 from oarlock._budget import work_within
 from oarlock._errors import InputError
+from oarlock._flags import FilePath, JobFlags, ReadFlags
 from oarlock._layout import find_layout
-from oarlock._program import FilePath, JobFlags, ReadFlags
 
 Points = FilePath | Sequence[FilePath] | Array | ArrayLike
 
@@ -58,7 +58,7 @@ def _columns_of(frame: Any, chosen: Sequence[Any]) -> NDArray[Any]:
 def _file_of(points: Points, spill: Path, is_local: bool, held: list[_native.MemoryFile]) -> str:
     """An array goes through memory if there is room for a copy, and otherwise through `spill`."""
     if isinstance(points, (str, os.PathLike)):
-        return _program.location_of(points)
+        return _flags.location_of(points)
     if isinstance(points, Array):
         if find_layout(points.path, None, None, 0) != points._layout:
             raise InputError(f"only a part of {points.path} is open; save that as a .npy file")
@@ -82,7 +82,7 @@ def _start_file(init: Points, names: list[Any], folder: Path) -> str:
     if names and names != own_names and set(names) <= set(own_names):
         init = _columns_of(init, names)
     elif names != own_names and any(str(name)[:1].isalpha() for name in own_names):
-        # The program matches the names in a header.
+        # The driver matches the names in a header.
         with open(folder / "init.csv", "w", encoding="utf-8", newline="") as text:
             writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
             writer.writerow(map(str, own_names))
@@ -109,6 +109,7 @@ def kmeans(
     The keywords and their defaults are the flags of docs/kmeans.md. Without `labels`, nothing is
     kept for each point.
     """
+    _flags.check_keywords(job, _Flags)
     names = _names_of(points)
     if columns is not None and names:
         names = list(columns.split(",") if isinstance(columns, str) else columns)
@@ -117,7 +118,7 @@ def kmeans(
     folder = scratch.path
     is_local = job.get("on") in (None, "local")
     held: list[_native.MemoryFile] = []
-    files = _program.locations_in(points)
+    files = _flags.locations_in(points)
     sources = files or [_file_of(points, folder / "points.npy", is_local, held)]
     start = None if init is None else _start_file(init, names, folder)
     flags = {
@@ -128,13 +129,12 @@ def kmeans(
         "tolerance": tolerance,
         "seed": seed,
         "starts": starts,
-        "columns": _program.column_list(columns),
+        "columns": _flags.column_list(columns),
         "output": folder / "centres.npy",
         "labels": labels and folder / "labels.npy",
     }
-    words = ["kmeans", *sources, *_program.words_for(flags), *_program.job_words(job, _Flags)]
     try:
-        report = _program.report(words)
+        report = _driver.run(["kmeans"], sources, {**flags, **job})
     except InputError as error:
         if files or isinstance(points, Array):
             raise

@@ -82,6 +82,16 @@ def from_batches(name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
     return Source(name, schema.names, list(map(plain_type, schema)), parts, can_be_reread=False)
 
 
+def stream_of(table: Any) -> Any:
+    """What has `__arrow_c_stream__`, or None. It asks the type, since some frames take any name."""
+    if hasattr(type(table), "__arrow_c_stream__"):
+        return table
+    if not type(table).__module__.startswith("pyarrow."):
+        return None
+    scanner = table.scanner() if hasattr(table, "scanner") else table
+    return scanner.to_reader() if hasattr(scanner, "projected_schema") else None
+
+
 def from_stream(table: Any, name: str) -> Source:
     with blaming(name, ValueError):
         reader = pa.RecordBatchReader.from_stream(table)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from typing_extensions import Unpack
 
-from oarlock import _native, _program
+from oarlock import _driver, _flags, _native
 from oarlock._budget import Size, work_within
-from oarlock._program import FilePath, JobFlags, ReadFlags
+from oarlock._errors import type_name_of
+from oarlock._flags import FilePath, JobFlags, ReadFlags
 
 # pyarrow takes a while to load, so functions import it when they need it.
 if TYPE_CHECKING:
@@ -36,20 +37,20 @@ class Table:
         quiet: bool = False,
         **flags: Unpack[ReadFlags],
     ) -> None:
-        _program.check_keywords(flags, ReadFlags)
+        _flags.check_keywords(flags, ReadFlags)
         self._job: JobFlags = {"memory": memory, "threads": threads, "quiet": quiet}
         self._scratch: _native.Scratch | None = None
-        if files := _program.locations_in(source):
-            words = (
-                ["info"] if dataset is None else ["import", *_program.words_for({"force": force})]
-            )
-            words += files + _program.locations_in(dataset)
-            words += _program.words_for({**flags, "columns": _program.column_list(columns)})
+        verb, given = "info", dict[str, object](self._job)
+        if files := _flags.locations_in(source):
+            given |= {**flags, "columns": _flags.column_list(columns)}
+            if dataset is not None:
+                verb, given["force"] = "import", force
+                files.append(_flags.location_of(dataset))
         else:
-            _program.refuse_read_flags(flags)
-            dataset = self._import(source, dataset, _program.column_list(columns), force)
-            words = ["info", _program.location_of(dataset)]
-        self._info = _program.report(["table", *words, *_program.job_words(self._job)])
+            _flags.refuse_read_flags(flags)
+            dataset = self._import(source, dataset, _flags.column_list(columns), force)
+            files = [_flags.location_of(dataset)]
+        self._info = _driver.run(["table", verb], files, given)
         self._path: str = os.path.abspath(self._info["dataset"])
         self.report: dict[str, Any] = {}
         """What `--json` printed for the last query."""
@@ -58,9 +59,13 @@ class Table:
         self, source: Any, dataset: FilePath | None, columns: str | None, force: bool
     ) -> FilePath:
         from oarlock._native_thread import import_tables
+        from oarlock._sources import stream_of
 
-        if not hasattr(source, "__arrow_c_stream__"):
-            raise TypeError(f"a {type(source).__name__} is neither a path nor an Arrow table")
+        if (stream := stream_of(source)) is None:
+            raise TypeError(
+                f"a {type_name_of(source)} is neither a path nor an Arrow table or stream, such as "
+                "a data frame, a DuckDB relation or a pyarrow scanner"
+            )
         if dataset is None:
             self._scratch = _native.Scratch("an oarlock.Table")
             dataset = self._scratch.path
@@ -68,7 +73,7 @@ class Table:
         folder = dataset
         import_tables(
             lambda socket: _native.import_table(socket, work, columns, folder, force),
-            [(source, "the table")],
+            [(stream, "the table")],
             work,
             self._job["quiet"],
         )
@@ -102,15 +107,15 @@ class Table:
         """A row for each group, in the order of the keys. A string is as the flag takes it."""
         from oarlock._write import read_frames
 
-        _program.require_dataset(self._path)
+        _flags.require_dataset(self._path)
         scratch = _native.Scratch("the answer of an oarlock.Table")
         answer = scratch.path / "answer.oarlock-frames"
         flags = {
             "select": select if isinstance(select, str) else ", ".join(select),
             "where": where,
-            "group_by": _program.column_list(group_by),
+            "group_by": _flags.column_list(group_by),
             "output": answer,
         }
-        words = [*_program.words_for(flags), *_program.job_words(self._job | job)]
-        self.report = _program.report(["table", "query", self._path, *words])
+        _flags.check_keywords(job, JobFlags)
+        self.report = _driver.run(["table", "query"], [self._path], {**flags, **self._job, **job})
         return read_frames(answer)

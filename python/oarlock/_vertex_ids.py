@@ -45,25 +45,45 @@ class VertexIds:
     def _places_by_text(self) -> dict[str, int]:
         return {word: place for place, word in enumerate(self.all)}
 
+    def _is_few(self, count: int) -> bool:
+        """Whether to look so many up on storage, and not to load all."""
+        return "all" not in self.__dict__ and count < self._count // 256
+
     def of(self, places: NDArray[np.int64]) -> NDArray[Any]:
-        return self.all[places] if self._first is None else places + self._first
+        if self._first is not None:
+            return places + self._first
+        if not self._is_few(len(places)):
+            return self.all[places]
+        words = self._graph.ids_at(places)
+        if not self.are_text:
+            return np.array(list(map(int, words)), np.int64)
+        return np.array([word.decode(errors="surrogateescape") for word in words], object)
+
+    def find_integers(self, ids: NDArray[np.int64]) -> NDArray[np.int64]:
+        """-1 for one that is no vertex."""
+        if self._first is None and self._is_few(len(ids)):
+            return self._graph.find(list(map(str, ids)))
+        places = np.searchsorted(self.all, ids) if self._first is None else ids - self._first
+        places = places.clip(0, self._count - 1)
+        return np.where(self.of(places) == ids, places, -1)
 
     def find(self, ids: ArrayLike) -> NDArray[np.int64]:
         """Raises KeyError for one that is no vertex."""
         if self.are_text:
-            words = np.asarray(ids, object).ravel()
-            places = np.array([self._places_by_text.get(str(word), -1) for word in words], np.int64)
-            wanted, absent = words, places < 0
+            wanted = np.asarray(ids, object).ravel()
+            words = list(map(str, wanted))
+            if self._is_few(len(words)):
+                places = self._graph.find(words)
+            else:
+                places = np.array([self._places_by_text.get(word, -1) for word in words], np.int64)
+            absent = places < 0
         else:
             wanted = np.asarray(ids).ravel()
             if wanted.size and wanted.dtype.kind not in "iu":
                 raise KeyError(f"the graph's ids are integers, not {wanted.dtype}")
             signed = wanted.astype(np.int64)
-            places = (
-                np.searchsorted(self.all, signed) if self._first is None else signed - self._first
-            )
-            places = places.clip(0, self._count - 1)
-            absent = (self.of(places) != signed) | ((signed < 0) != (wanted < 0))
+            places = self.find_integers(signed)
+            absent = (places < 0) | ((signed < 0) != (wanted < 0))
         if absent.any():
             raise KeyError(f"the graph has no vertex {wanted[absent][0]}")
         return places

@@ -4,12 +4,19 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <new>
 
 #include "base/error.hpp"
 #include "base/units.hpp"
 
 namespace oarlock {
+namespace {
+
+constexpr std::align_val_t line_alignment{64};
+
+}  // namespace
 
 Pages::Pages(std::size_t bytes) : size_(bytes) {
   if (bytes == 0) return;
@@ -33,7 +40,22 @@ Pages::Pages(std::size_t bytes) : size_(bytes) {
   madvise(data_, length, MADV_HUGEPAGE);
 }
 
+Pages Pages::transient(std::size_t bytes) {
+  if (bytes > 32 * kibibyte) return Pages(bytes);
+  Pages pages;
+  const std::size_t length = round_up(bytes, 4 * kibibyte);
+  pages.data_ = static_cast<std::byte*>(::operator new(length, line_alignment));
+  std::fill_n(pages.data_, length, std::byte{0});
+  pages.size_ = bytes;
+  pages.is_mapped_ = false;
+  return pages;
+}
+
 Pages::~Pages() {
+  if (!is_mapped_) {
+    ::operator delete(data_, line_alignment);
+    return;
+  }
   // ThreadSanitizer forgets the accesses to whole pages only, and would hold the rest against the
   // next io_uring that gets these addresses.
   if (data_ != nullptr) munmap(data_, round_up(size_, getpagesize()));

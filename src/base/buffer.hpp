@@ -19,6 +19,9 @@ class Pages {
   static Pages for_direct_reads(std::size_t bytes);
   /// For an array of which only parts are used. It has small pages, but where make_dense() says.
   static Pages sparse(std::size_t bytes);
+  /// For memory that comes and goes often, and needs only a cache line's alignment. A small one is
+  /// from the heap, since a mapping takes microseconds.
+  static Pages transient(std::size_t bytes);
   ~Pages();
   Pages(Pages&& other) noexcept { swap(other); }
   Pages& operator=(Pages&& other) noexcept {
@@ -39,10 +42,12 @@ class Pages {
   void swap(Pages& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
+    std::swap(is_mapped_, other.is_mapped_);
   }
 
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
+  bool is_mapped_ = true;
 };
 
 /// A fixed number of zeroed `T` in Pages.

@@ -7,7 +7,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "base/error.hpp"
 #include "base/units.hpp"
 
 namespace oarlock {
@@ -27,24 +26,24 @@ Console Console::standard_error(bool quiet) {
 }
 
 void Console::note(std::string_view text) {
-  if (!sink_) return;
+  if (!listener_.sink) return;
   const std::scoped_lock lock(mutex_);
-  sink_(fmt::format("{}{}\n", std::exchange(bar_shown_, false) ? erase_line : "", text));
+  listener_.sink(fmt::format("{}{}\n", std::exchange(bar_shown_, false) ? erase_line : "", text));
 }
 
 void Console::show_bar(std::string_view bar) {
   const std::scoped_lock lock(mutex_);
-  if (bar_shown_ || !bar.empty()) sink_(std::string(erase_line).append(bar));
+  if (bar_shown_ || !bar.empty()) listener_.sink(std::string(erase_line).append(bar));
   bar_shown_ = !bar.empty();
 }
 
 Progress::~Progress() {
-  if (console_.terminal_) console_.show_bar("");
+  if (console_.listener_.is_terminal) console_.show_bar("");
 }
 
 void Progress::advance(std::uint64_t amount) {
-  if (console_.is_interrupted_.load(std::memory_order_relaxed)) throw Error("interrupted");
-  if (!console_.terminal_) return;
+  console_.poll();
+  if (!console_.listener_.is_terminal) return;
   const std::uint64_t done = done_ += amount;
   const double now = stopwatch_.seconds();
   double due = next_draw_seconds_;

@@ -20,11 +20,20 @@ class Console {
   /// Set in a process whose standard error is a pipe that its parent copies to a terminal.
   static constexpr const char* relayed_terminal_variable = "OARLOCK_RELAYED_TERMINAL";
 
+  /// Whoever hears a job, and may end it.
+  struct Listener {
+    /// Null to say nothing.
+    Sink sink;
+    /// Allows a progress bar.
+    bool is_terminal = false;
+    /// If set, any thread of the job calls it often. What it throws ends the job.
+    std::function<void()> poll;
+  };
+
   /// Says nothing.
   Console() = default;
-  /// `terminal` allows a progress bar.
-  explicit Console(Sink sink, bool terminal = false)
-      : sink_(std::move(sink)), terminal_(terminal) {}
+  explicit Console(Sink sink, bool terminal = false) : listener_{std::move(sink), terminal} {}
+  explicit Console(Listener listener) : listener_(std::move(listener)) {}
 
   /// Writes to standard error, or says nothing if `quiet`.
   static Console standard_error(bool quiet);
@@ -32,18 +41,21 @@ class Console {
   /// One line, without its newline.
   void note(std::string_view text);
 
-  /// Makes the work throw Error at its next step of progress.
-  void interrupt() { is_interrupted_.store(true, std::memory_order_relaxed); }
+  /// For long work between the steps of its Progress.
+  void poll() const {
+    if (listener_.poll) listener_.poll();
+  }
+
+  /// While no other thread uses it.
+  void replace_listener(Listener listener) { listener_ = std::move(listener); }
 
  private:
   friend class Progress;
   void show_bar(std::string_view bar);
 
-  Sink sink_;
-  bool terminal_ = false;
+  Listener listener_;
   std::mutex mutex_;
   bool bar_shown_ = false;
-  std::atomic<bool> is_interrupted_ = false;
 };
 
 /// A bar that appears on a terminal once its work has taken a second, and is gone afterwards.

@@ -4,10 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "base/error.hpp"
-#include "base/units.hpp"
 
 namespace oarlock::cli {
 namespace {
@@ -82,15 +79,7 @@ void Command::negative_flag(const std::string& names, bool& value, const std::st
 
 void Command::option(const std::string& names, const std::string& placeholder, const Parser& parse,
                      const std::string& help) {
-  const std::string name = names.substr(names.rfind("--"));
-  const Parser named = [name, parse](const std::string& value) {
-    try {
-      parse(value);
-    } catch (const InputError& error) {
-      throw_input_error("{}: {}", name, error.what());
-    }
-  };
-  app_->add_option_function<std::string>(names, named, help)
+  app_->add_option_function<std::string>(names, naming(names, parse), help)
       ->type_name(placeholder)
       ->group(heading_for(help));
 }
@@ -99,38 +88,6 @@ void Command::each(const std::string& names, const std::string& placeholder, con
                    const std::string& help) {
   option(names, placeholder, parse, help);
   app_->get_option(names.substr(names.rfind("--")))->trigger_on_parse();
-}
-
-void Command::text(const std::string& names, const std::string& placeholder,
-                   std::optional<std::string>& value, const std::string& help) {
-  option(names, placeholder, [&value](const std::string& given) { value = given; }, help);
-}
-
-std::uint64_t Command::parse_count(std::string_view given, std::uint64_t least,
-                                   std::uint64_t most) {
-  std::uint64_t number = 0;
-  const auto [end, status] = std::from_chars(given.begin(), given.end(), number);
-  if (status != std::errc() || end != given.end() || number < least || number > most) {
-    throw_input_error("{} is not a whole number from {} to {}", quote(given), least, most);
-  }
-  return number;
-}
-
-void Command::size(const std::string& names, std::optional<std::uint64_t>& bytes,
-                   const std::string& help) {
-  option(names, "SIZE", [&bytes](const std::string& given) { bytes = parse_size(given); }, help);
-}
-
-void Command::choice(const std::string& names, const std::vector<std::string>& words,
-                     const std::function<void(std::size_t)>& chosen, const std::string& help) {
-  const auto parse = [words, chosen](const std::string& given) {
-    const auto word = std::ranges::find(words, given);
-    if (word == words.end()) {
-      throw_input_error("{} is not one of: {}", quote(given), fmt::join(words, ", "));
-    }
-    chosen(static_cast<std::size_t>(word - words.begin()));
-  };
-  option(names, fmt::format("{}", fmt::join(words, "|")), parse, help);
 }
 
 void Command::takes_program() {
@@ -172,6 +129,14 @@ Outline Command::outline() const {
 
 void Command::action(std::function<void()> run) {
   app_->final_callback(std::move(run));
+}
+
+std::string take_dataset(std::vector<std::string>& words) {
+  if (words.size() < 2)
+    throw InputError("name the DATASET to write after the inputs, such as out.oar");
+  std::string dataset = std::move(words.back());
+  words.pop_back();
+  return dataset;
 }
 
 void run_command_line(int argc, char** argv, const std::string& version,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "driver/options/option_list.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's own name.
 class App;
@@ -32,14 +33,8 @@ struct Outline {
 
 /// A handle on one command. Variables bound to its flags must live until the program ends, so a
 /// command keeps them in a shared struct that its action captures.
-class Command {
+class Command final : public driver::OptionList {
  public:
-  /// Throws InputError for a value that it refuses; the flag's name is put before the message.
-  using Parser = std::function<void(const std::string&)>;
-
-  /// As an option's help, keeps it out of --help.
-  static constexpr const char* hidden = "";
-
   /// `tail` is the words from the `--` before a program on.
   Command(CLI::App& app, const std::vector<std::string>& tail) : app_(&app), tail_(&tail) {}
 
@@ -55,30 +50,15 @@ class Command {
                 const std::string& help);
   /// One or more words.
   void argument(const std::string& name, std::vector<std::string>& values, const std::string& help);
-  void flag(const std::string& names, bool& value, const std::string& help);
+  void flag(const std::string& names, bool& value, const std::string& help) override;
   void flag(const std::string& names, const std::function<void()>& given, const std::string& help);
   /// One that clears `value`.
   void negative_flag(const std::string& names, bool& value, const std::string& help);
 
-  /// `names` is such as "-n,--ranks", and `placeholder` stands for the value in --help.
   void option(const std::string& names, const std::string& placeholder, const Parser& parse,
-              const std::string& help);
-  void text(const std::string& names, const std::string& placeholder,
-            std::optional<std::string>& value, const std::string& help);
-  /// An option that may be repeated.
+              const std::string& help) override;
   void each(const std::string& names, const std::string& placeholder, const Parser& parse,
-            const std::string& help);
-  template <class Number>
-  void count(const std::string& names, Number& value, std::uint64_t least, std::uint64_t most,
-             const std::string& help) {
-    option(
-        names, "N",
-        [=, &value](const std::string& given) { value = parse_count(given, least, most); }, help);
-  }
-  void size(const std::string& names, std::optional<std::uint64_t>& bytes, const std::string& help);
-  /// Calls `chosen` with the position of the given word in `words`.
-  void choice(const std::string& names, const std::vector<std::string>& words,
-              const std::function<void(std::size_t)>& chosen, const std::string& help);
+            const std::string& help) override;
 
   /// Lets the flags be followed by a program and its arguments, which program() gives unchanged.
   void takes_program();
@@ -89,8 +69,6 @@ class Command {
   /// What the command does once its flags are read. It reports failure by throwing.
   void action(std::function<void()> run);
 
-  static std::uint64_t parse_count(std::string_view given, std::uint64_t least, std::uint64_t most);
-
  private:
   const char* heading_for(const std::string& help) const { return help == hidden ? "" : heading_; }
 
@@ -98,6 +76,9 @@ class Command {
   const std::vector<std::string>* tail_;
   const char* heading_ = "Options";
 };
+
+/// Removes and returns the last of the words `INPUT... DATASET`.
+std::string take_dataset(std::vector<std::string>& words);
 
 /// Reads the command line into the commands that `declare` adds, and runs the chosen one. Bad usage
 /// is an InputError.

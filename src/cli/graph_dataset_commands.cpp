@@ -4,10 +4,10 @@
 #include "base/output_file.hpp"
 #include "base/units.hpp"
 #include "cli/graph_flags.hpp"
-#include "cli/read_flags.hpp"
 #include "cli/results.hpp"
 #include "driver/graph.hpp"
 #include "driver/graph_import.hpp"
+#include "driver/options/options.hpp"
 
 namespace oarlock::cli {
 namespace {
@@ -87,7 +87,7 @@ void add_generate(Command graph) {
                "Give the edges whole weights from 1 to 255");
   command.count("--seed", flags->generate.seed, 0, UINT64_MAX, "The seed (default: 1)");
   command.argument("DATASET", flags->dataset, "The folder to write, such as web.oar");
-  add_scratch_flag(command, flags->build);
+  driver::add_scratch_option(command, flags->build);
   add_force_flag(command, flags->build);
   add_process_flags(command, flags->job);
   command.action(

@@ -6,8 +6,6 @@
 
 namespace oarlock::cli {
 
-void add_scratch_flag(Command command, graph::BuildOptions& build);
-
 /// INPUT, and the flags that say how to import it.
 void add_input_flags(Command command, driver::GraphInput& flags, bool takes_dataset = true);
 /// The same without --vertices.

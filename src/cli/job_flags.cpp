@@ -3,6 +3,7 @@
 
 #include "base/units.hpp"
 #include "cli/fabric_flags.hpp"
+#include "driver/options/options.hpp"
 
 namespace oarlock::cli {
 namespace {
@@ -10,14 +11,6 @@ namespace {
 constexpr std::uint64_t most_ranks = 65536;
 /// The heading in --help of the flags that say where and how a job runs.
 constexpr const char* job_group = "Job options";
-
-void add_share_flags(Command command, driver::JobOptions& flags) {
-  command.count("--threads", flags.threads, 1, driver::most_threads,
-                "Threads per rank (default: its share of the usable CPUs; on a cluster, 1)");
-  command.size("--memory", flags.memory_bytes,
-               "The budget on each host, such as 512M (default: a safe share of what is free)");
-  command.flag("-q,--quiet", flags.quiet, "Print no notes and no progress");
-}
 
 void add_scheduler_flags(Command command, launch::Job& job) {
   launch::Resources& wanted = job.resources;
@@ -74,7 +67,7 @@ void add_watch_flags(Command command, driver::JobOptions& flags) {
 }  // namespace
 
 void add_process_flags(Command command, driver::JobOptions& flags) {
-  add_share_flags(command, flags);
+  driver::add_share_options(command, flags);
   command.flag("--json", flags.json, "Print one JSON object");
 }
 
@@ -82,7 +75,7 @@ void add_flags_for_each_run(Command command, driver::JobOptions& flags) {
   command = command.under(job_group);
   launch::Job& job = flags.launched;
   command.count("-n,--ranks", flags.ranks, 1, most_ranks, "Ranks (default: 1)");
-  add_share_flags(command, flags);
+  driver::add_share_options(command, flags);
   add_scheduler_flags(command, job);
   command.text("--mpi", "WHICH", job.mpi_choice,
                "openmpi, mpich, an MPI's folder, auto or none (default: the program's own)");

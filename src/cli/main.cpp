@@ -2,6 +2,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <new>
 
 #include "base/error.hpp"
@@ -20,8 +21,14 @@ int main(int argc, char** argv) {
     end_with_parent(static_cast<pid_t>(std::strtol(caller, nullptr, 10)), SIGTERM);
     unsetenv("OARLOCK_CALLER");
   }
-  const auto fail = [](const char* message, int code) {
-    if (!launch::report_rank_failure(message)) std::fprintf(stderr, "oarlock: %s\n", message);
+  // It also names a file for the cause of a failure, which it then raises.
+  const char* const named = std::getenv("OARLOCK_CALLER_FAILURE");
+  const std::string failure_file = named != nullptr ? named : "";
+  unsetenv("OARLOCK_CALLER_FAILURE");
+  const auto fail = [&](const char* message, int code) {
+    const bool is_told = failure_file.empty() ? launch::report_rank_failure(message)
+                                              : !(std::ofstream(failure_file) << message).fail();
+    if (!is_told) std::fprintf(stderr, "oarlock: %s\n", message);
     return code;
   };
   try {

@@ -4,8 +4,8 @@
 #include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_flags.hpp"
-#include "cli/read_flags.hpp"
 #include "cli/results.hpp"
+#include "driver/options/options.hpp"
 #include "driver/table.hpp"
 
 namespace oarlock::cli {
@@ -35,7 +35,7 @@ void run_table_query(const driver::QueryRequest& request) {
 
 void add_table_input(Command command, driver::TableInput& flags, const char* help) {
   command.argument("INPUT", flags.inputs, help);
-  add_read_flags(command, flags.read, "all");
+  driver::add_read_options(command, flags.read, "all");
 }
 
 }  // namespace
@@ -50,13 +50,7 @@ void add_table_command(Command program) {
       program.subcommand("table", "Query tables, also those larger than memory", example);
 
   Command query = group.subcommand("query", "Filter, group and aggregate a table's rows", example);
-  query.text("--where", "CONDITION", flags->where, "Keep the rows where this is true, as in SQL");
-  query.text("--group-by", "COLUMNS", flags->group_by, "Give a row for each of their combinations");
-  query.text("--select", "AGGREGATES", flags->select,
-             "count(*), or count, sum, min, max or mean of a column, between commas");
-  query.text("-o,--output", "FILE", flags->result.path,
-             "Write the rows: .csv, .parquet, .arrow, or else with tabs; - is standard output");
-  query.flag("--force", flags->result.force, "Replace an output that Oarlock did not write");
+  driver::add_query_options(query, *flags);
   add_table_input(query, *flags, input_help);
   add_job_flags(query, flags->job);
   query.action([flags] { run_table_query(*flags); });

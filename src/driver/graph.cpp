@@ -78,7 +78,7 @@ Json::List degree_distribution(const graph::GraphInfo& info) {
 }
 
 Json analyse_here(const AnalysisRequest& request, const graph::OpenedInput& input, World& world) {
-  Console console = Console::standard_error(request.job.quiet || world.rank() != 0);
+  Console console = request.job.console(world.rank());
   graph::Analysis analysis = request.analysis;
   analysis.hosts_have_copies = input.is_copy();
   analysis.gpu = request.job.gpu_wish();

@@ -91,7 +91,7 @@ WorkloadResult import_graph(const ImportRequest& request) {
   const WorkloadCall call = import_call(request);
   try {
     if (must_be_submitted(job, call)) return {.job = submit_workload(job, call)};
-    World world;
+    World world = job.in_process ? World::alone() : World();
     check_same_command(call, world);
     // Ranks would leave standard input or a dataset to one of them, which then has a part of the
     // threads.

@@ -16,14 +16,14 @@ struct GraphInput {
   /// Calls `work(build options, team, console)` with this process's share of the host.
   template <class Work>
   auto with_builder(const Work& work) const {
-    return with_share(job.whole_share(), job.quiet, work);
+    return with_share(job.whole_share(), 0, work);
   }
 
   /// The same for work on all ranks of `world`, with this rank's share.
   template <class Work>
   auto with_builder(const World& world, const Work& work) const {
     if (world.size() == 1) return with_builder(work);
-    return with_share(job.share(world.ranks_on_host()), job.quiet || world.rank() != 0, work);
+    return with_share(job.share(world.ranks_on_host()), world.rank(), work);
   }
 
   /// The inputs as a dataset, imported first if need be.
@@ -36,11 +36,11 @@ struct GraphInput {
 
  private:
   template <class Work>
-  auto with_share(const machine::Share& share, bool is_quiet, const Work& work) const {
+  auto with_share(const machine::Share& share, unsigned rank, const Work& work) const {
     graph::BuildOptions options = build;
     options.memory_bytes = share.memory_bytes;
     Team team({.threads = share.threads});
-    Console console = Console::standard_error(is_quiet);
+    Console console = job.console(rank);
     return work(options, team, console);
   }
 };

@@ -52,7 +52,7 @@ unsigned task_number() {
 }
 
 Json cluster_here(const KmeansRequest& request, const std::string& path, World& world) {
-  Console console = Console::standard_error(request.job.quiet || world.rank() != 0);
+  Console console = request.job.console(world.rank());
   const machine::Share share = request.job.share(world.ranks_on_host());
   Team team({.threads = share.threads});
   const kmeans::Points points =
@@ -67,7 +67,7 @@ Json cluster_here(const KmeansRequest& request, const std::string& path, World& 
 /// The start is read here, so that its faults show before any rank starts, and it may be a pipe.
 Json cluster_on_ranks(const KmeansRequest& request, const std::string& path) {
   const kmeans::Points points(path);
-  Console console = Console::standard_error(request.job.quiet);
+  Console console = request.job.console();
   Team team({.threads = 1});
   const auto start = read_start(request, points, team, console);
   const auto ranks = static_cast<unsigned>(*request.job.ranks);
@@ -118,7 +118,7 @@ WorkloadResult run_kmeans(const KmeansRequest& request) {
     if (request.job.per_task) return OpenedSource{request.inputs.at(0)};
     const machine::Share share = request.job.whole_share();
     Team team({.threads = share.threads});
-    Console console = Console::standard_error(request.job.quiet || world.rank() != 0);
+    Console console = request.job.console(world.rank());
     opened.emplace(
         kmeans::open_points(request.inputs, request.table, share.memory_bytes, team, console));
     return OpenedSource{opened->path, opened->entry && opened->entry->imported()};

@@ -32,7 +32,7 @@ RankWords query_words(const QueryRequest& request) {
 }
 
 Json query_here(const QueryRequest& request, const std::string& path, World& world) {
-  Console console = Console::standard_error(request.job.quiet || world.rank() != 0);
+  Console console = request.job.console(world.rank());
   const machine::Share share = request.job.share(world.ranks_on_host());
   Team team({.threads = share.threads});
   const table::Table table(path);
@@ -50,7 +50,7 @@ Json query_here(const QueryRequest& request, const std::string& path, World& wor
 Json import_table(const TableInput& input, const std::string& dataset, bool force) {
   refuse_uris(input.inputs);
   refuse_uris({dataset});
-  Console console = Console::standard_error(input.job.quiet);
+  Console console = input.job.console();
   table::import_table(formats::expand_patterns(input.inputs), input.read, dataset, force,
                       import_job(input, console));
   return table::Table(dataset).describe();
@@ -58,7 +58,7 @@ Json import_table(const TableInput& input, const std::string& dataset, bool forc
 
 Json describe_table(const TableInput& input) {
   refuse_uris(input.inputs);
-  Console console = Console::standard_error(input.job.quiet);
+  Console console = input.job.console();
   const auto opened = table::open_table(input.inputs, input.read, import_job(input, console));
   return table::Table(opened.path).describe();
 }
@@ -82,7 +82,7 @@ WorkloadResult run_query(const QueryRequest& request) {
   std::optional<table::OpenedTable> opened;
   Workload workload;
   workload.open = [&](const World& world) {
-    Console console = Console::standard_error(request.job.quiet || world.rank() != 0);
+    Console console = request.job.console(world.rank());
     opened.emplace(table::open_table(request.inputs, request.read, import_job(request, console)));
     // A faulty query should show once, and before any rank starts.
     table::check_result_columns(query_of(request, table::Table(opened->path)), request.result);

@@ -9,7 +9,9 @@
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 #include <oneapi/tbb/task_scheduler_observer.h>
+#include <pthread.h>
 
+#include <atomic>
 #include <utility>
 
 #include "parallel/usher.hpp"
@@ -41,6 +43,21 @@ struct Ordering {
   void acquire() {}
 #endif
 };
+
+namespace {
+
+/// Whether this is a child that was forked after oneTBB had started. It has none of the threads,
+/// and their locks may be held for good, so it must never enter oneTBB again.
+std::atomic<bool> has_lost_threads = false;
+
+/// Returns whether oneTBB can be used.
+bool watch_for_fork() {
+  [[maybe_unused]] static const int watching =
+      pthread_atfork(nullptr, nullptr, [] { has_lost_threads = true; });
+  return !has_lost_threads;
+}
+
+}  // namespace
 
 /// Tells an Usher of the threads that enter and leave an arena.
 class Doorway final : tbb::task_scheduler_observer {
@@ -92,6 +109,7 @@ class Threads::Arena {
   /// instead if the threads are another caller's.
   template <class Work>
   bool try_execute(const Work& work) {
+    if (has_lost_threads) return false;
     const bool is_nested = entered == this;
     tbb::spin_mutex::scoped_lock claim;
     if (!is_nested && !claim.try_acquire(claim_)) return false;
@@ -133,12 +151,15 @@ class Threads::Arena {
 };
 
 Threads::Threads(unsigned count, const std::optional<Placement>& placement)
-    : count_(count), arena_(count > 1 ? std::make_unique<Arena>(count, placement) : nullptr) {}
+    : count_(count),
+      arena_(count > 1 && watch_for_fork() ? std::make_unique<Arena>(count, placement) : nullptr) {}
 
-Threads::~Threads() = default;
+Threads::~Threads() {
+  if (has_lost_threads) std::ignore = arena_.release();
+}
 
 unsigned Threads::current() const {
-  if (!arena_) return 0;
+  if (!arena_ || has_lost_threads) return 0;
   return static_cast<unsigned>(std::max(tbb::this_task_arena::current_thread_index(), 0)) % count_;
 }
 

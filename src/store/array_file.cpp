@@ -22,22 +22,26 @@ File duplicate_of(const File& file) {
 ArrayFile::ArrayFile(File file, formats::NpyHeader header, std::shared_ptr<InPlaceWriter> writer)
     : file_(std::move(file)), header_(std::move(header)), writer_(std::move(writer)) {}
 
-ArrayFile::ArrayFile(File file, bool writable, formats::NpyHeader header)
-    : ArrayFile(std::move(file), std::move(header), nullptr) {
+void ArrayFile::prepare(bool writable) {
   // The store does its own reading ahead.
   posix_fadvise(file_.descriptor(), 0, 0, POSIX_FADV_RANDOM);
   // Writes are of single bytes, so on a local disk they go through the page cache, and open(2)
   // warns against mixing that with direct reads.
-  if (writable) {
-    writer_ = std::make_shared<InPlaceWriter>(duplicate_of(file_));
-  } else {
-    direct_ = reopen(file_, O_RDONLY | O_DIRECT);
-  }
+  if (writable) writer_ = std::make_shared<InPlaceWriter>(duplicate_of(file_));
+}
+
+ArrayFile::ArrayFile(File file, bool writable, formats::NpyHeader header)
+    : ArrayFile(std::move(file), std::move(header), nullptr) {
+  prepare(writable);
+  is_direct_ = !writable && fcntl(file_.descriptor(), F_SETFL, O_DIRECT) == 0;
 }
 
 ArrayFile::ArrayFile(const std::filesystem::path& path, bool writable,
                      const std::filesystem::path& checksums, std::size_t block_bytes)
-    : ArrayFile(File::open(path, writable ? O_RDWR : O_RDONLY), writable, {}) {
+    : ArrayFile(File::open(path, writable ? O_RDWR : O_RDONLY), {}, nullptr) {
+  prepare(writable);
+  if (!writable) direct_ = reopen(file_, O_RDONLY | O_DIRECT);
+  is_direct_ = static_cast<bool>(direct_);
   header_ = formats::read_npy_header(file_);
   if (checksums.empty()) return;
 
@@ -56,8 +60,12 @@ std::shared_ptr<const ArrayFile> ArrayFile::duplicate() const {
 }
 
 int ArrayFile::read_descriptor() const {
-  const bool direct = direct_ && !direct_refused_.load(std::memory_order_relaxed);
-  return direct ? direct_.descriptor() : file_.descriptor();
+  return direct_ && reads_directly() ? direct_.descriptor() : file_.descriptor();
+}
+
+void ArrayFile::stop_reading_directly() const {
+  if (!direct_) fcntl(file_.descriptor(), F_SETFL, 0);
+  is_direct_.store(false, std::memory_order_relaxed);
 }
 
 std::size_t ArrayFile::find_least_read_bytes() const {

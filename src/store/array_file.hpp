@@ -39,7 +39,8 @@ class ArrayFile {
                      const std::filesystem::path& checksums = {},
                      std::size_t block_bytes = checksum_block_bytes);
 
-  /// For a caller that has read the header itself, and may call any elements bytes.
+  /// For a caller that has read the header itself, and may call any elements bytes. Unless it is
+  /// writable it keeps a single descriptor, and file() then serves only aligned reads.
   ArrayFile(File file, bool writable, formats::NpyHeader header);
 
   /// The same writable file under another identity, which a cache keeps apart from this one.
@@ -60,8 +61,8 @@ class ArrayFile {
 
   /// The descriptor for aligned reads: one with O_DIRECT, until the file system refuses that.
   int read_descriptor() const;
-  bool reads_directly() const { return read_descriptor() != file_.descriptor(); }
-  void stop_reading_directly() const { direct_refused_.store(true, std::memory_order_relaxed); }
+  bool reads_directly() const { return is_direct_.load(std::memory_order_relaxed); }
+  void stop_reading_directly() const;
 
   /// The least that can be read and verified: a sector, if the checksums and the drive allow it.
   std::size_t find_least_read_bytes() const;
@@ -77,14 +78,17 @@ class ArrayFile {
  private:
   ArrayFile(File file, formats::NpyHeader header, std::shared_ptr<InPlaceWriter> writer);
 
+  void prepare(bool writable);
+
   File file_;
+  /// Closed if `file_` itself is direct.
   File direct_;
   File checksums_;
   formats::NpyHeader header_;
   std::uint64_t checksums_offset_ = 0;
   std::size_t block_bytes_ = checksum_block_bytes;
   std::shared_ptr<InPlaceWriter> writer_;
-  mutable std::atomic<bool> direct_refused_ = false;
+  mutable std::atomic<bool> is_direct_ = false;
 };
 
 }  // namespace oarlock::store

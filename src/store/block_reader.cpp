@@ -57,6 +57,7 @@ std::uint64_t BlockReader::start(const ArrayFile& file, std::uint64_t offset,
   read.wanted_bytes = std::min(bytes, file.end_offset() - offset);
   read.done_bytes = 0;
   read.retries = 0;
+  read.is_direct = file.reads_directly();
   read.descriptor = file.read_descriptor();
   queue_->push({read.descriptor, offset, read.parts, tag});
   return read.wanted_bytes;
@@ -87,7 +88,7 @@ void BlockReader::complete(unsigned tag, std::int64_t result) {
     return resume(tag);
   }
   const int code = static_cast<int>(-result);
-  if (code == EINVAL && read.descriptor != buffered) {
+  if (code == EINVAL && std::exchange(read.is_direct, false)) {
     read.file->stop_reading_directly();
     read.descriptor = buffered;
     return resume(tag);

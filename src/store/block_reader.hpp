@@ -46,6 +46,7 @@ class BlockReader {
     std::uint64_t offset = 0;
     std::uint64_t wanted_bytes = 0;
     std::uint64_t done_bytes = 0;
+    bool is_direct = false;
     int descriptor = -1;
     unsigned retries = 0;
     std::vector<iovec> parts;

@@ -54,4 +54,7 @@ inline std::unique_ptr<ReadQueue> open_read_queue(QueueSize size) {
   return queue ? std::move(queue) : open_pread_queue(size);
 }
 
+/// For a process with very many caches, which then share a queue for each thread.
+std::unique_ptr<ReadQueue> open_shared_queue(QueueSize size);
+
 }  // namespace oarlock::store

@@ -7,7 +7,7 @@ import numpy
 import pytest
 from jobs import spark_variables
 
-from oarlock import Graph, _program
+from oarlock import Graph, _jobs
 
 LANES = "the tests' lanes, on the CPU"
 
@@ -83,7 +83,7 @@ def test_python_falls_back_too(on_lanes, edges, monkeypatch, capsys):
     for name in ["OARLOCK_CACHE", "OARLOCK_STATE"]:
         monkeypatch.setenv(name, on_lanes.env[name])
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
-    monkeypatch.setattr(_program, "PROGRAM", on_lanes.program)
+    monkeypatch.setattr(_jobs, "PROGRAM", on_lanes.program)
     graph = Graph(on_lanes.folder / edges)
     expected = graph.cc(gpus=1)
     assert graph.report["device"] == LANES

@@ -364,3 +364,15 @@ def test_workers_that_start_during_a_prefetch_read_and_write(monkeypatch, method
         child.join(120)
     assert [child.exitcode for child in children] == [0] * workers
     assert output[:].all() and len(pickle.dumps(x)) < 300
+
+
+def test_a_thousand_arrays_fit_under_the_usual_limit_of_descriptors():
+    np.save("x.npy", np.arange(1000))
+    script = """if True:
+        import oarlock, resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
+        arrays = [oarlock.Array("x.npy") for _ in range(1000)]
+        print(sum(array[number] for number, array in enumerate(arrays)))
+    """
+    variables = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    assert int(subprocess.check_output([sys.executable, "-c", script], env=variables)) == 499_500

@@ -48,7 +48,7 @@ def test_an_algorithm_runs_by_its_name_in_the_registry():
 def test_the_algorithms_match_scipy_and_networkx():
     matrix = random_matrix()
     graph = oar.Graph(matrix, memory="16M")
-    assert (graph.vertices, graph.edges, graph.directed) == (300, 700, True)
+    assert (graph.vertices, graph.edge_count, graph.directed) == (300, 700, True)
     np.testing.assert_array_equal(graph.ids, np.arange(300))
     np.testing.assert_allclose(graph.sssp(5), csgraph.dijkstra(matrix, indices=5))
     np.testing.assert_array_equal(
@@ -216,11 +216,12 @@ def test_a_copy_outlives_a_graph_from_memory_and_a_pickle_says_that_it_does_not(
         pickle.loads(pickled)
 
 
-def test_a_graph_notices_that_its_dataset_was_replaced():
+def test_a_graph_keeps_a_dataset_that_was_replaced_and_a_job_notices():
     graph = oar.Graph(([1], [2]), dataset="g.oar")
     oar.Graph(([5], [6]), dataset="g.oar")
+    assert (graph.cc().tolist(), graph.neighbors(1).tolist()) == ([1, 1], [2])
     with pytest.raises(oar.Error, match="imported again"):
-        graph.cc()
+        graph.cc(ranks=2)
 
 
 def test_the_command_imports_parquet_once_and_says_what_it_needs(oarlock):
@@ -297,7 +298,7 @@ def test_a_seed_must_be_a_vertex():
 def test_keywords_and_matrices_that_could_mislead_are_understood_or_refused():
     Path("edges.txt").write_text("1 2 0\n2 3 0\n3 1 1\n")
     headers = ["no", False, np.False_, "yes", True]
-    assert [oar.Graph("edges.txt", header=each, force=True).edges for each in headers] == [
+    assert [oar.Graph("edges.txt", header=each, force=True).edge_count for each in headers] == [
         3,
         3,
         3,
@@ -315,5 +316,6 @@ def test_a_graph_whose_import_was_removed_says_how_to_keep_one():
     Path("edges.txt").write_text("1 2\n")
     graph = oar.Graph("edges.txt")
     shutil.rmtree(graph.path)
+    assert graph.cc().tolist() == [1, 1]
     with pytest.raises(oar.InputError, match="dataset="):
-        graph.cc()
+        graph.cc(ranks=2)

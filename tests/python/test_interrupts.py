@@ -69,11 +69,44 @@ def graph():
     return oar.Graph((np.arange(10**6), np.arange(10**6) // 2))
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
-def test_an_algorithm_stops_with_its_processes(graph, ranks):
+def has_worked_for(seconds):
+    began = time.process_time()
+    return lambda: time.process_time() > began + seconds
+
+
+def test_work_in_this_process_stops_and_the_graph_goes_on(graph):
+    small = oar.Graph((np.arange(9000), np.arange(9000) // 2))
+    points = np.random.default_rng(1).random((50_000, 8))
+    for call in (
+        lambda: graph.pagerank(10**6),
+        lambda: small.pagerank(10**6),
+        oar.Graph(graph.path, undirected=True).betweenness,
+        lambda: oar.kmeans(points, 100, starts=10**6),
+    ):
+        interrupt(call, has_worked_for(0.5))
+    assert graph.bfs(4)[:5].tolist() == small.bfs(4)[:5].tolist() == [3, 2, 1, np.inf, 0]
+
+
+def test_a_call_that_waits_for_a_pipe_or_for_its_turn_stops(graph):
+    os.mkfifo("edges.txt")
+    ends = []
     interrupt(
-        lambda: graph.pagerank(10**6, ranks=ranks), lambda: processes_on(graph) >= 2 * ranks - 1
+        lambda: oar.Graph("edges.txt"), lambda: not ends.append(os.open("edges.txt", os.O_WRONLY))
     )
+    os.close(ends[0])
+
+    has_started = has_worked_for(0.3)
+    ahead = oar.read_ahead(graph.pagerank(count) for count in (1, 10**6))
+    next(ahead)
+    while not has_started():
+        time.sleep(0.01)
+    interrupt(graph.cc, has_worked_for(0.3))
+    ahead.close()
+    assert not graph.cc().any()
+
+
+def test_a_job_stops_with_its_processes(graph):
+    interrupt(lambda: graph.pagerank(10**6, ranks=2), lambda: processes_on(graph) >= 3)
     assert processes_on(graph) == 0
 
 
@@ -89,21 +122,20 @@ def test_a_program_that_is_just_being_started_is_stopped(graph, monkeypatch):
 
     monkeypatch.setattr(subprocess, "Popen", SlowToReturn)
     try:
-        interrupt(lambda: graph.pagerank(10**6), exists.is_set)
+        interrupt(lambda: graph.pagerank(10**6, ranks=2), exists.is_set)
         assert started[0].returncode is not None
     finally:
         started[0].kill()
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
-def test_the_work_stops_when_python_is_killed(graph, ranks):
-    script = f"import oarlock; oarlock.Graph(input()).pagerank(10**6, ranks={ranks})"
+def test_a_job_stops_when_python_is_killed(graph):
+    script = "import oarlock; oarlock.Graph(input()).pagerank(10**6, ranks=2)"
     variables = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen(
         [sys.executable, "-c", script], stdin=subprocess.PIPE, env=variables, text=True
     ) as python:
         print(graph.path, file=python.stdin, flush=True)
-        while processes_on(graph, "pagerank") < 2 * ranks - 1:
+        while processes_on(graph, "pagerank") < 3:
             assert python.poll() is None
             time.sleep(0.01)
         time.sleep(0.5)

@@ -21,7 +21,8 @@ def test_the_manuals_code_runs():
     np.save("features.npy", np.arange(8000, dtype="f4").reshape(1000, 8))
     pq.write_table(pa.table({"src": range(999), "dst": range(1, 1000)}), "links.parquet")
     names = {}
-    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S):
+    pages = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("python", "networkx"))
+    for code in re.findall(r"```python\n(.*?)```", pages, re.S):
         exec(code, names)
     assert names["means"][:, 0].tolist() == [32, 72]
-    assert len(names["found"].labels) == 1000
+    assert len(names["found"].labels) == len(names["groups"][0]) == 1000

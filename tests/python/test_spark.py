@@ -6,6 +6,7 @@ import decimal
 import io
 import json
 import os
+import runpy
 import signal
 import subprocess
 import sys
@@ -180,6 +181,53 @@ def test_pagerank_takes_names_and_weights(spark):
     assert oarlock.spark.pagerank(edges.where("false")).collect() == []
     with pytest.raises(oarlock.InputError, match="null"):
         oarlock.spark.pagerank(edges.selectExpr("src", "nullif(dst, '7')"))
+
+
+def check_algorithms(spark, names, **job):
+    from oarlock._algorithms import REGISTRY
+
+    ends = np.random.default_rng(3).integers(60, size=(120, 3)).tolist()
+    rows = [(f"v{source}", f"v{target}", weight + 1.0) for source, target, weight in ends]
+    edges, graph = (
+        spark.createDataFrame(rows, "src string, dst string, w double"),
+        oarlock.Graph(rows),
+    )
+    for name in names or REGISTRY:
+        known, value_name = REGISTRY[name]["options"], REGISTRY[name]["value_name"]
+        options = {"sources": [rows[0][0], rows[1][0]]} if "depth" in known else {}
+        result = getattr(oarlock.spark, name)(edges, weight="w", **options, **job)
+        expected = graph.run(name, options | ({"weighted": True} if "weighted" in known else {}))
+        kind = {"O": "string", "i": "bigint", "f": "double"}[expected.dtype.kind]
+        assert result.dtypes == [("id", "string"), (value_name, kind)]
+        expected = dict(zip(graph.ids, expected.tolist(), strict=True))
+        assert dict(result.collect()) == pytest.approx(expected), name
+
+
+@on("spark-3")
+def test_components_and_searches_give_what_a_graph_gives(spark):
+    check_algorithms(spark, ["cc", "sssp", "kcore"])
+    check_algorithms(spark, ["cc"], ranks=2)
+    edges = spark.range(3).selectExpr("id", "id + 1")
+    with pytest.raises(oarlock.InputError, match="--resolution must be at least 0"):
+        oarlock.spark.leiden(edges, resolution=-1)
+    with pytest.raises(oarlock.InputError, match="no vertex 9"):
+        oarlock.spark.bfs(edges, sources=[9])
+    with pytest.raises(TypeError, match="not a list"):
+        oarlock.spark.cc([(1, 2)])
+
+
+@on("spark-4", "connect")
+def test_every_algorithm_gives_what_a_graph_gives(spark):
+    check_algorithms(spark, None)
+    check_algorithms(spark, None, ranks=2)
+
+
+@on()
+def test_the_example_finds_the_records_of_one_person(spark):
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples/deduplicate.py"))
+    records = spark.createDataFrame(example["RECORDS"], "id long, email string, phone string")
+    people = example["with_person"](records, ["email", "phone"])
+    assert sorted_rows(people.select("id", "person")) == [(1, 1), (2, 1), (3, 1), (4, 4), (5, 5)]
 
 
 @on("spark-3")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from oarlock._errors import Error, InputError
-from oarlock._program import PROGRAM
+from oarlock._jobs import PROGRAM
 from oarlock.spark import _files
 from oarlock.spark._folder import TaskFolder
 from oarlock.spark._link import Link

@@ -17,7 +17,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import DecimalType, IntegerType, StructField, StructType
 from typing_extensions import Unpack
 
-from oarlock import _native, _program
+from oarlock import _flags, _native
 from oarlock._budget import work_within
 from oarlock._errors import InputError
 from oarlock.spark import _inputs
@@ -172,7 +172,7 @@ def kmeans(
     schema = to_arrow_schema(points.schema)
     _inputs.matrix_type(schema)
     flags = {"clusters": clusters, "iterations": iterations, "tolerance": tolerance}
-    words = _program.words_for(flags | {"seed": seed, "starts": starts})
+    words = _flags.words_for(flags | {"seed": seed, "starts": starts})
     start = None if init is None else np.ascontiguousarray(init, np.float64)
     with stage.application.counting_only_rows():
         stage.run_for_facts(points, _Kmeans(schema, words, start, gathers=not stage.has_ranks))

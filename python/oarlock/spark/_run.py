@@ -13,7 +13,7 @@ from pyspark.sql.types import StructField, StructType
 from typing_extensions import Unpack
 
 from oarlock._errors import Error, InputError
-from oarlock._program import FilePath
+from oarlock._flags import FilePath
 from oarlock.spark import _files, _inputs, _outputs
 from oarlock.spark._luggage import Luggage
 from oarlock.spark._stage import ProgramFlags, Stage

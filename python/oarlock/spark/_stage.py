@@ -18,10 +18,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from oarlock import _native, _program
+from oarlock import _flags, _native
 from oarlock._budget import Size
 from oarlock._errors import Error, InputError
-from oarlock._program import FilePath
+from oarlock._flags import FilePath
 from oarlock.spark import _chunks, _files, _task
 from oarlock.spark._application import Application
 from oarlock.spark._work import Facts, Order, Work, error_of
@@ -73,7 +73,7 @@ class Stage:
         """`known` is the TypedDict of the flags."""
         for name in flags.keys() & {"on", "queue", "conf", "ranks_per_host"}:
             raise InputError(f"{name} is up to the DataFrame's Spark application; set it there")
-        _program.check_keywords(flags, known)
+        _flags.check_keywords(flags, known)
         self.application = Application(frame)
         self._flags = {name: value for name, value in flags.items() if value is not None}
         self._record = self._flags.pop("record", None)
@@ -124,7 +124,7 @@ class Stage:
             raise Error(_gist_of(error)) from error
 
     def _barrier(self, frame: DataFrame, work: Work, schema: Any, is_chunked: bool) -> DataFrame:
-        tasks, words = self.tasks, _program.words_for(self._flags)
+        tasks, words = self.tasks, _flags.words_for(self._flags)
         scratch = self._scratch and os.fspath(self._scratch)
         order = Order(work, schema, is_chunked, tasks, words, scratch, str(self._folder))
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyspark import BarrierTaskContext
 
 from oarlock._errors import Error
-from oarlock._program import PROGRAM
+from oarlock._jobs import PROGRAM
 from oarlock.spark import _chunks, _files, _wire
 from oarlock.spark._folder import TaskFolder
 from oarlock.spark._hub import Hub

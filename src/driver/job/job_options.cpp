@@ -9,6 +9,11 @@
 
 namespace oarlock::driver {
 
+Console JobOptions::console(unsigned rank) const {
+  if (!in_process) return Console::standard_error(quiet || rank != 0);
+  return Console(quiet ? Console::Listener{.poll = in_process->poll} : *in_process);
+}
+
 machine::Share JobOptions::share(unsigned ranks_on_host) const {
   return machine::share_of_host(
       {.ranks_on_host = ranks_on_host, .threads = threads, .memory_bytes = memory_bytes});

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/console.hpp"
 #include "driver/job/placement.hpp"
 #include "launch/job.hpp"
 #include "machine/share.hpp"
@@ -39,6 +40,11 @@ struct JobOptions {
   bool staged = false;
   /// For oarlock.spark: each rank has a part of the input, and writes to a folder of its own.
   bool per_task = false;
+  /// Set by a front that runs the work inside its own process, on one rank, and hears it itself.
+  std::optional<Console::Listener> in_process;
+
+  /// Only that of rank 0 says anything.
+  Console console(unsigned rank = 0) const;
 
   /// What each of `ranks_on_host` ranks gets.
   machine::Share share(unsigned ranks_on_host) const;

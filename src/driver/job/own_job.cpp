@@ -113,6 +113,7 @@ void check_workload_exit(const launch::Record& record) {
 }
 
 bool must_be_submitted(const JobOptions& options, const WorkloadCall& call) {
+  if (options.in_process) return false;
   const launch::Job& job = options.launched;
   const auto has_uri = [](const WorkloadCall::Files& files) {
     return std::ranges::any_of(files, [](const auto& file) { return launch::is_uri(file.second); });

@@ -16,7 +16,7 @@ namespace oarlock::driver {
 /// In the order of formats::Quotes.
 inline constexpr std::array quotes_names{"double", "backslash", "none"};
 
-/// Ranks are copies of the program `oarlock`, so each name here is a flag that src/cli declares. An
+/// Ranks are copies of the program `oarlock`, so each name here is a flag that it declares. An
 /// option that is left out here silently has its default in the ranks.
 struct RankWords {
   std::vector<std::string> words;

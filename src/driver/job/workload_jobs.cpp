@@ -115,7 +115,7 @@ WorkloadResult run_workload(const JobOptions& options, const WorkloadCall& call,
   if (must_be_submitted(options, call)) {
     return {.job = submit_workload(without_optional_gpus(options), call)};
   }
-  World world;
+  World world = options.in_process ? World::alone() : World();
   check_same_command(call, world);
   const bool joins = world.size() > 1;
   const bool launches = !joins && options.ranks.value_or(1) > 1;

@@ -14,8 +14,15 @@
 namespace oarlock::formats {
 namespace {
 
-/// The one that the package's `oarlock` command names, or the build's, or any.
+/// Empty unless this process is Python.
+PythonHome& own_home() {
+  static PythonHome home;
+  return home;
+}
+
+/// This process's, or the one that the package's `oarlock` command names, or the build's, or any.
 std::string choose_python() {
+  if (!own_home().program.empty()) return own_home().program;
   if (const char* named = std::getenv("OARLOCK_PYTHON"); named != nullptr && *named != '\0') {
     return named;
   }
@@ -24,6 +31,7 @@ std::string choose_python() {
 
 /// A build folder has the package beside its `bin`.
 std::string own_packages() {
+  if (!own_home().packages.empty()) return own_home().packages;
   std::error_code absent;
   return std::filesystem::read_symlink("/proc/self/exe", absent).parent_path().parent_path() /
          "python";
@@ -57,6 +65,10 @@ int wait_for(pid_t child) {
 }
 
 }  // namespace
+
+void use_own_python(PythonHome home) {
+  own_home() = std::move(home);
+}
 
 std::string encode_path(const std::string& path) {
   std::string encoded;

@@ -12,6 +12,15 @@
 
 namespace oarlock::formats {
 
+struct PythonHome {
+  std::string program;
+  /// The folder that holds the package.
+  std::string packages;
+};
+
+/// For a process that is Python itself, once, before any work: its children then run the same.
+void use_own_python(PythonHome home);
+
 /// One end of a socket; python/oarlock/_channel.py is the other. Everything on it is a frame: its
 /// length in eight bytes, and then so many bytes. A message is a frame of JSON. A column is three
 /// frames: its values, its bytes and its nulls. One thread at a time may use a channel.

@@ -53,13 +53,28 @@ void in_steps(const Rows& rows, std::size_t total, std::uint64_t most_bytes, Pol
   }
 }
 
-/// Where each row's uses start among the sorted `uses`, and where the last end.
-std::vector<std::size_t> sort_by_row(std::vector<Use>& uses) {
-  if (!std::ranges::is_sorted(uses)) std::ranges::sort(uses);
-  std::vector<std::size_t> starts;
-  for (std::size_t at = 0; at < uses.size(); ++at) {
-    if (at == 0 || uses[at].row != uses[at - 1].row) starts.push_back(at);
+/// Calls `work(at)` for each index, and polls among very many.
+template <class Work>
+void for_each_polling(std::size_t count, Poll poll, const Work& work) {
+  for (std::size_t at = 0; at < count; ++at) {
+    if (at % (1 << 18) == (1 << 18) - 1) poll();
+    work(at);
   }
+}
+
+/// Where each row's uses start among the sorted `uses`, and where the last end.
+std::vector<std::size_t> sort_by_row(std::span<Use> uses, Poll poll) {
+  std::size_t comparisons = 0;
+  const auto precedes = [&](const Use& one, const Use& other) {
+    if (++comparisons % (1 << 20) == 0) poll();
+    return one < other;
+  };
+  if (!std::ranges::is_sorted(uses, precedes)) std::ranges::sort(uses, precedes);
+  std::vector<std::size_t> starts;
+  starts.reserve(uses.size() + 1);
+  for_each_polling(uses.size(), poll, [&](std::size_t at) {
+    if (at == 0 || uses[at].row != uses[at - 1].row) starts.push_back(at);
+  });
   starts.push_back(uses.size());
   return starts;
 }
@@ -93,17 +108,18 @@ void gather_rows(const Rows& rows, std::span<const std::int64_t> ids, std::span<
   const auto use_at = [&](std::size_t at) { return Use{row_of(rows, ids[at]), at}; };
   if (fits_in_cache(rows.file)) return gather(ids.size(), use_at);
 
-  std::vector<Use> uses(ids.size());
-  for (std::size_t at = 0; at < ids.size(); ++at) {
-    uses[at] = use_at(at);
-  }
-  const std::vector<std::size_t> starts = sort_by_row(uses);
+  std::vector<Use> uses;
+  uses.reserve(ids.size());
+  for_each_polling(ids.size(), poll, [&](std::size_t at) { uses.push_back(use_at(at)); });
+  const std::vector<std::size_t> starts = sort_by_row(uses, poll);
   gather(starts.size() - 1, [&](std::size_t at) { return uses[starts[at]]; });
-  for (std::size_t at = 1; at < uses.size(); ++at) {
-    if (uses[at].row != uses[at - 1].row) continue;
-    std::copy_n(into.data() + uses[at - 1].user * rows.row_bytes, rows.row_bytes,
-                into.data() + uses[at].user * rows.row_bytes);
-  }
+  in_steps(rows, uses.size(), 32 * mebibyte, poll, [&](std::size_t first, std::size_t count) {
+    for (std::size_t at = std::max<std::size_t>(first, 1); at < first + count; ++at) {
+      if (uses[at].row != uses[at - 1].row) continue;
+      std::copy_n(into.data() + uses[at - 1].user * rows.row_bytes, rows.row_bytes,
+                  into.data() + uses[at].user * rows.row_bytes);
+    }
+  });
 }
 
 void scatter_rows(const Rows& rows, std::span<const std::int64_t> ids,
@@ -151,7 +167,7 @@ void sum_bags(const Rows& rows, std::span<const std::int64_t> ids,
       uses[at] = {row_of(rows, ids[at]), bag};
     }
   }
-  const std::vector<std::size_t> starts = sort_by_row(uses);
+  const std::vector<std::size_t> starts = sort_by_row(uses, poll);
 
   std::ranges::fill(sums, 0);
   const std::size_t columns = rows.row_bytes / sizeof(Stored);

@@ -53,6 +53,8 @@ std::vector<std::int64_t> translate(const std::optional<store::CachedFile>& tabl
 struct SampledVertex {
   std::int64_t place;
   std::int64_t number;
+  /// That it was found by.
+  std::int64_t arc = 0;
 
   auto operator<=>(const SampledVertex&) const = default;
 };
@@ -94,6 +96,7 @@ class Hop {
 
   /// Vertex numbers.
   std::span<const std::int64_t> targets() const { return targets_; }
+  std::span<const std::int64_t> arcs() const { return arcs_; }
 
  private:
   struct List {
@@ -108,6 +111,7 @@ class Hop {
     draw_distinct(static_cast<std::int64_t>(list.arcs.first), list.arcs.size(),
                   std::min(list.arcs.size(), fanout_), scramble(sequence_, list.place), targets_);
     list.drawn = {before, targets_.size()};
+    arcs_.insert(arcs_.end(), targets_.begin() + std::ssize(arcs_), targets_.end());
   }
 
   void look_up_target(const detail::ArcBlock& block, std::size_t drawn) {
@@ -183,6 +187,7 @@ class Hop {
   /// Those of `lists_` that cross pages.
   std::vector<std::size_t> long_lists_;
   std::vector<std::int64_t> targets_;
+  std::vector<std::int64_t> arcs_;
 };
 
 std::vector<SampledVertex> pair_up(std::span<const std::int64_t> places,
@@ -200,6 +205,11 @@ Sampler::Sampler(const graph::GraphDataset& graph, Direction direction,
     : vertices_(graph.info().vertices),
       vertex_bytes_(graph.vertex_bytes()),
       pages_(graph, direction, cache) {
+  if (graph.info().weighted) {
+    lengths_.emplace(cache, graph.weights(direction, Weights::lengths));
+    if (graph.dataset().has_array("out_sums"))
+      strengths_.emplace(cache, graph.weights(direction, Weights::strengths));
+  }
   if (graph.info().order == graph::VertexOrder::ids) return;
   numbers_.emplace(cache, graph.dataset().array("numbers"));
   places_.emplace(cache, graph.dataset().array("places"));
@@ -221,6 +231,9 @@ Neighbourhood Sampler::sample(std::span<const std::int64_t> seeds,
     Hop hop(pages_, vertex_bytes_, fanouts[depth], scramble(mix_bits(seed), depth));
     const std::vector<Range> draws = hop.draw(frontier, poll);
     auto targets = pair_up(translate(places_, hop.targets(), poll), hop.targets());
+    for (std::size_t at = 0; at < targets.size(); ++at) {
+      targets[at].arc = hop.arcs()[at];
+    }
     const std::size_t arcs_before = found.centres.size();
     const std::size_t first = found.vertices.size() - frontier.size();
     frontier.clear();
@@ -236,12 +249,31 @@ Neighbourhood Sampler::sample(std::span<const std::int64_t> seeds,
           frontier.push_back(target);
         }
         found.neighbours.push_back(entry->second);
+        found.arcs.push_back(target.arc);
       }
       if (at % 4096 == 0) poll();
     }
     found.hop_arcs.push_back(static_cast<std::int64_t>(found.centres.size() - arcs_before));
+    found.hop_vertices.push_back(std::ssize(frontier));
   }
   return found;
+}
+
+std::vector<double> Sampler::weights(std::span<const std::int64_t> arcs, Weights use,
+                                     Poll poll) const {
+  std::vector<double> weights(arcs.size(), 1);
+  if (!lengths_) return weights;
+  const store::CachedFile& file = use == Weights::strengths && strengths_ ? *strengths_ : *lengths_;
+  const auto read_as = [&]<class Stored>(Stored) {
+    if (file.file().header().element_bytes != sizeof(Stored)) return;
+    std::vector<Stored> stored(arcs.size());
+    gather_rows({file, file.file().header().elements, sizeof(Stored), sizeof(Stored)}, arcs,
+                std::as_writable_bytes(std::span(stored)), poll);
+    std::ranges::copy(stored, weights.begin());
+  };
+  std::apply([&](auto... types) { (read_as(types), ...); },
+             std::tuple<std::uint8_t, std::uint16_t, float, double>());
+  return weights;
 }
 
 }  // namespace oarlock::embed

@@ -18,8 +18,11 @@ struct Neighbourhood {
   /// neighbour. One vertex's neighbours are in the order of their ids.
   std::vector<std::int64_t> centres;
   std::vector<std::int64_t> neighbours;
-  /// The arcs drawn in each hop.
+  /// Its number among the stored arcs of that direction.
+  std::vector<std::int64_t> arcs;
+  /// The arcs drawn in each hop, and the vertices that they have added.
   std::vector<std::int64_t> hop_arcs;
+  std::vector<std::int64_t> hop_vertices;
 };
 
 /// It reads only the pages where its vertices' lists start and end, and those with arcs that they
@@ -35,6 +38,9 @@ class Sampler {
   Neighbourhood sample(std::span<const std::int64_t> seeds, std::span<const std::int64_t> fanouts,
                        std::uint64_t seed, Poll poll) const;
 
+  /// Of stored arcs. Without weights, each has 1.
+  std::vector<double> weights(std::span<const std::int64_t> arcs, Weights use, Poll poll) const;
+
  private:
   std::uint64_t vertices_;
   std::size_t vertex_bytes_;
@@ -42,6 +48,8 @@ class Sampler {
   /// Absent if the numbers are the places.
   std::optional<store::CachedFile> numbers_;
   std::optional<store::CachedFile> places_;
+  std::optional<store::CachedFile> lengths_;
+  std::optional<store::CachedFile> strengths_;
 };
 
 }  // namespace oarlock::embed

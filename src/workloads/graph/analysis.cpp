@@ -5,7 +5,6 @@
 
 #include "base/stopwatch.hpp"
 #include "graph/arguments.hpp"
-#include "graph/engine/output/write_values.hpp"
 #include "graph/gpu/gpu_kernels.hpp"
 #include "store/gpu/fallback.hpp"
 
@@ -123,41 +122,6 @@ ValueOutput output_of(const Analysis& analysis) {
           .force = analysis.force};
 }
 
-Json run_and_report(Engine& engine, const Analysis& analysis) {
-  Job& job = engine.job();
-  const Algorithm& algorithm = *analysis.algorithm;
-  Graph graph(engine);
-  const Arguments arguments = with_files_read(engine, algorithm, analysis.arguments);
-  const std::uint64_t sent_before = job.world.bytes_sent();
-  const Stopwatch stopwatch;
-  const auto compute =
-      job.gpu.device ? find_gpu_algorithm(algorithm.name)->compute : algorithm.compute;
-  AlgorithmResult result = compute(graph, arguments);
-  const double elapsed = stopwatch.seconds();
-  const std::uint64_t sent = job.world.all_reduce(job.world.bytes_sent() - sent_before);
-  engine.close_arcs();
-  engine.mirrors().shrink_to(0);
-  if (algorithm.summarise != nullptr) algorithm.summarise(graph, arguments, result);
-
-  const double loading = job.world.all_reduce(job.load_seconds, Reduction::max);
-  Json report = Json::Object{{"algorithm", algorithm.name},
-                             {"vertices", graph.vertices()},
-                             {"edges", graph.edges()},
-                             {"ranks", job.world.size()},
-                             {"threads", job.team.size()},
-                             {"device", job.gpu.device ? job.gpu.name : "cpu"},
-                             {"seconds", std::max(elapsed - loading, 0.0)},
-                             {"load_seconds", loading}};
-  for (const auto& [key, figure] : result.figures) {
-    report.set(key, json_of(figure));
-  }
-  const VertexValues values = values_of(result);
-  if (algorithm.shows_top) report.set("top", top_vertices(engine, values, algorithm.value_name));
-  if (analysis.output) write_values(engine, values, output_of(analysis));
-  report.set("bytes_read", job.world.all_reduce(job.bytes_read)).set("bytes_sent", sent);
-  return job.world.rank() == 0 ? report : Json();
-}
-
 }  // namespace
 
 std::uint64_t least_memory_bytes(const GraphShape& graph, const Analysis& analysis,
@@ -183,8 +147,50 @@ void check_budget(const GraphShape& graph, const Analysis& analysis, std::uint64
 
 void check_analysis(const GraphDataset& graph, const Analysis& analysis, std::uint64_t memory_bytes,
                     RankCounts ranks) {
-  check_arguments(graph, *analysis.algorithm, analysis.arguments);
+  check_graph(graph, *analysis.algorithm, analysis.arguments);
+  check_vertices(VertexIds(graph, 0, 1), *analysis.algorithm, analysis.arguments);
   check_budget(graph.shape(), analysis, memory_bytes, ranks);
+}
+
+Json analyse_with(Engine& engine, const Analysis& analysis, ValuesInMemory* kept) {
+  Job& job = engine.job();
+  const Algorithm& algorithm = *analysis.algorithm;
+  const std::uint64_t read_before = kept != nullptr ? engine.bytes_read() : 0;
+  Graph graph(engine);
+  const Arguments arguments = with_files_read(engine, algorithm, analysis.arguments);
+  const std::uint64_t sent_before = job.world.bytes_sent();
+  const Stopwatch stopwatch;
+  const auto compute =
+      job.gpu.device ? find_gpu_algorithm(algorithm.name)->compute : algorithm.compute;
+  AlgorithmResult result = compute(graph, arguments);
+  const double elapsed = stopwatch.seconds();
+  const std::uint64_t sent = job.world.all_reduce(job.world.bytes_sent() - sent_before);
+  if (kept == nullptr) engine.close_arcs();
+  engine.mirrors().shrink_to(0);
+  if (algorithm.summarise != nullptr) algorithm.summarise(graph, arguments, result);
+
+  const double loading = job.world.all_reduce(job.load_seconds, Reduction::max);
+  Json report = Json::Object{{"algorithm", algorithm.name},
+                             {"vertices", graph.vertices()},
+                             {"edges", graph.edges()},
+                             {"ranks", job.world.size()},
+                             {"threads", job.team.size()},
+                             {"device", job.gpu.device ? job.gpu.name : "cpu"},
+                             {"seconds", std::max(elapsed - loading, 0.0)},
+                             {"load_seconds", loading}};
+  for (const auto& [key, figure] : result.figures) {
+    report.set(key, json_of(figure));
+  }
+  const VertexValues values = values_of(result);
+  if (algorithm.shows_top) report.set("top", top_vertices(engine, values, algorithm.value_name));
+  if (analysis.output) {
+    write_values(engine, values, output_of(analysis));
+  } else if (kept != nullptr) {
+    kept->array = copy_values(engine, values, kept->ids);
+  }
+  report.set("bytes_read", job.world.all_reduce(engine.bytes_read() - read_before))
+      .set("bytes_sent", sent);
+  return job.world.rank() == 0 ? report : Json();
 }
 
 Json run_analysis(const GraphDataset& graph, const Analysis& analysis, const machine::Share& share,
@@ -197,7 +203,7 @@ Json run_analysis(const GraphDataset& graph, const Analysis& analysis, const mac
   const auto run_on = [&](const store::Gpu& gpu) {
     Engine engine({graph, world, team, console, afforded.memory_bytes, storage, gpu, true},
                   footprint_of(graph.shape(), analysis));
-    return run_and_report(engine, analysis);
+    return analyse_with(engine, analysis);
   };
   return store::run_with_fallback(
       store::choose_gpu(analysis.gpu, gpu_use_of(graph, analysis, share.memory_bytes),

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/json.hpp"
-#include "graph/engine/job.hpp"
+#include "graph/engine/output/write_values.hpp"
 #include "machine/share.hpp"
 #include "oarlock/graph/algorithm.hpp"
 
@@ -40,7 +40,7 @@ std::uint64_t least_memory_bytes(const GraphShape& graph, const Analysis& analys
 void check_budget(const GraphShape& graph, const Analysis& analysis, std::uint64_t memory_bytes,
                   RankCounts ranks);
 
-/// Throws the InputError that would stop it: that of check_arguments(), or for a budget of
+/// Throws the InputError that would stop it: for its arguments, or for a budget of
 /// `memory_bytes` for each of a host's ranks that is too small.
 void check_analysis(const GraphDataset& graph, const Analysis& analysis, std::uint64_t memory_bytes,
                     RankCounts ranks);
@@ -49,5 +49,14 @@ void check_analysis(const GraphDataset& graph, const Analysis& analysis, std::ui
 /// lists; the other ranks return null.
 Json run_analysis(const GraphDataset& graph, const Analysis& analysis, const machine::Share& share,
                   World& world, Console& console, const Storage& storage = {});
+
+/// Where an analysis on an engine that stays open leaves its values, unless it has an output.
+struct ValuesInMemory {
+  const VertexIds& ids;
+  ValueArray array;
+};
+
+/// The same on an engine whose budget and footprint suit it. With `kept`, its edges stay open.
+Json analyse_with(Engine& engine, const Analysis& analysis, ValuesInMemory* kept = nullptr);
 
 }  // namespace oarlock::graph

@@ -133,8 +133,8 @@ void check_options(const Algorithm& algorithm, const Arguments& arguments) {
   }
 }
 
-void check_arguments(const GraphDataset& graph, const Algorithm& algorithm,
-                     const Arguments& arguments) {
+void check_graph(const GraphDataset& graph, const Algorithm& algorithm,
+                 const Arguments& arguments) {
   check_options(algorithm, arguments);
   const GraphInfo& info = graph.info();
   const Footprint footprint = algorithm.footprint(arguments, info.weighted);
@@ -152,12 +152,13 @@ void check_arguments(const GraphDataset& graph, const Algorithm& algorithm,
     throw_input_error("{}: the weight is negative, and {} needs weights of 0 or more",
                       info.negative_weight_at, algorithm.name);
   }
-  std::optional<VertexIds> ids;
+}
+
+void check_vertices(const VertexIds& ids, const Algorithm& algorithm, const Arguments& arguments) {
   for (const AlgorithmOption& option : algorithm.options) {
     if (option.kind != OptionKind::vertex && option.kind != OptionKind::vertices) continue;
     for (const std::string_view id : arguments.list(option.name)) {
-      if (!ids) ids.emplace(graph, 0, 1);
-      if (ids->find(id)) continue;
+      if (ids.find(id)) continue;
       throw_input_error("the graph has no vertex {}; give --{} an id as the input spells it",
                         printable(id), option.name);
     }

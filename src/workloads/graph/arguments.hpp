@@ -8,9 +8,11 @@ namespace oarlock::graph {
 /// Throws InputError for an unknown option, a bad value, or options that exclude each other.
 void check_options(const Algorithm& algorithm, const Arguments& arguments);
 
-/// The same, and for an unknown vertex, or a graph whose size or weights do not suit the algorithm.
-void check_arguments(const GraphDataset& graph, const Algorithm& algorithm,
-                     const Arguments& arguments);
+/// The same, and for a graph whose size or weights do not suit them.
+void check_graph(const GraphDataset& graph, const Algorithm& algorithm, const Arguments& arguments);
+
+/// Throws InputError for an id that is no vertex.
+void check_vertices(const VertexIds& ids, const Algorithm& algorithm, const Arguments& arguments);
 
 /// Collective. Rank 0 reads any file of vertices, whose ids are then those of `source`.
 Arguments with_files_read(Engine& engine, const Algorithm& algorithm, Arguments arguments);

@@ -37,7 +37,8 @@ const Algorithm& find_algorithm(std::string_view name) {
 }
 
 AlgorithmResult Algorithm::run(Graph& graph, const Arguments& given) const {
-  graph::check_arguments(graph.engine().job().graph, *this, given);
+  graph::check_graph(graph.engine().job().graph, *this, given);
+  graph::check_vertices(graph.engine().ids(), *this, given);
   const Arguments arguments = graph::with_files_read(graph.engine(), *this, given);
   AlgorithmResult result = compute(graph, arguments);
   if (summarise != nullptr) summarise(graph, arguments, result);

@@ -150,6 +150,22 @@ Engine::Engine(Engine& parent, std::uint64_t vertices)
 
 Engine::~Engine() = default;
 
+void Engine::restart(std::uint64_t budget_bytes, const Footprint& footprint) {
+  spare_subsets_.resize(std::min<std::size_t>(spare_subsets_.size(), footprint.frontiers));
+  made_subsets_ = spare_subsets_.size();
+  job_.load_seconds = 0;
+  budget_bytes_ = budget_bytes;
+  footprint_bytes_ = state_bytes(job_.graph.shape(), footprint, own().size(), 1);
+  // More memory would change the form of open edges that are not plain, so they start afresh.
+  const std::uint64_t state = std::min(budget_bytes_, footprint_bytes_);
+  if (edge_memory_ && edge_memory_->form() != EdgeForm::plain) {
+    const std::uint64_t held = job_.edge_memory_bytes;
+    if (budget_bytes_ - state >= held && budget_bytes_ - state <= held + held / 4) return;
+    close_arcs();
+  }
+  set_aside(state);
+}
+
 detail::ArcTypes Engine::arc_types(Weights weights) const {
   return {vertex_bytes_, weight_bytes_[static_cast<std::size_t>(weights)]};
 }
@@ -249,8 +265,8 @@ std::shared_ptr<void> Engine::charge_mirrors(std::uint64_t bytes) {
 
 std::shared_ptr<void> Engine::allocate(std::uint64_t bytes) {
   std::shared_ptr<void> charged = charge(bytes);
-  const auto kept =
-      std::make_shared<std::pair<std::shared_ptr<void>, Pages>>(std::move(charged), Pages(bytes));
+  const auto kept = std::make_shared<std::pair<std::shared_ptr<void>, Pages>>(
+      std::move(charged), Pages::transient(bytes));
   machine::interleave({kept->second.data(), bytes});
   return {kept, kept->second.data()};
 }

@@ -58,7 +58,14 @@ class Engine {
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
+  /// Readies a lone rank's engine for another algorithm. Its open edges stay, if they still fit.
+  void restart(std::uint64_t budget_bytes, const Footprint& footprint);
+
   Job& job() { return job_; }
+  /// So far, with the edges that are open.
+  std::uint64_t bytes_read() const {
+    return job_.bytes_read + (edge_memory_ ? edge_memory_->cache_bytes_read() : 0);
+  }
   const VertexPartition& partition() const { return partition_; }
   const Runs& own() const { return partition_.own(); }
   const Runs& own_words() const { return partition_.own_words(); }

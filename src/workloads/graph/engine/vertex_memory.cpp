@@ -10,7 +10,7 @@ VertexMemory::VertexMemory(Engine& engine, std::size_t value_bits)
     : own_(engine.own()), value_bits_(value_bits), charge_(engine.charge(offset_of(own_.size()))) {
   const std::size_t bytes = offset_of(engine.vertices());
   if (own_.size() == engine.vertices()) {
-    pages_ = Pages(bytes);
+    pages_ = Pages::transient(bytes);
   } else {
     pages_ = Pages::sparse(bytes);
     for (const Range run : own_.runs) {

@@ -7,11 +7,11 @@
 #include <bit>
 
 #include "formats/write/writer.hpp"
+#include "graph/export/edge_rows.hpp"
 #include "graph/export/subgraph.hpp"
 #include "graph/import/disk_space.hpp"
 #include "graph/import/key_sorter.hpp"
 #include "graph/storage/id_field.hpp"
-#include "graph/storage/list_reader.hpp"
 
 namespace oarlock::graph {
 namespace {
@@ -22,25 +22,6 @@ constexpr std::size_t export_batch_edges = 2048;
 constexpr std::uint64_t export_lane_bytes = 640 * kibibyte;
 constexpr formats::TextStyle export_style{.reals = formats::RealStyle::brief,
                                           .quotes_comment_marks = true};
-
-struct EdgeRows {
-  std::vector<std::uint64_t> sources;
-  std::vector<std::uint64_t> targets;
-  /// 0 in a graph without weights.
-  std::vector<double> weights;
-
-  std::size_t size() const { return sources.size(); }
-  void add(std::uint64_t source, std::uint64_t target, double weight) {
-    sources.push_back(source);
-    targets.push_back(target);
-    weights.push_back(weight);
-  }
-  void clear() {
-    sources.clear();
-    targets.clear();
-    weights.clear();
-  }
-};
 
 /// The rows of one task, which it may format before its turn has come.
 class RowsInTurn {
@@ -98,7 +79,7 @@ class EdgeExport {
              std::uint64_t memory_bytes, formats::Writer& writer, const Subgraph* subgraph)
       : graph_(graph),
         subgraph_(subgraph),
-        weights_(graph.weights(Direction::out, use)),
+        use_(use),
         ids_(ids),
         space_(space),
         writer_(writer),
@@ -109,7 +90,7 @@ class EdgeExport {
   std::uint64_t write() {
     if (graph_.info().order == VertexOrder::ids) {
       write_as_stored();
-    } else if (weights_) {
+    } else if (graph_.info().weighted) {
       write_sorted<2>();
     } else {
       write_sorted<1>();
@@ -123,27 +104,19 @@ class EdgeExport {
   /// Visits a task's edges, between vertex numbers. An undirected one goes from the lower.
   void read_edges(std::uint64_t task, FunctionRef<void(EdgeRows&)> visit) const {
     const std::uint64_t first = task * export_task_pages;
-    ListReader lists(graph_, Direction::out,
-                     {first, std::min(first + export_task_pages, graph_.pages(Direction::out))});
-    std::optional<ArrayReader> weights;
+    const Range pages(first, std::min(first + export_task_pages, graph_.pages(Direction::out)));
     EdgeRows rows;
     std::uint64_t edges = 0;
-    while (lists.advance()) {
-      if (weights_ && !weights) {
-        weights.emplace(weights_, lists.arcs().first * weights_->header().element_bytes);
-      }
-      for (const std::uint64_t arc : lists.arcs()) {
-        const double weight = weights ? weights->next_weight() : 0;
-        const std::uint64_t target = lists.target(arc);
-        if (!graph_.info().directed && target < lists.vertex()) continue;
-        if (subgraph_ != nullptr && !subgraph_->take_edge(lists.vertex(), target)) continue;
-        rows.add(lists.vertex(), target, weight);
-        ++edges;
-        if (rows.size() < export_batch_edges) continue;
-        visit(rows);
-        rows.clear();
-      }
-    }
+    const auto add = [&](std::uint64_t source, std::uint64_t target, double weight) {
+      if (!graph_.info().directed && target < source) return;
+      if (subgraph_ != nullptr && !subgraph_->take_edge(source, target)) return;
+      rows.add(source, target, weight);
+      ++edges;
+      if (rows.size() < export_batch_edges) return;
+      visit(rows);
+      rows.clear();
+    };
+    for_each_stored_arc(graph_, Direction::out, use_, pages, add);
     visit(rows);
     edges_ += edges;
   }
@@ -222,7 +195,7 @@ class EdgeExport {
   /// Null for all edges.
   const Subgraph* subgraph_;
   mutable std::atomic<std::uint64_t> edges_ = 0;
-  std::shared_ptr<const store::ArrayFile> weights_;
+  Weights use_;
   const VertexIds& ids_;
   const Workspace& space_;
   formats::Writer& writer_;

@@ -143,6 +143,7 @@ void RunArcs::visit_runs(const detail::VisitRun& visit, bool once) {
 
 void RunArcs::visit_chunks(std::uint64_t chunks, SelectionOf selection_of, Visit visit) {
   const auto select = [&](std::uint64_t chunk, unsigned worker, std::uint64_t taken) {
+    job_.console.poll();
     const std::uint64_t buffer = worker * lists_in_flight + taken % lists_in_flight;
     return selection_of(chunk, &lists_[buffer * most_run_vertices]);
   };

@@ -16,6 +16,7 @@ constexpr std::uint64_t spilled_chunk_arcs = 1 << 16;
 SpilledAdjacency::SpilledAdjacency(Engine& engine, std::uint64_t most_arcs,
                                    std::size_t weight_bytes)
     : team_(engine.job().team),
+      console_(engine.job().console),
       world_(engine.job().world),
       own_(engine.own()),
       vertex_bytes_(engine.vertex_bytes()),
@@ -97,6 +98,7 @@ std::uint64_t SpilledAdjacency::with_more_arcs(std::uint64_t word, std::uint64_t
 
 void SpilledAdjacency::visit_lists(unsigned worker, Selection vertices, Visit visit) {
   if (vertices.size == 0) return;
+  console_.poll();
   ArcBlock block{.offsets = offsets_of(vertices[0])};
   const auto give = [&](Selection some) {
     block.vertices = {some.list, some.list != nullptr ? some.size : 0};

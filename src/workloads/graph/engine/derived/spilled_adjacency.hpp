@@ -60,6 +60,7 @@ class SpilledAdjacency final : public Adjacency {
   void visit_lists(unsigned worker, Selection vertices, Visit visit);
 
   Team& team_;
+  const Console& console_;
   World& world_;
   Runs own_;
   std::size_t vertex_bytes_;

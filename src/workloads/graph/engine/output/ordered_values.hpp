@@ -52,15 +52,21 @@ class OrderedValues {
  public:
   using T = ArrayValue<Values>;
 
-  /// Collective.
-  OrderedValues(Engine& engine, const Values& values)
-      : engine_(engine), items_(items_of(values)), is_alone_(engine.job().world.size() == 1) {
-    engine.close_arcs();
+  /// Collective. Given `ids`, it leaves the edges open.
+  OrderedValues(Engine& engine, const Values& values, const VertexIds* ids = nullptr)
+      : engine_(engine),
+        items_(items_of(values)),
+        is_alone_(engine.job().world.size() == 1),
+        ids_(ids) {
+    if (ids_ == nullptr) engine.close_arcs();
     // Without a renumbering a root has the lowest place already.
     if (are_roots<Values> && engine.job().graph.info().order != VertexOrder::ids)
       lowest_.emplace(engine, 32);
     const std::uint64_t spare = engine.job().edge_memory_bytes;
-    ids_.emplace(engine.job().graph, is_alone_ ? spare : spare / 4 * 3, engine.job().team.size());
+    if (ids_ == nullptr) {
+      ids_ = &own_ids_.emplace(engine.job().graph, is_alone_ ? spare : spare / 4 * 3,
+                               engine.job().team.size());
+    }
     constexpr std::uint64_t fetched_bytes = 48;
     batch_ = is_alone_ ? items_.size()
                        : std::clamp<std::uint64_t>(spare / 4 / fetched_bytes, 1 << 14, 1 << 20);
@@ -168,7 +174,8 @@ class OrderedValues {
   bool is_alone_;
   /// For each root, the complement of the lowest place in its set.
   std::optional<VertexMemory> lowest_;
-  std::optional<VertexIds> ids_;
+  const VertexIds* ids_;
+  std::optional<VertexIds> own_ids_;
   std::uint64_t batch_;
   std::vector<std::uint64_t> chosen_;
   std::uint64_t first_fetched_ = 0;

@@ -25,6 +25,11 @@ void fill_ids(const VertexIds& ids, std::uint64_t begin, std::uint64_t end, form
   ids.look_up(vertices, into);
 }
 
+template <class T>
+constexpr std::string_view npy_type = std::is_integral_v<T> ? "i8"
+                                      : sizeof(T) == 4      ? "f4"
+                                                            : "f8";
+
 template <class Values>
 formats::Field value_field(const Values&, const formats::Field& id) {
   if (are_vertices<Values>) return id;
@@ -105,7 +110,7 @@ class RankOutput {
   template <class Values>
   void write_array(OrderedValues<Values>& ordered) {
     using T = ArrayValue<Values>;
-    const std::string type = fmt::format("{}{}", std::is_integral_v<T> ? 'i' : 'f', sizeof(T));
+    const std::string type(npy_type<T>);
     on_own([&] {
       if (file_) file_->write(formats::make_npy_header(type, {places_.size()}));
     });
@@ -197,6 +202,25 @@ void write_values(Engine& engine, const VertexValues& values, const ValueOutput&
   };
   std::visit(write, values);
   own.commit();
+}
+
+ValueArray copy_values(Engine& engine, const VertexValues& values, const VertexIds& ids) {
+  const auto copy = [&]<class Values>(const Values& of) {
+    using T = ArrayValue<Values>;
+    const OrderedValues ordered(engine, of, &ids);
+    ValueArray array{Pages::transient(engine.vertices() * sizeof(T)), npy_type<T>};
+    const auto copy_some = [&, into = reinterpret_cast<T*>(array.memory.data())](Chunk some) {
+      for (std::uint64_t first = some.first; first < some.last; first += chunk_vertices) {
+        engine.job().console.poll();
+        std::ranges::copy(ordered.at({first, std::min(first + chunk_vertices, some.last)}),
+                          into + first);
+      }
+    };
+    parallel_for(engine.job().team, engine.vertices(), copy_some,
+                 {.grain = chunk_vertices, .name = "copy values"});
+    return array;
+  };
+  return std::visit(copy, values);
 }
 
 }  // namespace oarlock::graph

@@ -33,4 +33,14 @@ struct ValueOutput {
 /// Collective.
 void write_values(Engine& engine, const VertexValues& values, const ValueOutput& output);
 
+/// What the .npy file would hold.
+struct ValueArray {
+  Pages memory;
+  /// NumPy's name: i8, f4 or f8.
+  std::string_view type;
+};
+
+/// For a lone rank. The result is outside the budget, and the edges stay open.
+ValueArray copy_values(Engine& engine, const VertexValues& values, const VertexIds& ids);
+
 }  // namespace oarlock::graph

@@ -38,9 +38,12 @@ void decode_leads(Engine& engine, VisitLeads visit) {
 }  // namespace
 
 void visit_leads(Engine& engine, VisitLeads visit) {
-  engine.close_arcs();
+  const Adjacency* const open = engine.open_arcs({Direction::out, Weights::ignored});
+  // A lone rank may still have the edges of an earlier algorithm in memory.
+  const bool is_loaded = engine.postbox() == nullptr && open != nullptr && open->is_loaded();
+  if (!is_loaded) engine.close_arcs();
   Job& job = engine.job();
-  const auto file = engine.has_derived_arcs() ? nullptr : job.graph.leads();
+  const auto file = is_loaded || engine.has_derived_arcs() ? nullptr : job.graph.leads();
   const std::size_t row_bytes = leads_per_vertex * engine.vertex_bytes();
   Runs rows = engine.own();
   for (Range& run : rows.runs) {
