@@ -38,6 +38,22 @@ nb::dict as_dict(nb::handle mapping) {
   return nb::borrow<nb::dict>(nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(mapping));
 }
 
+using Items = std::vector<std::pair<nb::object, nb::object>>;
+
+/// The objects lie all over the heap, so they are all asked for before any is touched.
+void list_items(const nb::dict& all, bool with_values, Items& items) {
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;
+  for (Py_ssize_t at = 0; PyDict_Next(all.ptr(), &at, &key, &value) != 0;) {
+    __builtin_prefetch(key);
+    if (with_values) __builtin_prefetch(value);
+  }
+  items.clear();
+  for (Py_ssize_t at = 0; PyDict_Next(all.ptr(), &at, &key, &value) != 0;) {
+    items.emplace_back(nb::borrow(key), nb::borrow(with_values ? value : nullptr));
+  }
+}
+
 struct EdgeArrays {
   std::vector<std::int64_t> sources;
   std::vector<std::int64_t> targets;
@@ -62,10 +78,12 @@ nb::tuple edges_of(nb::handle adjacency, const nb::dict& numbers, bool is_direct
                    bool is_multigraph, nb::handle weight) {
   const NodeNumbers number_of(numbers);
   EdgeArrays edges;
+  Items items;
   for (const auto& [node, neighbours] : as_dict(adjacency)) {
     const std::int64_t source = number_of[node];
     if (source % 1024 == 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
-    for (const auto& [neighbour, data] : as_dict(neighbours)) {
+    list_items(as_dict(neighbours), is_multigraph || !weight.is_none(), items);
+    for (const auto& [neighbour, data] : items) {
       const std::int64_t target = number_of[neighbour];
       if (!is_directed && target < source) continue;
       const auto add = [&](nb::handle attributes) {

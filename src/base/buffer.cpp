@@ -6,17 +6,12 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <new>
+#include <memory>
 
 #include "base/error.hpp"
 #include "base/units.hpp"
 
 namespace oarlock {
-namespace {
-
-constexpr std::align_val_t line_alignment{64};
-
-}  // namespace
 
 Pages::Pages(std::size_t bytes) : size_(bytes) {
   if (bytes == 0) return;
@@ -41,19 +36,22 @@ Pages::Pages(std::size_t bytes) : size_(bytes) {
 }
 
 Pages Pages::transient(std::size_t bytes) {
+  constexpr std::size_t line_bytes = 64;
   if (bytes > 32 * kibibyte) return Pages(bytes);
   Pages pages;
-  const std::size_t length = round_up(bytes, 4 * kibibyte);
-  pages.data_ = static_cast<std::byte*>(::operator new(length, line_alignment));
+  // Loops may go on to the end of a word of 64 vertices, as they could within a page.
+  const std::size_t length = round_up(bytes, 512);
+  std::size_t room = length + line_bytes;
+  void* start = pages.heap_ = ::operator new(room);
+  pages.data_ = static_cast<std::byte*>(std::align(line_bytes, length, start, room));
   std::fill_n(pages.data_, length, std::byte{0});
   pages.size_ = bytes;
-  pages.is_mapped_ = false;
   return pages;
 }
 
 Pages::~Pages() {
-  if (!is_mapped_) {
-    ::operator delete(data_, line_alignment);
+  if (heap_ != nullptr) {
+    ::operator delete(heap_);
     return;
   }
   // ThreadSanitizer forgets the accesses to whole pages only, and would hold the rest against the

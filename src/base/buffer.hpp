@@ -42,12 +42,13 @@ class Pages {
   void swap(Pages& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
-    std::swap(is_mapped_, other.is_mapped_);
+    std::swap(heap_, other.heap_);
   }
 
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
-  bool is_mapped_ = true;
+  /// Null for a mapping.
+  void* heap_ = nullptr;
 };
 
 /// A fixed number of zeroed `T` in Pages.

@@ -35,7 +35,7 @@ def connected_components(G: Any) -> Iterator[set[Any]]:
     if not len(view := view_of(G)):
         return iter(())
     labels = view.graph.cc()
-    return view.sets_of(labels) if (labels != labels[0]).any() else iter([set(view.nodes)])
+    return view.sets_of(labels) if (labels != labels[0]).any() else iter([view.node_set()])
 
 
 def number_connected_components(G: Any) -> int:

@@ -66,6 +66,9 @@ class View:
         """In the order of the results."""
         return list(self.node_array.tolist())
 
+    def node_set(self) -> set[Any]:
+        return set(self.nodes)
+
     def id_of(self, node: Any) -> Any:
         return node
 
@@ -131,6 +134,10 @@ class Converted(View):
     @cached_property
     def node_array(self) -> NDArray[Any]:
         return np.fromiter(self._numbers, object, len(self))
+
+    def node_set(self) -> set[Any]:
+        # A dictionary hands over its keys' hashes.
+        return set(self._numbers)
 
     def id_of(self, node: Any) -> int:
         return self._numbers[node]

@@ -170,27 +170,31 @@ Json analyse_with(Engine& engine, const Analysis& analysis, ValuesInMemory* kept
   if (algorithm.summarise != nullptr) algorithm.summarise(graph, arguments, result);
 
   const double loading = job.world.all_reduce(job.load_seconds, Reduction::max);
-  Json report = Json::Object{{"algorithm", algorithm.name},
-                             {"vertices", graph.vertices()},
-                             {"edges", graph.edges()},
-                             {"ranks", job.world.size()},
-                             {"threads", job.team.size()},
-                             {"device", job.gpu.device ? job.gpu.name : "cpu"},
-                             {"seconds", std::max(elapsed - loading, 0.0)},
-                             {"load_seconds", loading}};
+  // A list in braces would be copied, which counts in a call on a small graph.
+  Json::Object report;
+  report.reserve(16 + result.figures.size());
+  report.emplace_back("algorithm", algorithm.name);
+  report.emplace_back("vertices", graph.vertices());
+  report.emplace_back("edges", graph.edges());
+  report.emplace_back("ranks", job.world.size());
+  report.emplace_back("threads", job.team.size());
+  report.emplace_back("device", job.gpu.device ? job.gpu.name : "cpu");
+  report.emplace_back("seconds", std::max(elapsed - loading, 0.0));
+  report.emplace_back("load_seconds", loading);
   for (const auto& [key, figure] : result.figures) {
-    report.set(key, json_of(figure));
+    report.emplace_back(key, json_of(figure));
   }
   const VertexValues values = values_of(result);
-  if (algorithm.shows_top) report.set("top", top_vertices(engine, values, algorithm.value_name));
+  if (algorithm.shows_top)
+    report.emplace_back("top", top_vertices(engine, values, algorithm.value_name));
   if (analysis.output) {
     write_values(engine, values, output_of(analysis));
   } else if (kept != nullptr) {
     kept->array = copy_values(engine, values, kept->ids);
   }
-  report.set("bytes_read", job.world.all_reduce(engine.bytes_read() - read_before))
-      .set("bytes_sent", sent);
-  return job.world.rank() == 0 ? report : Json();
+  report.emplace_back("bytes_read", job.world.all_reduce(engine.bytes_read() - read_before));
+  report.emplace_back("bytes_sent", sent);
+  return job.world.rank() == 0 ? Json(std::move(report)) : Json();
 }
 
 Json run_analysis(const GraphDataset& graph, const Analysis& analysis, const machine::Share& share,
