@@ -117,7 +117,15 @@ def measure_pyg(workspace: Workspace) -> None:
     def epoch(side: str) -> float:
         evict(features.parent)
         with memory_cgroup(2**40) as group:
-            words = [program, side, graph.path, features, graph_bytes, cache_bytes, group]
+            words: list[Any] = [
+                program,
+                side,
+                graph.path,
+                features,
+                graph_bytes,
+                cache_bytes,
+                group,
+            ]
             found = json.loads(run([PYG_PYTHON, *words], group).output)
         if found["is_whole"]:
             nodes.append(found["nodes"])

@@ -58,16 +58,16 @@ def _texts_of(options: Mapping[str, Any]) -> dict[str, str]:
     for name, value in options.items():
         if value is None or value is False:
             continue
-        if name == "sources" and options.get("source") is not None:
-            raise InputError("pass source or sources, but not both")
-        if name == "sources" and isinstance(value, os.PathLike):
-            texts[name] = _flags.location_of(value)
-        elif name == "sources":
-            texts["source"] = "\n".join(ids_in(value))
-        elif name in ("source", "target"):
-            texts[name] = text_of_id(value)
-        else:
+        if name in ("source", "target"):
+            texts[name] = str(value) if type(value) is int else text_of_id(value)
+        elif name != "sources":
             texts[name] = "" if value is True else str(value)
+        elif options.get("source") is not None:
+            raise InputError("pass source or sources, but not both")
+        elif isinstance(value, os.PathLike):
+            texts[name] = _flags.location_of(value)
+        else:
+            texts["source"] = "\n".join(ids_in(value))
     return texts
 
 

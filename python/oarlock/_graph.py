@@ -187,8 +187,13 @@ class Graph(Algorithms):
     def neighbors(self, vertex: Id, direction: Direction = "out") -> NDArray[Any]:
         """The ids at the other ends of its edges, ascending. It reads only that list."""
         text_of_id(vertex)
-        sample = self.sample([vertex], [-1], seed=0, direction=direction)
-        return sample.ids[sample.edges[1 if direction == "out" else 0]]
+        sample = self.sample(
+            np.array([vertex], object if self._ids.are_text else None),
+            [-1],
+            seed=0,
+            direction=direction,
+        )
+        return np.asarray(sample.ids[sample.edges[1 if direction == "out" else 0]])
 
     def edges(self, *, sums: bool = False) -> "pa.RecordBatchReader":
         """An Arrow stream of `source`, `target` and any `weight`, in no particular order.

@@ -70,7 +70,8 @@ class FeatureStore(_data.FeatureStore):  # type: ignore[misc]
     def _get_tensor(self, attr: Any) -> Any:
         if attr.group_name is not None or attr.attr_name not in self._rows:
             raise KeyError(f"there is no attribute {attr.attr_name!r}")
-        rows, index = self._rows[attr.attr_name], slice(None) if attr.index is None else attr.index
+        rows = self._rows[attr.attr_name]
+        index: Any = slice(None) if attr.index is None else attr.index
         if isinstance(rows, torch.Tensor):
             return rows[index]
         found = np.asarray(rows[index.cpu().numpy() if torch.is_tensor(index) else index])

@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "base/forks.hpp"
 #include "base/output_file.hpp"
 #include "base/output_folder.hpp"
 #include "base/polled_lock.hpp"
@@ -73,7 +74,7 @@ struct OpenGraph::Analyser {
 };
 
 struct OpenGraph::State {
-  pid_t process = getpid();
+  unsigned forks = fork_count();
   /// Guards the analyser. It is taken before the next.
   PolledLock::Mutex turn;
   std::unique_ptr<Analyser> analyser;
@@ -89,12 +90,12 @@ OpenGraph::OpenGraph(const std::filesystem::path& dataset, std::uint64_t most_ca
       state_(new State) {}
 
 OpenGraph::~OpenGraph() {
-  if (state_.load()->process == getpid()) delete state_.load();
+  if (state_.load()->forks == fork_count()) delete state_.load();
 }
 
 OpenGraph::State& OpenGraph::state() {
   State* known = state_;
-  if (known->process == getpid()) return *known;
+  if (known->forks == fork_count()) return *known;
   auto fresh = std::make_unique<State>();
   return state_.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
 }

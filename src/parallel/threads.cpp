@@ -9,11 +9,10 @@
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 #include <oneapi/tbb/task_scheduler_observer.h>
-#include <pthread.h>
 
-#include <atomic>
 #include <utility>
 
+#include "base/forks.hpp"
 #include "parallel/usher.hpp"
 
 #ifdef OARLOCK_TELL_THREAD_SANITIZER
@@ -46,15 +45,11 @@ struct Ordering {
 
 namespace {
 
-/// Whether this is a child that was forked after oneTBB had started. It has none of the threads,
-/// and their locks may be held for good, so it must never enter oneTBB again.
-std::atomic<bool> has_lost_threads = false;
-
-/// Returns whether oneTBB can be used.
-bool watch_for_fork() {
-  [[maybe_unused]] static const int watching =
-      pthread_atfork(nullptr, nullptr, [] { has_lost_threads = true; });
-  return !has_lost_threads;
+/// Whether this is a child that was forked after oneTBB had started, and so must never enter it.
+/// The first call comes just before that start.
+bool has_lost_threads() {
+  static const unsigned at_start = fork_count();
+  return fork_count() != at_start;
 }
 
 }  // namespace
@@ -109,7 +104,7 @@ class Threads::Arena {
   /// instead if the threads are another caller's.
   template <class Work>
   bool try_execute(const Work& work) {
-    if (has_lost_threads) return false;
+    if (has_lost_threads()) return false;
     const bool is_nested = entered == this;
     tbb::spin_mutex::scoped_lock claim;
     if (!is_nested && !claim.try_acquire(claim_)) return false;
@@ -152,14 +147,15 @@ class Threads::Arena {
 
 Threads::Threads(unsigned count, const std::optional<Placement>& placement)
     : count_(count),
-      arena_(count > 1 && watch_for_fork() ? std::make_unique<Arena>(count, placement) : nullptr) {}
+      arena_(count > 1 && !has_lost_threads() ? std::make_unique<Arena>(count, placement)
+                                              : nullptr) {}
 
 Threads::~Threads() {
-  if (has_lost_threads) std::ignore = arena_.release();
+  if (arena_ && has_lost_threads()) std::ignore = arena_.release();
 }
 
 unsigned Threads::current() const {
-  if (!arena_ || has_lost_threads) return 0;
+  if (!arena_ || has_lost_threads()) return 0;
   return static_cast<unsigned>(std::max(tbb::this_task_arena::current_thread_index(), 0)) % count_;
 }
 

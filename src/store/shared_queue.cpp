@@ -1,9 +1,8 @@
 // A ReadQueue that holds a real one, with its descriptor, only while it has reads outstanding.
-#include <unistd.h>
-
 #include <tuple>
 #include <utility>
 
+#include "base/forks.hpp"
 #include "store/read_queue.hpp"
 
 namespace oarlock::store {
@@ -11,7 +10,7 @@ namespace {
 
 struct IdleQueue {
   /// A forked child must not use its parent's ring.
-  pid_t process = 0;
+  unsigned forks = 0;
   unsigned depth = 0;
   std::unique_ptr<ReadQueue> queue;
 
@@ -19,8 +18,7 @@ struct IdleQueue {
 
   /// The threads of the parent's queue could not be joined either.
   void forget_parents() {
-    const pid_t own = getpid();
-    if (std::exchange(process, own) != own) std::ignore = queue.release();
+    if (std::exchange(forks, fork_count()) != fork_count()) std::ignore = queue.release();
   }
 };
 

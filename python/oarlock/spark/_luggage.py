@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oarlock._errors import InputError
-from oarlock._jobs import PROGRAM, FilePath
+from oarlock._flags import FilePath
+from oarlock._jobs import PROGRAM
 
 # They travel inside Spark's plan, which Spark Connect limits to 128 MiB.
 _MOST_BYTES = 100 << 20

@@ -8,8 +8,33 @@
 namespace oarlock::graph {
 namespace {
 
+/// In a tiny graph, a step of the engine takes longer than a whole search with a queue. Returns
+/// false, having done nothing, for any other graph.
+bool search_with_queue(Graph& graph, const Arguments& arguments,
+                       VertexArray<std::uint32_t>& depths) {
+  if (graph.team().size() > 1 || graph.vertices() + graph.edges() > 4096 || is_bounded(arguments))
+    return false;
+  const VertexList sources = arguments.sources(graph);
+  const auto csr = csr_in_memory(graph, Direction::out, graph.vertices() * sizeof(Vertex));
+  if (!csr) return false;
+  auto* next = static_cast<Vertex*>(csr->work_memory.get());
+  Vertex* end = std::ranges::copy(*sources, next).out;
+  for (const Vertex source : *sources) {
+    depths[source] = 0;
+  }
+  for (; next != end; ++next) {
+    for (const std::uint32_t target : csr->neighbours(static_cast<std::uint64_t>(*next))) {
+      if (depths[Vertex(target)] != Depths::unreached) continue;
+      depths[Vertex(target)] = depths[*next] + 1;
+      *end++ = Vertex(target);
+    }
+  }
+  return true;
+}
+
 AlgorithmResult find_depths(Graph& graph, const Arguments& arguments) {
   VertexArray<std::uint32_t> depths(graph, Depths::unreached);
+  if (search_with_queue(graph, arguments, depths)) return {Depths{std::move(depths)}};
   Frontier frontier(graph, *arguments.sources(graph));
   VertexSet visited(graph);
   visited.insert(frontier);

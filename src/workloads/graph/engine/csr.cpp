@@ -18,7 +18,7 @@ std::optional<Csr> csr_in_memory(Graph& graph, Direction direction, std::uint64_
     return std::nullopt;
   }
   const auto memory = std::make_shared<std::pair<std::shared_ptr<void>, Pages>>(
-      engine.borrow(work_bytes), Pages(work_bytes));
+      engine.borrow(work_bytes), Pages::transient(work_bytes));
   const auto all = graph::whole_block(engine, {direction, Weights::ignored});
   if (!all) return std::nullopt;
   return Csr{&all->offsets[0],
