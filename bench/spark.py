@@ -27,7 +27,9 @@ SPARK_HOME = (TOOLS / "spark-4").resolve()
 SCALE = 20
 
 
-def compare(repeats: int, tolerance: float, *sides: Callable[[], float]) -> list[float]:
+def compare(
+    repeats: int, tolerance: float, *sides: Callable[[], float], warms: bool = True
+) -> list[float]:
     """Each side returns a figure of its answer."""
     answers = []
 
@@ -37,7 +39,8 @@ def compare(repeats: int, tolerance: float, *sides: Callable[[], float]) -> list
         return time.perf_counter() - began
 
     measures = [partial(seconds, side) for side in sides]
-    report.medians(1, *measures)
+    if warms:
+        report.medians(1, *measures)
     medians = report.medians(repeats, *measures)
     if not math.isclose(min(answers), max(answers), rel_tol=tolerance):
         raise RuntimeError(f"the answers differ: {answers}")
@@ -129,7 +132,7 @@ def compare_pagerank(spark: Any, workspace: Workspace) -> None:
 
 
 def compare_components(spark: Any, workspace: Workspace) -> None:
-    """GraphFrames has its vertices made and cached beforehand, and each algorithm gets a turn."""
+    """GraphFrames has its vertices cached beforehand. Each side warms up on 1% of the edges."""
     import oarlock.spark
 
     frame = cached_edges(spark, workspace)
@@ -138,25 +141,27 @@ def compare_components(spark: Any, workspace: Workspace) -> None:
     spark.sparkContext.setCheckpointDir(str(workspace.folder / "checkpoints"))
     spark.conf.set("spark.sql.shuffle.partitions", 2 * spark.sparkContext.defaultParallelism)
 
-    def ours() -> float:
-        return float(oarlock.spark.cc(frame, quiet=True).select("component").distinct().count())
+    def ours(edges: Any) -> float:
+        return float(oarlock.spark.cc(edges, quiet=True).select("component").distinct().count())
 
-    def theirs(algorithm: str) -> float:
-        graph = spark._jvm.org.graphframes.GraphFrame.apply(vertices._jdf, frame._jdf)
+    def theirs(algorithm: str, edges: Any) -> float:
+        graph = spark._jvm.org.graphframes.GraphFrame.apply(vertices._jdf, edges._jdf)
         found = graph.connectedComponents().setAlgorithm(algorithm).run()
-        count = float(
-            found.selectExpr(spark._jvm.PythonUtils.toSeq(["component"])).distinct().count()
-        )
+        labels = found.selectExpr(spark._jvm.PythonUtils.toSeq(["component"]))
+        count = float(labels.distinct().count())
         found.unpersist()
         return count
 
-    algorithms = "two_phase", "randomized_contraction", "graphx"
-    own, *peers = compare(workspace.repeats, 0, ours, *(partial(theirs, of) for of in algorithms))
-    for algorithm, peer in zip(algorithms, peers, strict=True):
+    for algorithm in "two_phase", "randomized_contraction", "graphx":
+        sides = ours, partial(theirs, algorithm)
+        for side in sides:
+            side(frame.sample(0.01, 1))
+        own, peer = compare(
+            workspace.repeats, 0, *(partial(of, frame) for of in sides), warms=False
+        )
         work = f"Components, kronecker:{SCALE}, {frame.count() / 1e6:.1f}M edges"
         shown = f"GraphFrames' {algorithm} {report.seconds(peer)}"
         report.row(work, report.seconds(own), shown, peer / own, at_least=10)
-    report_floor(frame, own)
 
 
 COMPARISONS = {"kmeans": compare_kmeans, "pagerank": compare_pagerank, "cc": compare_components}

@@ -60,8 +60,10 @@ def _texts_of(options: Mapping[str, Any]) -> dict[str, str]:
             continue
         if name in ("source", "target"):
             texts[name] = str(value) if type(value) is int else text_of_id(value)
+        elif name in _flags.SWITCHES:
+            texts |= {name: ""} if value else {}
         elif name != "sources":
-            texts[name] = "" if value is True else str(value)
+            texts[name] = str(value)
         elif options.get("source") is not None:
             raise InputError("pass source or sources, but not both")
         elif isinstance(value, os.PathLike):

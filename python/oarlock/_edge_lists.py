@@ -41,8 +41,11 @@ def arcs_among(
         yield *ends, least
         if info["has_sums"]:
             rest = graph.weights(arcs, True, True) - least
-            is_repeated = rest != 0
-            yield ends[0][is_repeated], ends[1][is_repeated], np.maximum(rest, least)[is_repeated]
+            # A negative rest may be below the least weight, and then comes in pieces.
+            pieces = np.floor_divide(rest, least, np.zeros(len(rest)), where=least < 0).clip(0)
+            copies, rest = np.arange(len(rest)).repeat(pieces.astype(int)), rest - pieces * least
+            yield ends[0][copies], ends[1][copies], least[copies]
+            yield ends[0][rest != 0], ends[1][rest != 0], np.maximum(rest, least)[rest != 0]
 
 
 def stream_of_edges(

@@ -9,6 +9,8 @@ from oarlock._errors import InputError
 
 FilePath = str | os.PathLike[str]
 
+SWITCHES = ("directed", "force", "profile", "quiet", "undirected", "unweighted", "weighted")
+"""Any value stands for its truth, as `0` and `numpy.False_` do."""
 _YES_OR_NO = ("header", "comments")
 _REPEATED = ("scheduler_option", "column_name", "source")
 _ANSWERS = {"True": "yes", "False": "no"}
@@ -86,6 +88,8 @@ def pairs_for(flags: Mapping[str, object]) -> list[tuple[str, str | None]]:
         if keyword in _YES_OR_NO and value is not None:
             # pandas' `header=0` means that there is one, so the driver is left to refuse it.
             pairs.append((name, _ANSWERS.get(str(value), str(value))))
+        elif keyword in SWITCHES:
+            pairs += [(name, None)] if value else []
         elif keyword in _REPEATED and isinstance(value, (list, tuple)):
             pairs += [(name, str(each)) for each in value]
         elif keyword.endswith("memory") and isinstance(value, float):

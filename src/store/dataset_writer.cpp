@@ -8,6 +8,7 @@
 
 #include "base/units.hpp"
 #include "formats/npy.hpp"
+#include "store/lock_release.hpp"
 #include "store/manifest.hpp"
 
 namespace oarlock::store {
@@ -206,6 +207,7 @@ void DatasetWriter::commit(const std::string& kind, unsigned version, const Json
 
   // The lock keeps another writer's clean-up from taking arrays whose manifest is about to land.
   const bool locked = lock.lock();
+  const LockRelease release{lock};
   for (ArrayFiles* array : all) {
     array->checksums.publish();
     array->data.publish();

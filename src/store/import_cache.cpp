@@ -15,6 +15,7 @@
 #include "base/json.hpp"
 #include "base/staged_file.hpp"
 #include "store/dataset_writer.hpp"
+#include "store/lock_release.hpp"
 #include "store/source_stamp.hpp"
 
 namespace oarlock::store {
@@ -216,6 +217,7 @@ CachedImport ImportCache::obtain(const Source& source, FunctionRef<void(const fs
 
   // The lock may have been held by an import of this very source.
   const File claim = claim_entry(entry);
+  const LockRelease release{claim};
   stamp = SourceStamp(source.files());
   if (is_fresh()) return {entry, false};
   try {

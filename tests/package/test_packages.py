@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import networkx
 import pytest
 from jobs import spark_variables
 
@@ -102,8 +103,17 @@ def test_the_wheel_runs_on_glibc_2_28(oarlock, installed):
 
 def test_the_wheels_own_libraries_give_the_same_answers(installed):
     packages = prefix_of(installed, "wheel").parent
-    tests = [f"tests/python/test_{name}.py" for name in ("graph", "kmeans_function", "manual")]
-    output_of(sys.executable, "-m", "pytest", "-o", f"pythonpath={packages}", *tests, cwd=ROOT)
+    names = "graph", "kmeans_function", "manual", "networkx", "open_graph", "pyg"
+    words = ["-m", "not long", *(f"tests/python/test_{name}.py" for name in names)]
+    output_of(sys.executable, "-m", "pytest", "-o", f"pythonpath={packages}", *words, cwd=ROOT)
+
+
+@pytest.mark.parametrize("kind", ["wheel", "git"])
+def test_networkx_finds_the_backend(oarlock, installed, kind):
+    (oarlock.folder / "networkx").symlink_to(Path(networkx.__file__).parent)
+    code = "import networkx as nx; print(nx.triangles(nx.complete_graph(4), 0, backend='oarlock'))"
+    python = installed / kind / "bin/python"
+    assert output_of(python, "-c", code, cwd=oarlock.folder, env=oarlock.env) == "3\n"
 
 
 @pytest.mark.parametrize("kind", ["wheel", "archive"])

@@ -1,6 +1,7 @@
 """The NetworkX backend, beside NetworkX itself and under NetworkX's own tests."""
 
 import os
+import pickle
 import random
 import re
 import subprocess
@@ -128,6 +129,42 @@ def test_what_it_does_not_honour_is_declined():
     assert "unexpected keyword" in _networkx.can_run("pagerank", (graph,), {"future": 1})
     with pytest.raises(nx.PowerIterationFailedConvergence):
         nx.pagerank(graph, max_iter=3, backend="oarlock")
+
+
+def test_a_conversion_neither_outlives_its_graph_nor_goes_into_a_pickle():
+    graph = nx.path_graph(5)
+    view = graph.subgraph(range(4))
+    assert nx.is_connected(view, backend="oarlock") and nx.is_connected(graph, backend="oarlock")
+    assert b"_networkx.view" not in (saved := pickle.dumps(graph))
+    assert nx.is_connected(pickle.loads(saved), backend="oarlock")
+    graph.remove_edge(1, 2)
+    assert not any(nx.is_connected(each, backend="oarlock") for each in (view, graph))
+
+
+def test_many_converted_graphs_hold_few_descriptors():
+    graphs, before = (
+        [nx.path_graph(size) for size in range(2, 42)],
+        len(os.listdir("/proc/self/fd")),
+    )
+    for graph in graphs + graphs[:1]:
+        assert nx.shortest_path(graph, 0, len(graph) - 1, backend="oarlock") == list(graph)
+    assert len(os.listdir("/proc/self/fd")) < before + 120
+
+
+def test_as_a_priority_it_takes_only_work_that_repays_a_conversion():
+    graph = nx.path_graph(10_000)
+    with nx.config.backend_priority(algos=["oarlock"]):
+        nx.has_path(graph, 0, 1), nx.clustering(graph, 5), nx.pagerank(nx.path_graph(5))
+        assert not graph.__networkx_cache__
+        nx.clustering(graph)
+        assert graph.__networkx_cache__["backends"]["oarlock"]
+
+
+def test_the_edges_of_searches_are_networkxs():
+    graph = nx.Graph([(0, 1, {"weight": 0})])
+    assert nx.single_source_dijkstra_path_length(graph, 0, -1, backend="oarlock") == {0: 0}
+    with pytest.raises(nx.NetworkXNoPath):
+        nx.shortest_path_length(graph, 0, 9, "weight", backend="oarlock")
 
 
 def test_networkx_takes_over_if_it_may():

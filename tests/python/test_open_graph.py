@@ -176,6 +176,39 @@ def test_edges_matrices_lists_and_subgraphs_are_those_of_pandas(undirected, text
     assert (graph.to_scipy() != matrix).nnz == 0
 
 
+def test_a_subgraph_keeps_the_least_and_the_sum_of_negative_repeats():
+    graph = oar.Graph(([1] * 5 + [2] * 2, [2] * 5 + [1] * 2, [-5, -3, -3, -4, -1, -2, 7]))
+    part = graph.subgraph([1, 2])
+    assert part.to_scipy().data.tolist() == [-5, -2]
+    assert part.to_scipy(sums=True).data.tolist() == [-16, 5]
+
+
+@pytest.mark.parametrize(("no", "yes"), [(0, 1), (np.False_, np.True_)])
+def test_a_switch_takes_any_truth_value(no, yes):
+    Path("edges.txt").write_text("1 2 5\n")
+    for edges in "edges.txt", ([1], [2], [5]):
+        assert [oar.Graph(edges, undirected=each).directed for each in (no, yes)] == [True, False]
+        assert [oar.Graph(edges).degree(weighted=each)[0] for each in (no, yes)] == [1, 5]
+        with pytest.raises(oar.InputError, match="--force"):
+            oar.Graph(edges, dataset=".", force=no)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_that_is_forked_during_an_import_does_not_keep_its_lock():
+    np.savetxt("edges.txt", np.stack(skewed(edges=10**6), axis=1), "%d")
+    context = multiprocessing.get_context("fork")
+    child = context.Process(target=context.Event().wait, daemon=True)
+    with ThreadPoolExecutor(1) as pool:
+        importing = pool.submit(oar.Graph, "edges.txt")
+        while not any(Path("cache").glob("*/*source*")) and not importing.done():
+            pass
+        child.start()
+        importing.result()
+    Path("edges.txt").write_text("1 2\n")
+    assert oar.Graph("edges.txt").edge_count == 1
+    child.kill()
+
+
 def test_a_graph_without_edges_has_empty_lists():
     graph = oar.Graph((["a"], ["b"]), vertices=["c"]).subgraph({"a", "c"})
     assert (graph.ids.tolist(), graph.neighbors("a").tolist()) == (["a", "c"], [])

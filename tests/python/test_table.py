@@ -1,8 +1,11 @@
 """`oarlock.Table` against DuckDB, on random tables and on public ones."""
 
 import datetime
+import locale
 import math
+import os
 import random
+import subprocess
 from decimal import Decimal
 
 import duckdb
@@ -183,3 +186,16 @@ def test_the_public_tables_agree_with_duckdb(shared_data):
         # One of this file's dates is beyond Python's.
         where = "a between '2000-01-01' and '9999-12-31 23:59:00'" if "int96" in path.name else None
         assert_as_duckdb(table, source, select, where)
+
+
+def test_a_query_ignores_the_programs_decimal_comma(monkeypatch):
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", "./comma"], check=True)
+    monkeypatch.setenv("LOCPATH", os.getcwd())
+    table = oarlock.Table(pa.table({"x": [0.25, 0.75]}))
+    before = locale.setlocale(locale.LC_NUMERIC)
+    locale.setlocale(locale.LC_NUMERIC, "comma")
+    try:
+        assert locale.localeconv()["decimal_point"] == ","
+        assert table.query("sum(x)", where="x > 0.5")[0].to_pylist() == [0.75]
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, before)

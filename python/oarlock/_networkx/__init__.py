@@ -83,6 +83,15 @@ __all__ = [
 ]
 
 _LEAST_NODES_TO_CONVERT = 10_000
+_WORTH_A_CONVERSION = (
+    "average_clustering",
+    "betweenness_centrality",
+    "clustering",
+    "core_number",
+    "leiden_communities",
+    "pagerank",
+    "triangles",
+)
 
 
 def can_run(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
@@ -104,5 +113,10 @@ def can_run(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | 
 
 def should_run(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
     """Asked only where NetworkX may choose, and would have to convert the graph."""
-    graph = args[0] if args else kwargs["G"]
-    return len(graph) >= _LEAST_NODES_TO_CONVERT or "the graph is too small to be worth converting"
+    given = inspect.signature(globals()[name]).bind(*args, **kwargs).arguments
+    if name not in _WORTH_A_CONVERSION or given.get("nodes") is not None:
+        return "NetworkX is through before the graph would be converted"
+    return (
+        len(given["G"]) >= _LEAST_NODES_TO_CONVERT
+        or "the graph is too small to be worth converting"
+    )

@@ -21,8 +21,8 @@ from oarlock._networkx.view import (
 def _count(view: View, algorithm: str) -> int:
     if not len(view):
         return 0
-    view.graph.run(algorithm)
-    return int(view.graph.report["components"])
+    (graph := view.graph).run(algorithm)
+    return int(graph.report["components"])
 
 
 def _is_one(view: View, algorithm: str) -> bool:

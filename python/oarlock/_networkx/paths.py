@@ -13,7 +13,8 @@ from oarlock._networkx.view import View, declining_input, view_of
 
 def _search(
     view: View, sources: Iterable[Any], weight: Any, cutoff: float | None = None, *target: Any
-) -> NDArray[np.float64]:
+) -> tuple[NDArray[np.float64], dict[str, Any]]:
+    """Returns the distances and the report."""
     for role, nodes in ("Source", sources), ("Target", target):
         for node in (node for node in nodes if node not in view):
             raise nx.NodeNotFound(f"{role} {node} is not in G")
@@ -23,7 +24,8 @@ def _search(
     if target:
         options["target"] = view.id_of(*target)
     with declining_input():
-        return view.graph.run("sssp" if view.weighs(weight) else "bfs", options)
+        graph = view.graph
+        return graph.run("sssp" if view.weighs(weight) else "bfs", options), graph.report
 
 
 def _numbers(view: View, distances: NDArray[np.float64], weight: Any) -> list[Any]:
@@ -37,7 +39,9 @@ def _numbers(view: View, distances: NDArray[np.float64], weight: Any) -> list[An
 
 def _lengths(view: View, sources: Iterable[Any], weight: Any, cutoff: Any) -> dict[Any, Any]:
     """The nearest first."""
-    distances = _search(view, sources, weight, cutoff)
+    distances, _ = _search(view, sources, weight, cutoff)
+    if cutoff is not None and cutoff < 0:
+        return dict.fromkeys(sources, 0)
     reached = np.flatnonzero(np.isfinite(distances))
     reached = reached[np.argsort(distances[reached], kind="stable")]
     lengths = _numbers(view, distances[reached], weight)
@@ -45,8 +49,8 @@ def _lengths(view: View, sources: Iterable[Any], weight: Any, cutoff: Any) -> di
 
 
 def _route(view: View, source: Any, target: Any, weight: Any) -> tuple[Any, list[Any]]:
-    _search(view, [source], weight, None, target)
-    if not (report := view.graph.report)["path"]:
+    _, report = _search(view, [source], weight, None, target)
+    if not report["path"]:
         raise nx.NetworkXNoPath(f"No path between {source} and {target}.")
     (length,) = _numbers(view, np.array([report["distance"]], float), weight)
     return length, list(map(view.node_named, report["path"]))
@@ -74,7 +78,7 @@ def shortest_path_length(
     _require_source(source, method)
     if target is None:
         return _lengths(view_of(G), [source], weight, None)
-    return _route(view_of(G), source, target, weight)[0]
+    return (_route if weight is None else _dijkstra_route)(view_of(G), source, target, weight)[0]
 
 
 def bidirectional_shortest_path(G: Any, source: Any, target: Any) -> list[Any]:
@@ -82,8 +86,7 @@ def bidirectional_shortest_path(G: Any, source: Any, target: Any) -> list[Any]:
 
 
 def has_path(G: Any, source: Any, target: Any) -> bool:
-    _search(view := view_of(G), [source], None, None, target)
-    return bool(view.graph.report["path"])
+    return bool(_search(view_of(G), [source], None, None, target)[1]["path"])
 
 
 def _dijkstra_route(view: View, source: Any, target: Any, weight: Any) -> tuple[Any, list[Any]]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import networkx as nx
 import numpy as np
@@ -14,6 +15,11 @@ from oarlock._graph import Graph
 from oarlock._graph_objects import number_edges
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Each takes ten descriptors or more, and a program may keep thousands of NetworkX's graphs.
+_MOST_OPEN_GRAPHS = 8
+_open_graphs: "WeakKeyDictionary[Converted, Graph]" = WeakKeyDictionary()
+"""The least recently used first."""
 
 
 def declines(*keywords: str) -> Callable[[Function], Function]:
@@ -43,7 +49,11 @@ class View:
     has_integer_weights = False
 
     def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+        self._graph = graph
+
+    @property
+    def graph(self) -> Graph:
+        return self._graph
 
     def __len__(self) -> int:
         return self.graph.vertices
@@ -104,17 +114,28 @@ class Converted(View):
         self._is_directed, self._is_multigraph = original.is_directed(), original.is_multigraph()
         self._has_attribute = edges.weights is not None
         self.has_integer_weights = edges.has_integer_weights
-        if not edges.numbers:
-            return
-        weights = () if edges.weights is None else (edges.weights,)
-        self.graph = Graph(
-            (edges.sources, edges.targets, *weights),
-            vertices=range(len(edges.numbers)),
-            undirected=not self._is_directed,
-            # This counts parallel edges.
-            duplicates="sum" if self._is_multigraph and not weights else None,
-            quiet=True,
-        )
+        self._columns = edges.sources, edges.targets, edges.weights
+
+    @property
+    def graph(self) -> Graph:
+        """There is none without nodes. One that has been closed is imported again."""
+        if (graph := _open_graphs.pop(self, None)) is None:
+            graph = Graph(
+                tuple(column for column in self._columns if column is not None),
+                vertices=range(len(self)),
+                undirected=not self._is_directed,
+                duplicates="sum" if self.counts_parallel_edges() else None,
+                quiet=True,
+            )
+        _open_graphs[self] = graph
+        for reference in _open_graphs.keyrefs()[:-_MOST_OPEN_GRAPHS]:
+            if (stale := reference()) is not None:
+                _open_graphs.pop(stale, None)
+        return graph
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """NetworkX pickles its cache with a graph, and takes None for no conversion."""
+        return type(None), ()
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -192,8 +213,14 @@ def convert_from_nx(
     attributes = edge_attrs or {None: 1}
     if wishes.get("preserve_edge_attrs") or list(attributes.values()) != [1]:
         raise NotImplementedError("Oarlock keeps one number for each edge, which is 1 by default")
+    if hasattr(graph, "_graph"):
+        # A view's cache is not cleared when the graph behind it changes.
+        graph.__networkx_cache__ = None
     with declining_input():
-        return Converted(graph, next(iter(attributes)))
+        converted = Converted(graph, next(iter(attributes)))
+        # The import may refuse a weight.
+        _ = len(converted) and converted.graph
+    return converted
 
 
 def convert_to_nx(value: Any, *, name: str | None = None) -> Any:

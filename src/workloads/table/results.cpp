@@ -2,6 +2,7 @@
 #include "table/results.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "base/units.hpp"
@@ -87,8 +88,10 @@ Json json_of(const Value& value, Kind kind, const formats::Field& field) {
   }
   const std::string text = spelling_of(value, field);
   const bool is_short = value.number < power_of_ten(15) && value.number > -power_of_ten(15);
-  if (kind == Kind::decimal && is_short) return std::strtod(text.c_str(), nullptr);
-  return text;
+  if (kind != Kind::decimal || !is_short) return text;
+  double number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
 }
 
 Json::List rows_as_json(Groups& groups, const std::vector<formats::Field>& fields) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
+#include <clocale>
 #include <cmath>
 
 #include "base/text.hpp"
@@ -67,7 +68,9 @@ std::optional<Position> locate_exact(std::string_view text, int scale) {
 /// A float32 column meets the constant as a float32, so that `x = 0.1` finds what was 0.1.
 std::optional<Position> locate_real(const std::string& text, const Column& column) {
   char* end = nullptr;
-  double value = std::strtod(text.c_str(), &end);
+  // A program that hosts the library may have chosen a decimal comma.
+  static const auto plain = newlocale(LC_NUMERIC_MASK, "C", nullptr);
+  double value = strtod_l(text.c_str(), &end, plain);
   if (text.empty() || end != text.c_str() + text.size()) return std::nullopt;
   if (column.type == "float" && std::abs(value) < 0x1p127) value = static_cast<float>(value);
   return Position{key_of_real(value)};
