@@ -196,7 +196,7 @@ def test_python_opens_and_pickles_the_original(oarlock, old):
     assert oar.Graph(old, dataset=old.with_name("new.oar")).cc().tolist() == ["ann"] * 4
     oarlock.run("graph", "generate", "grid:2", old)
     with pytest.raises(oar.Error, match="imported again"):
-        graph.cc()
+        graph.cc(ranks=2)
 
 
 def test_a_users_cpp_program_opens_the_original(oarlock, examples, old):
