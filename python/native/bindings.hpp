@@ -110,6 +110,7 @@ using Call = std::function<void(const Console::Listener&)>;
 void run_interruptibly(Call call, bool is_quiet);
 
 void bind_commands(nb::module_& module);
+void bind_forest(nb::module_& module);
 void bind_networkx(nb::module_& module);
 void bind_rows(nb::module_& module);
 void bind_graph(nb::module_& module);

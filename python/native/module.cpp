@@ -100,6 +100,7 @@ NB_MODULE(_native, module) {
   bind_rows(module);
   bind_commands(module);
   bind_graph(module);
+  bind_forest(module);
   bind_networkx(module);
   bind_table(module);
 }

@@ -306,3 +306,20 @@ def test_notes_go_to_pythons_standard_error(capsys):
     assert "imported edges.csv: 2 vertices" in capsys.readouterr().err
     oar.Graph("edges.csv", undirected=True, quiet=True)
     assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("most_vertices", [1, 50, 1 << 20])
+def test_a_spanning_forest_has_the_components_of_its_edges(most_vertices):
+    random = np.random.default_rng(most_vertices)
+    ids = random.integers(-(2**63), 2**63 - 1, 3000)
+    edges = ids[random.integers(0, 30, (2, 20_000)) + random.integers(0, 100, 20_000) * 30]
+    edges = np.hstack([edges, [[7], [7]]])
+    forest = oar._native.SpanningForest(most_vertices)
+    parts = np.array_split(edges, 7, axis=1)
+    kept = np.hstack([part[:, forest.keep(*map(np.ascontiguousarray, part))] for part in parts])
+
+    def components(ends):
+        return sorted(map(sorted, nx.connected_components(nx.Graph(ends.T.tolist()))))
+
+    assert components(kept) == components(edges)
+    assert most_vertices < 3000 or kept.shape[1] <= 3001

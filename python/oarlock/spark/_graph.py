@@ -22,7 +22,7 @@ from pyspark.sql.types import (
     StructType,
 )
 
-from oarlock import _flags
+from oarlock import _flags, _native
 from oarlock._algorithms import REGISTRY, ids_in
 from oarlock._errors import InputError, type_name_of
 from oarlock._graph import Graph
@@ -32,6 +32,7 @@ from oarlock.spark._work import Facts, Work
 from oarlock.spark._workload import column_of, value_of, with_threads
 
 _BATCH_ROWS = 1 << 16
+_FOREST_VERTICES = 1 << 21
 
 
 def _batches_in(path: Path) -> Iterator[pa.RecordBatch]:
@@ -40,17 +41,34 @@ def _batches_in(path: Path) -> Iterator[pa.RecordBatch]:
         yield from map(file.get_batch, range(file.num_record_batches))
 
 
-@dataclass
-class _AnalysisOnRanks(Work):
-    """The ranks import their tasks' edges together, and each writes a part of the result."""
+def _spanning_forest(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Edges with the same components. Nulls pass, for the import to refuse."""
+    forest = _native.SpanningForest(_FOREST_VERTICES)
+    for batch in batches:
+        ends = batch.columns[:2]
+        if all(pa.types.is_integer(end.type) and not end.null_count for end in ends):
+            yield batch.take(forest.keep(*(np.asarray(end, np.int64) for end in ends)))
+        else:
+            yield batch
 
+
+@dataclass
+class _Analysis(Work):
     schema: pa.Schema
     algorithm: str
     words: list[str]
     undirected: bool
 
+    def write_edges(self, batches: Iterator[pa.RecordBatch], path: Path) -> Facts:
+        needed = _spanning_forest(batches) if self.algorithm == "cc" else batches
+        return _inputs.write_table(needed, self.schema, path)
+
+
+class _AnalysisOnRanks(_Analysis):
+    """The ranks import their tasks' edges together, and each writes a part of the result."""
+
     def write_input(self, batches: Iterator[pa.RecordBatch], folder: Path) -> tuple[Path, Facts]:
-        return folder, _inputs.write_table(batches, self.schema, folder / "edges.arrow")
+        return folder, self.write_edges(batches, folder / "edges.arrow")
 
     def command(self, folder: Path, parts: list[Facts], flags: list[str]) -> list[str] | None:
         if not any(part["rows"] for part in parts):
@@ -67,21 +85,17 @@ class _AnalysisOnRanks(Work):
 
 
 @dataclass
-class _AnalysisOnThreads(Work):
+class _AnalysisOnThreads(_Analysis):
     """One rank has the threads of all tasks, which are then on one host."""
 
     gathers = True
-    schema: pa.Schema
-    algorithm: str
-    words: list[str]
-    undirected: bool
     graph: Graph | None = None
 
     def close(self) -> None:
         self.graph = None
 
     def write_input(self, batches: Iterator[pa.RecordBatch], folder: Path) -> tuple[Path, Facts]:
-        return folder / "input", _inputs.write_table(batches, self.schema, folder / "input")
+        return folder / "input", self.write_edges(batches, folder / "input")
 
     def command(self, folder: Path, parts: list[Facts], flags: list[str]) -> list[str] | None:
         if not any(part["rows"] for part in parts):
