@@ -1,4 +1,4 @@
-"""K-means from one start, against scikit-learn and Spark MLlib, and beyond memory.
+"""K-means from one start, against scikit-learn, its Intel extension and MLlib, and beyond memory.
 
 No side's loading is timed. Each must run every iteration, and end at the same inertia.
 """
@@ -11,6 +11,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -67,17 +69,18 @@ def our_seconds(path: Path, inertia: float, *flags: str) -> float:
     return float(result["seconds"])
 
 
-def sklearn_seconds(points: NDArray[Any], inertia: float, algorithm: str) -> float:
-    from sklearn.cluster import KMeans  # type: ignore[import-untyped]
-
+def sklearn_seconds(
+    points: NDArray[Any], inertia: float, algorithm: str, package: str = "sklearn"
+) -> float:
     # Without a copy it works in place, and faster, but leaves the points rounded.
     own = points.copy()
     options = {"n_init": 1, "max_iter": ITERATIONS, "tol": 0, "copy_x": False}
-    model = KMeans(CLUSTERS, init=points[START:][:CLUSTERS], algorithm=algorithm, **options)
+    estimator = import_module(f"{package}.cluster").KMeans
+    model = estimator(CLUSTERS, init=points[START:][:CLUSTERS], algorithm=algorithm, **options)
     began = time.perf_counter()
     model.fit(own)
     seconds = time.perf_counter() - began
-    check("scikit-learn", model.n_iter_, model.inertia_, inertia)
+    check(package, model.n_iter_, model.inertia_, inertia)
     return seconds
 
 
@@ -122,6 +125,21 @@ def inertia_of(path: Path) -> float:
     return float(json.loads(run(our_command(path)).output)["inertia"])
 
 
+def inertia_at(path: Path, centres: Path) -> float:
+    command = oarlock("kmeans", path, "--init", centres, "--iterations=0")
+    return float(json.loads(run(command).output)["inertia"])
+
+
+def compare_with_intelex(path: Path, shape: str, inertia: float, repeats: int) -> None:
+    if find_spec("sklearnex") is None:
+        return report.skipped(shape, "scikit-learn-intelex is not installed")
+    peer = partial(sklearn_seconds, np.load(path), inertia, "lloyd", "sklearnex")
+    peer()
+    ours, theirs = report.medians(repeats, partial(our_seconds, path, inertia), peer)
+    shown = f"scikit-learn-intelex {report.seconds(theirs)}"
+    report.row(shape, report.seconds(ours), shown, theirs / ours, at_least=1)
+
+
 def measure(workspace: Workspace) -> None:
     report.heading("K-means")
     for shape in SPREADS:
@@ -144,6 +162,7 @@ def measure(workspace: Workspace) -> None:
         ]:
             shown = f"{peer} {report.seconds(theirs)}"
             report.row(shape, report.seconds(ours), shown, theirs / ours, at_least=target)
+        compare_with_intelex(path, shape, inertia, workspace.repeats)
 
 
 def measure_beyond_memory(workspace: Workspace) -> None:
@@ -167,7 +186,8 @@ def measure_beyond_memory(workspace: Workspace) -> None:
         workspace.repeats, partial(seconds, f"--memory={budget}"), seconds, fio_seconds
     )
     bound = f"in memory {report.seconds(resident)}; the reads at fio's rate {report.seconds(reads)}"
-    report.row(f"{work}, over its bound", report.seconds(ours), bound, ours / max(resident, reads))
+    ratio = ours / max(resident, reads)
+    report.row(f"{work}, over its bound", report.seconds(ours), bound, ratio, at_most=1.25)
     limit = budget + OVERHEAD_BYTES
     shown = f"its share and 32 MiB: {report.mebibytes(limit)}"
     report.row(f"{work}, peak RSS", report.mebibytes(peak), shown, peak / limit, at_most=1)

@@ -46,7 +46,8 @@ set_source_files_properties(formats/python/channel.cpp PROPERTIES COMPILE_DEFINI
 set_source_files_properties(formats/npy.cpp store/user_input.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Highway includes these again for each instruction set.
 set_source_files_properties(workloads/graph/storage/page_decoder.cpp
-                            workloads/kmeans/nearest.cpp workloads/kmeans/sums.cpp
+                            workloads/kmeans/search/nearest.cpp
+                            workloads/kmeans/search/screen.cpp workloads/kmeans/sums.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(OARLOCK_SANITIZE STREQUAL "thread")

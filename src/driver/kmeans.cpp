@@ -15,6 +15,7 @@ kmeans::Options options_with(const KmeansRequest& request,
                              const std::optional<kmeans::Matrix>& start) {
   kmeans::Options chosen = request.options;
   chosen.clusters = request.clusters.value_or(start ? start->rows() : 0);
+  chosen.distances = request.outputs.distances.has_value();
   chosen.gpu = request.job.gpu_wish();
   return chosen;
 }
@@ -29,6 +30,7 @@ RankWords kmeans_words(const KmeansRequest& request) {
   if (options.tolerance != usual.tolerance) line.option("--tolerance", options.tolerance);
   if (options.seed != usual.seed) line.option("--seed", options.seed);
   if (options.starts != usual.starts) line.option("--starts", options.starts);
+  if (request.metric == kmeans::Metric::cosine) line.option("--metric", "cosine");
   line.flag("--force", request.outputs.force);
   line.add_job(request.job);
   line.add_reading(request.table);
@@ -56,7 +58,8 @@ Json cluster_here(const KmeansRequest& request, const std::string& path, World& 
   const machine::Share share = request.job.share(world.ranks_on_host());
   Team team({.threads = share.threads});
   const kmeans::Points points =
-      request.job.per_task ? kmeans::Points(world, path, task_number()) : kmeans::Points(path);
+      (request.job.per_task ? kmeans::Points(world, path, task_number()) : kmeans::Points(path))
+          .under(request.metric);
   auto start = world.rank() == 0 ? read_start(request, points, team, console) : std::nullopt;
   kmeans::Options options = options_with(request, start);
   world.broadcast(options.clusters);
@@ -66,7 +69,7 @@ Json cluster_here(const KmeansRequest& request, const std::string& path, World& 
 
 /// The start is read here, so that its faults show before any rank starts, and it may be a pipe.
 Json cluster_on_ranks(const KmeansRequest& request, const std::string& path) {
-  const kmeans::Points points(path);
+  const kmeans::Points points = kmeans::Points(path).under(request.metric);
   Console console = request.job.console();
   Team team({.threads = 1});
   const auto start = read_start(request, points, team, console);
@@ -77,6 +80,7 @@ Json cluster_on_ranks(const KmeansRequest& request, const std::string& path) {
   RankWords line = kmeans_words(request);
   line.option("--output", request.outputs.centres);
   line.option("--labels", request.outputs.labels);
+  line.option("--distances", request.outputs.distances);
   const MemoryFile centres("the starting centres");
   if (start) {
     centres.file.write(bytes_of(kmeans::npy_of(*start)));
@@ -112,6 +116,8 @@ WorkloadResult run_kmeans(const KmeansRequest& request) {
   if (request.init) call.inputs.emplace_back("--init", *request.init);
   if (request.outputs.centres) call.outputs.emplace_back("--output", *request.outputs.centres);
   if (request.outputs.labels) call.outputs.emplace_back("--labels", *request.outputs.labels);
+  if (request.outputs.distances)
+    call.outputs.emplace_back("--distances", *request.outputs.distances);
 
   std::optional<kmeans::OpenedPoints> opened;
   const auto open = [&](const World& world) {

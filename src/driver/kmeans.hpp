@@ -18,7 +18,8 @@ struct KmeansRequest {
   std::optional<std::string> init;
   /// By default, the rows of `init`.
   std::optional<std::uint64_t> clusters;
-  /// Its `clusters` and `gpu` are ignored: they follow from the other fields.
+  kmeans::Metric metric = kmeans::Metric::euclidean;
+  /// Its `clusters`, `distances` and `gpu` are ignored: they follow from the other fields.
   kmeans::Options options;
   kmeans::Outputs outputs;
   formats::TableOptions table;

@@ -292,3 +292,31 @@ def test_a_damaged_import_is_dropped(oarlock):
         file.write(b"damage")
     assert "has been dropped" in oarlock.run(*command, code=2).stderr
     assert oarlock.json(*command)["inertia"] == expected
+
+
+def test_many_clusters_of_long_rows_match_scikit_learn(oarlock):
+    points = blobs(4000, 150, 500, cluster_std=6).astype("f4")
+    save(oarlock, points=points, start=points[:300])
+    for flags in [], ["-n", 2]:
+        found = cluster(oarlock, "points.npy", "--init", "start.npy", *flags)
+        assert_like_sklearn(found, points, points[:300])
+
+
+@pytest.mark.parametrize("flags", [[], ["-n", 2]])
+def test_cosine_matches_plain_spherical_kmeans_whatever_the_lengths(oarlock, flags):
+    points = blobs(20_000, 20, 30)
+    lengths = 10.0 ** np.random.default_rng(1).integers(-200, 200, (len(points), 1))
+    save(oarlock, points=points * lengths, start=7 * points[:18])
+    directions = points / np.linalg.norm(points, axis=1, keepdims=True)
+    expected = directions[:18]
+    for _ in range(4):
+        nearest = (directions @ expected.T).argmax(axis=1)
+        sums = np.array([directions[nearest == label].sum(axis=0) for label in range(18)])
+        expected = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    words = ["--metric", "cosine", "--iterations", 4, "--tolerance", 0, "--distances", "far.csv"]
+    report, centres, labels = cluster(oarlock, "points.npy", "--init", "start.npy", *words, *flags)
+    nearest, distances = pairwise_distances_argmin_min(points, expected, metric="cosine")
+    np.testing.assert_allclose(centres, expected, atol=1e-12)
+    np.testing.assert_array_equal(labels, nearest)
+    np.testing.assert_allclose(np.loadtxt(oarlock.folder / "far.csv", skiprows=1), distances)
+    assert report["inertia"] == pytest.approx(distances.sum())

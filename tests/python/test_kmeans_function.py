@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
+from sklearn.metrics import pairwise_distances_argmin_min
 
 import oarlock as oar
 
@@ -78,3 +79,50 @@ def test_the_starts_columns_are_matched_to_the_points_by_name(job):
         (points.set_axis([0, 1], axis=1), start.set_axis([1, 0], axis=1), {}),
     ]:
         assert oar.kmeans(source, init=init, iterations=0, **flags, **job).inertia == 4
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_predict_labels_and_measures_any_number_of_points(metric):
+    points = make_blobs(600, 3, random_state=1)[0]
+    found = oar.kmeans(points[:300], 5, metric=metric)
+    np.testing.assert_array_equal(found.predict(points[:300]), found.labels)
+    nearest, lengths = pairwise_distances_argmin_min(points, found.centres, metric=metric)
+    np.save("new.npy", points)
+    for source, rows in [
+        ("new.npy", 600),
+        (points[:1], 1),
+        (points[0], 1),
+        (points[:0], 0),
+        ([], 0),
+    ]:
+        labels, distances = found.predict(source, distances=True)
+        np.testing.assert_array_equal(labels, nearest[:rows])
+        np.testing.assert_allclose(distances, lengths[:rows], atol=1e-12)
+    alone = oar.kmeans(points[:1], init=found.centres, iterations=0, metric=metric)
+    assert alone.labels.tolist() == [nearest[0]]
+    with pytest.raises(oar.InputError, match=r"shape \(600, 2\), and need 3 columns"):
+        found.predict(points[:, :2])
+
+
+def test_predict_matches_columns_by_their_names():
+    frame = pd.DataFrame(make_blobs(300, 3, random_state=1)[0], columns=["x", "y", "z"])
+    frame.to_csv("old.csv", index=False)
+    frame[["z", "x", "y"]].to_csv("new.csv", index=False)
+    for found in oar.kmeans(frame, 6), oar.kmeans("old.csv", 6):
+        for new in frame[["z", "x", "y"]].assign(id="a"), "new.csv", frame.to_numpy():
+            np.testing.assert_array_equal(found.predict(new), found.labels)
+        with pytest.raises(oar.InputError, match="no column 'z'"):
+            found.predict(frame.rename(columns={"z": "w"}))
+
+
+def test_cosine_names_a_row_without_a_direction():
+    points = np.array([[1.0, 0], [0, 2], [0, 0]])
+    with pytest.raises(oar.InputError, match=r"points: row 2 .* all zeros"):
+        oar.kmeans(points, 2, metric="cosine")
+    with pytest.raises(oar.InputError, match=r"--init: row 1 .* all zeros"):
+        oar.kmeans(points[:2], init=points[1:], metric="cosine")
+    points[2, 1] = np.inf
+    with pytest.raises(oar.InputError, match=r"row 2, column 1 .* is infinite"):
+        oar.kmeans(points, 2, metric="cosine")
+    opposite = oar.kmeans([[3.0, 4], [-3, -4]], init=[[0.0, 2]], metric="cosine")
+    assert (opposite.centres.tolist(), opposite.inertia) == ([[0, 1]], pytest.approx(2))

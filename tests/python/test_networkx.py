@@ -186,13 +186,18 @@ NEAR_THE_BACKEND = [
     "tests.test_core",
     "traversal",
 ]
+# These expect NetworkX's own choice among equally short paths, or its order of strong components.
+TIED_TO_AN_ORDER = [
+    "TestMinimumCycleBasis and (diamond or petersen or attribute_names)",
+    "network_text and (forest_glyph or overspecified or add_directed_edges or max_depth)",
+]
 
 
 @pytest.mark.parametrize(
     ("modules", "least"),
     [
         ([f"networkx.algorithms.{name}" for name in NEAR_THE_BACKEND], 100),
-        pytest.param(["networkx"], 500, marks=pytest.mark.long),
+        pytest.param(["networkx"], 1500, marks=pytest.mark.long),
     ],
     ids=["near", "all"],
 )
@@ -203,6 +208,7 @@ def test_networkxs_own_tests_pass_on_it(modules, least):
         "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path]),
     }
     words = ["-q", "-p", "count_backend_tests", "-p", "no:cacheprovider", "--pyargs", *modules]
+    words += ["-k", " and ".join(f"not ({tests})" for tests in TIED_TO_AN_ORDER)]
     result = subprocess.run(
         [sys.executable, "-m", "pytest", *words],
         env=os.environ | variables,

@@ -241,6 +241,9 @@ def test_kmeans_takes_mllibs_vectors_and_names_bad_points(spark):
     rows = found.label(frame).collect()
     assert [row.features for row in rows] == points
     assert rows[0].cluster == rows[1].cluster != rows[2].cluster
+    by_angle = oarlock.spark.kmeans(frame, init=[[0, 5], [1, 1]], metric="cosine")
+    np.testing.assert_allclose(by_angle.centres, [[0, 1], [0.5**0.5] * 2])
+    assert [row.cluster for row in by_angle.label(frame).collect()] == [0, 0, 1]
     with pytest.raises(oarlock.InputError, match="did you mean 'features'"):
         oarlock.spark.kmeans(frame, 2, columns="featuers")
     with pytest.raises(oarlock.InputError, match="NaN"):

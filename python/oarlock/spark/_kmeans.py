@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -46,6 +46,15 @@ def _nearest(points: NDArray[np.float64], centres: NDArray[np.float64]) -> NDArr
     return labels
 
 
+def _directions(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    largest = np.abs(points).max(axis=1, keepdims=True)
+    if not largest.all():
+        raise InputError("a point is all zeros, and so has no direction for the metric cosine")
+    scaled = points / largest
+    directions: NDArray[np.float64] = scaled / np.linalg.norm(scaled, axis=1, keepdims=True)
+    return directions
+
+
 @dataclass(frozen=True)
 class Clustering:
     centres: NDArray[np.float64]
@@ -60,6 +69,7 @@ class Clustering:
         if name in df.columns:
             raise InputError(f"there is a column {name!r} already; pass another name")
         centres, columns, kept = self.centres, self.columns, len(df.columns)
+        is_cosine = self.report["metric"] == "cosine"
         step = max((1 << 22) // len(centres), 1)
         both = df.select("*", *(_coordinates(df, column) for column in columns))
         both = both.toDF(*(f"c{number}" for number in range(len(both.columns))))
@@ -71,7 +81,7 @@ class Clustering:
                 points = _inputs.side_by_side(_inputs.blocks_of(named, centres.dtype))
                 if points.shape[1] != centres.shape[1] or not np.isfinite(points).all():
                     raise InputError(f"a point must be {centres.shape[1]} finite numbers")
-                labels = pa.array(_nearest(points, centres))
+                labels = pa.array(_nearest(_directions(points) if is_cosine else points, centres))
                 yield pa.RecordBatch.from_arrays([*part.columns[:kept], labels], schema.names)
 
         return both.mapInArrow(add_labels, schema).toDF(*df.columns, name)
@@ -153,6 +163,7 @@ def kmeans(
     tolerance: float | None = None,
     seed: int | None = None,
     starts: int | None = None,
+    metric: Literal["euclidean", "cosine"] | None = None,
     **job: Unpack[WorkloadFlags],
 ) -> Clustering:
     """Clusters the rows of `columns`, which hold numbers, arrays of them, or MLlib's vectors.
@@ -172,7 +183,7 @@ def kmeans(
     schema = to_arrow_schema(points.schema)
     _inputs.matrix_type(schema)
     flags = {"clusters": clusters, "iterations": iterations, "tolerance": tolerance}
-    words = _flags.words_for(flags | {"seed": seed, "starts": starts})
+    words = _flags.words_for(flags | {"seed": seed, "starts": starts, "metric": metric})
     start = None if init is None else np.ascontiguousarray(init, np.float64)
     with stage.application.counting_only_rows():
         stage.run_for_facts(points, _Kmeans(schema, words, start, gathers=not stage.has_ranks))

@@ -36,6 +36,10 @@ void add_kmeans_options(OptionList& list, KmeansRequest& request) {
       "--tolerance", "X",
       [&options](const std::string& text) { options.tolerance = parse_tolerance(text); },
       "Stop once the centres move less than this, as scikit-learn's tol (default: 1e-4)");
+  list.choice(
+      "--metric", {"euclidean", "cosine"},
+      [&metric = request.metric](std::size_t word) { metric = static_cast<kmeans::Metric>(word); },
+      "How distance is measured (default: euclidean)");
   list.text("--init", "FILE", request.init, "Start from these centres (default: k-means++)");
   list.count("--seed", options.seed, 0, std::numeric_limits<std::uint64_t>::max(),
              "For k-means++ (default: 1)");
@@ -47,6 +51,8 @@ void add_kmeans_options(OptionList& list, KmeansRequest& request) {
   list.text(
       "--labels", "FILE", request.outputs.labels,
       "Write each point's cluster, from 0: .npy, .csv, .parquet, .arrow, or else a line each");
+  list.text("--distances", "FILE", request.outputs.distances,
+            "Write each point's distance from its centre, in the same way");
   list.flag("--force", request.outputs.force, "Replace an output that Oarlock did not write");
   list.each(
       "--column-name", "NAME",

@@ -117,12 +117,15 @@ const std::byte* Blocks::next_streamed() {
 Block Blocks::decode(const Stored& stored, unsigned slot) const {
   const Range rows = rows_of_block(stored.index);
   const std::size_t lead = points_.offset_of(rows.first) % store::direct_alignment;
-  return {number_of(stored.index), rows.first,
-          points_.decode(stored.memory + lead, rows.size(), decoded_[slot].data()), stored.kept,
+  return {number_of(stored.index),
+          stored.index,
+          rows.first,
+          points_.decode(stored.memory + lead, rows, decoded_[slot].data()),
+          stored.kept,
           slot};
 }
 
-void Blocks::pass(const std::string& name, Visit work, Visit finish) {
+void Blocks::pass(const std::string& name, Visit work, Visit finish, std::span<const Step> steps) {
   ++passes_;
   std::uint64_t next = 0;
   const auto fetch = [&]() -> std::optional<Stored> {
@@ -136,8 +139,14 @@ void Blocks::pass(const std::string& name, Visit work, Visit finish) {
     work(block);
     return block;
   };
-  Pipeline("read points", fetch)
-      .parallel(name, compute)
+  auto pipeline = Pipeline("read points", fetch).parallel(name, compute);
+  for (const Step& step : steps) {
+    pipeline = std::move(pipeline).ordered("add columns", [&step](const Block& block) {
+      step(block);
+      return block;
+    });
+  }
+  std::move(pipeline)
       .ordered("add up", [&](const Block& block) { finish(block); })
       .run(job_.team, {.items = plan_.slots});
 }

@@ -1,6 +1,7 @@
 // A rank's points, block by block: some kept in memory, and the rest read again in every pass.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -14,6 +15,8 @@ namespace oarlock::kmeans {
 struct Block {
   /// Among the blocks of all ranks.
   std::uint64_t number = 0;
+  /// Among this rank's.
+  std::uint64_t index = 0;
   std::uint64_t first_row = 0;
   Rows rows;
   /// Its place among the kept blocks, if it is one.
@@ -27,6 +30,7 @@ struct Block {
 class Blocks {
  public:
   using Visit = FunctionRef<void(const Block&)>;
+  using Step = std::function<void(const Block&)>;
 
   /// Loads the kept blocks.
   Blocks(const Points& points, const Plan& plan, const Job& job);
@@ -34,7 +38,9 @@ class Blocks {
 
   /// Calls `work` for several blocks at once, and then `finish` for each, one at a time and in
   /// order. After an exception there can be no further pass.
-  void pass(const std::string& name, Visit work, Visit finish);
+  /// Between the two, each of `steps` gets the blocks in that way too, while the other steps have
+  /// other blocks.
+  void pass(const std::string& name, Visit work, Visit finish, std::span<const Step> steps = {});
 
   /// Calls `work` for some of the kept blocks, several at once.
   void visit_kept(Range places, Visit work);

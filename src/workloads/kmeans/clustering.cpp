@@ -40,13 +40,19 @@ Terms agree_on_terms(const Points& points, const Options& options, std::optional
   if (terms.seeds) return terms;
   if (world.rank() != 0) start.emplace(0, points.columns());
   world.broadcast(start->values);
+  for (std::size_t row = 0; points.metric() == Metric::cosine && row < start->rows(); ++row) {
+    if (normalise(start->row(row))) continue;
+    throw_input_error(
+        "--init: row {} (counted from 0) is all zeros, and so has no direction for --metric cosine",
+        row);
+  }
   return terms;
 }
 
 void record_totals(const Tally& total, const Passes& passes, Clustering& result) {
   passes.job().world.all_reduce(total.summary());
   if (!std::isfinite(total.inertia())) passes.points().throw_overflow();
-  result.inertia = total.inertia();
+  result.inertia = total.inertia() / (passes.points().metric() == Metric::cosine ? 2 : 1);
   result.sizes.assign(total.counts().begin(), total.counts().end());
 }
 
@@ -59,7 +65,7 @@ Clustering cluster_on(const store::Gpu& gpu, const Points& points, const Options
       gpu.device ? host_bytes_for(gpu, points, options, world.size()) : 0;
   Plan plan = make_plan(points, options, terms.seeds, job, gpu_host_bytes);
   // Only the CPU's next pass could use such work.
-  if (gpu.device) plan.head_blocks = 0;
+  if (gpu.device) plan.head_blocks = plan.bounded_blocks = 0;
 
   const Stopwatch loading;
   Passes passes(points, options.clusters, plan, job);
@@ -91,7 +97,9 @@ Clustering cluster_on(const store::Gpu& gpu, const Points& points, const Options
     // A gain that rounding could explain would make the winner depend on the ranks.
     if (attempt == 0 || result.inertia < best.inertia * (1 - 1e-12)) best = std::move(result);
   }
-  if (terms.labels) record_totals(passes.tally_and_label(best.centres, labels), passes, best);
+  if (terms.labels) {
+    record_totals(passes.tally_and_label(best.centres, labels, options.distances), passes, best);
+  }
 
   best.device = gpu.device ? gpu.name : "cpu";
   best.seconds = working.seconds();

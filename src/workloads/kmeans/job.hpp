@@ -24,6 +24,8 @@ struct Options {
   std::uint64_t seed = 1;
   /// Seedings, each with its iterations. The one with the least inertia wins.
   std::uint64_t starts = 1;
+  /// Whether the labels come with each point's distance.
+  bool distances = false;
   store::GpuWish gpu{store::DeviceChoice::cpu};
 };
 
@@ -33,6 +35,7 @@ struct Seams {
   store::GpuLoader load_gpus = store::load_gpu_plugin;
   std::optional<std::size_t> block_rows;
   std::optional<std::uint64_t> kept_blocks;
+  std::optional<std::uint64_t> bounded_blocks;
   std::optional<std::size_t> pool_rows;
   /// Makes the ranks reduce in so many slices, and work ahead as if their link were slow.
   std::optional<std::size_t> slices;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace oarlock::kmeans {
 namespace {
@@ -13,13 +14,22 @@ bool has_empty_cluster(const Tally& total) {
   return std::ranges::count(total.counts(), 0.0) > 0;
 }
 
-/// An empty cluster's centre stays.
-void move_to_means(const Matrix& centres, const Tally& total, Range clusters, Matrix& next) {
+/// An empty cluster's centre stays, and so does one whose points' directions cancel.
+void move_to_means(const Matrix& centres, const Tally& total, Range clusters, Metric metric,
+                   Matrix& next) {
   for (const std::size_t cluster : clusters) {
     const double count = std::max(total.counts()[cluster], 1.0);
     std::ranges::transform(centres.row(cluster), total.sums({cluster, cluster + 1}),
                            next.row(cluster).begin(),
                            [&](double centre, double sum) { return centre + sum / count; });
+    if (metric == Metric::euclidean) continue;
+    const std::span<double> mean = next.row(cluster);
+    // Below this length, the mean's direction is that of its rounding.
+    if (std::transform_reduce(mean.begin(), mean.end(), mean.begin(), 0.0) < 1e-24) {
+      std::ranges::copy(centres.row(cluster), mean.begin());
+    } else {
+      normalise(mean);
+    }
   }
 }
 
@@ -27,10 +37,11 @@ void move_to_means(const Matrix& centres, const Tally& total, Range clusters, Ma
 Matrix reduce_to_means(Passes& passes, const Matrix& centres, const Tally& total) {
   const Job& job = passes.job();
   const std::size_t slices = passes.plan().slices;
+  const Metric metric = passes.points().metric();
   Matrix next(centres.rows(), centres.columns);
   if (slices == 1) {
     job.world.all_reduce(total.values.span());
-    move_to_means(centres, total, centres.rows(), next);
+    move_to_means(centres, total, centres.rows(), metric, next);
     return next;
   }
   const auto slice_of = [&](std::size_t slice) {
@@ -48,7 +59,7 @@ Matrix reduce_to_means(Passes& passes, const Matrix& centres, const Tally& total
   const auto has_time = [&] { return job.seams.slices || !pending[1].is_done(); };
   for (std::size_t slice = 0; slice < slices; ++slice) {
     pending[slice].wait();
-    move_to_means(centres, total, slice_of(slice), next);
+    move_to_means(centres, total, slice_of(slice), metric, next);
     if (works_ahead) passes.work_ahead(next, slice_of(slice), has_time);
   }
   return next;
@@ -64,8 +75,9 @@ double squared_difference(std::span<const double> one, std::span<const double> o
 
 /// The columns' mean variance, from the spread within clusters and between them, which saves a
 /// pass. Nothing while the centres lie so far from their points that it would cancel.
-std::optional<double> mean_variance(const Matrix& centres, const Tally& total, const Matrix& means,
-                                    std::uint64_t rows) {
+std::optional<double> mean_variance(const Matrix& centres, const Tally& total, std::uint64_t rows) {
+  Matrix means(centres.rows(), centres.columns);
+  move_to_means(centres, total, centres.rows(), Metric::euclidean, means);
   const std::span<const double> counts = total.counts();
   const auto pivot = means.row(std::ranges::max_element(counts) - counts.begin());
   std::vector<double> mean(centres.columns);
@@ -107,7 +119,7 @@ void fill_empty_clusters(Passes& passes, const Matrix& centres, const Tally& tot
         sum[column] -= point[column] - centres.row(left)[column];
       }
       counts[left] -= 1;
-      move_to_means(centres, total, {left, left + 1}, next);
+      move_to_means(centres, total, {left, left + 1}, passes.points().metric(), next);
       counts[empty[at]] = 1;
       std::ranges::copy(point, next.row(empty[at]).begin());
     }
@@ -129,7 +141,7 @@ Course iterate(Passes& passes, Tallier tally_of, const Options& options, Matrix&
     const Tally total = tally_of(centres);
     Matrix next = reduce_to_means(passes, centres, total);
     if (!std::isfinite(total.inertia())) passes.points().throw_overflow();
-    if (!variance) variance = mean_variance(centres, total, next, passes.points().rows());
+    if (!variance) variance = mean_variance(centres, total, passes.points().rows());
     if (has_empty_cluster(total)) fill_empty_clusters(passes, centres, total, next);
 
     const double shift = squared_difference(centres.values, next.values);

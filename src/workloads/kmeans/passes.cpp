@@ -15,14 +15,16 @@ Passes::Passes(const Points& points, std::size_t clusters, const Plan& plan, con
       plan_(plan),
       job_(job),
       blocks_(points, plan, job),
+      bounds_(plan.bounded_blocks * plan.block_rows),
       head_labels_(plan.head_blocks * plan.block_rows),
       head_distances_(plan.head_blocks * plan.block_rows) {
+  const bool has_sums = plan.panel_columns == 0;
   for (unsigned slot = 0; slot < plan.slots; ++slot) {
-    rooms_.push_back({Buffer<float>(scratch_floats(clusters, points.columns())),
+    rooms_.push_back({SearchRoom(clusters, points.columns(), plan.strip_rows),
                       Buffer<Label>(plan.block_rows),
-                      Buffer<std::uint32_t>(clusters + plan.strip_rows),
+                      Buffer<std::uint32_t>(has_sums ? clusters + plan.strip_rows : 0),
                       Buffer<double>(plan.block_rows), Buffer<double>(plan.block_rows),
-                      Buffer<double>(TallyLayout{clusters, points.columns()}.size())});
+                      Buffer<double>(has_sums ? clusters * (points.columns() + 1) : 0)});
   }
 }
 
@@ -33,90 +35,118 @@ void Passes::check_total(double distances, const Block& block) const {
   points_.throw_overflow();
 }
 
-void Passes::tally_block(const ScoreTable& table, const TallyLayout& layout, const Block& block) {
+void Passes::tally_block(const Search& search, const TallyLayout& layout, const Block& block) {
   Room& room = rooms_[block.slot];
-  double* const sums = room.tally.data();
-  double* const counts = sums + layout.counts();
-  for (std::size_t cluster = 0; cluster < layout.clusters; ++cluster) {
-    if (std::exchange(counts[cluster], 0) > 0) {
-      std::fill_n(sums + cluster * layout.columns, layout.columns, 0);
-    }
-  }
+  const bool has_sums = plan_.panel_columns == 0;
+  std::ranges::fill(room.tally, 0);
+  room.inertia = 0;
+  Bounds* const bounds =
+      block.index < plan_.bounded_blocks ? &bounds_[block.index * plan_.block_rows] : nullptr;
   const bool is_labelled = block.kept && *block.kept < head_blocks_;
   if (is_labelled) {
     std::copy_n(&head_labels_[*block.kept * plan_.block_rows], block.rows.count,
                 room.labels.data());
+    if (bounds != nullptr) std::fill_n(bounds, block.rows.count, Bounds{});
   }
-  double inertia = 0;
   for (std::size_t first = 0; first < block.rows.count; first += plan_.strip_rows) {
     const Rows strip =
         block.rows.slice(first, std::min(plan_.strip_rows, block.rows.count - first));
-    if (!is_labelled) find_nearest(table, strip, room.scratch.span(), &room.labels[first]);
-    inertia += add_differences(table.centres, strip, &room.labels[first], room.links.span(),
-                               {sums, counts});
-  }
-  check_total(inertia, block);
-  room.tally[layout.inertia()] = inertia;
-  const auto labels = store::crc32c(std::as_bytes(room.labels.span().first(block.rows.count)));
-  for (const unsigned mark : {0, 1}) {
-    room.tally[layout.marks() + mark] = mark_of(block.number, labels, mark);
+    Bounds* const own = bounds != nullptr ? bounds + first : nullptr;
+    const std::size_t compared =
+        is_labelled ? 0 : search.label(strip, own, room.search, &room.labels[first]);
+    if (!has_sums) continue;
+    room.inertia += add_differences(search.centres(), strip, &room.labels[first], room.links.span(),
+                                    {room.tally.data(), &room.tally[layout.counts()]},
+                                    2 * compared < strip.count);
   }
 }
 
-Tally Passes::tally_with(const Matrix& centres, Blocks::Visit also) {
-  const ScoreTable table(centres, centres.rows(), points_.is_wide());
+void Passes::add_block(const Block& block, const Tally& total) const {
+  const Room& room = rooms_[block.slot];
+  const std::span<const Label> labels = room.labels.span().first(block.rows.count);
+  check_total(room.inertia, block);
+  total.inertia() += room.inertia;
+  std::ranges::transform(room.tally, total.values, total.values.begin(), std::plus<>());
+  if (plan_.panel_columns > 0) {
+    std::ranges::for_each(labels, [counts = total.counts()](Label label) { ++counts[label]; });
+  }
+  const auto checksum = store::crc32c(std::as_bytes(labels));
+  for (const unsigned mark : {0, 1}) {
+    total.values[total.layout.marks() + mark] += mark_of(block.number, checksum, mark);
+  }
+}
+
+Tally Passes::tally_with(const Matrix& centres, bool with_distances, Blocks::Visit also) {
+  const Search search(centres, centres.rows(), points_.is_wide(),
+                      last_centres_.rows() > 0 ? &last_centres_ : nullptr);
   Tally total(centres);
-  const TallyLayout& layout = total.layout;
-  const auto add = [](std::span<double> into, const double* values) {
-    std::transform(into.begin(), into.end(), values, into.begin(), std::plus<>());
+  std::vector<Blocks::Step> panels;
+  for (std::size_t first = 0; plan_.panel_columns > 0 && first < centres.columns;
+       first += plan_.panel_columns) {
+    const Range columns(first, std::min(first + plan_.panel_columns, centres.columns));
+    panels.emplace_back([&, columns](const Block& block) {
+      Room& room = rooms_[block.slot];
+      room.inertia +=
+          add_panel(centres, block.rows, room.labels.data(), columns, total.values.data());
+    });
+  }
+  const auto work = [&](const Block& block) {
+    tally_block(search, total.layout, block);
+    if (!with_distances) return;
+    const Room& room = rooms_[block.slot];
+    measure_distances(centres.values.data(), block.rows, room.labels.data(), room.distances.data());
   };
   const auto finish = [&](const Block& block) {
-    const Buffer<double>& own = rooms_[block.slot].tally;
-    for (std::size_t cluster = 0; cluster < layout.clusters; ++cluster) {
-      if (own[layout.counts() + cluster] == 0) continue;
-      add(total.sums({cluster, cluster + 1}), &own[cluster * layout.columns]);
-    }
-    add(total.summary(), &own[layout.counts()]);
+    add_block(block, total);
     also(block);
   };
-  blocks_.pass("assign", [&](const Block& block) { tally_block(table, layout, block); }, finish);
+  blocks_.pass("assign", work, finish, panels);
   head_blocks_ = 0;
+  if (plan_.bounded_blocks > 0) last_centres_ = centres;
   return total;
 }
 
 Tally Passes::tally(const Matrix& centres) {
-  return tally_with(centres, [](const Block&) {});
+  return tally_with(centres, false, [](const Block&) {});
 }
 
-Tally Passes::tally_and_label(const Matrix& centres, const LabelSink& sink) {
+Tally Passes::tally_and_label(const Matrix& centres, const LabelSink& sink, bool with_distances) {
   World& world = job_.world;
-  std::vector<Label> theirs;
-  return tally_with(centres, [&](const Block& block) {
-    const std::span<const Label> own = rooms_[block.slot].labels.span().first(block.rows.count);
-    if (world.rank() != 0) return world.send(own, 0);
-    sink(own);
+  std::vector<Label> their_labels;
+  std::vector<double> their_distances;
+  return tally_with(centres, with_distances, [&](const Block& block) {
+    const Room& room = rooms_[block.slot];
+    const auto labels = room.labels.span().first(block.rows.count);
+    const auto distances = room.distances.span().first(with_distances ? block.rows.count : 0);
+    if (world.rank() != 0) {
+      world.send(labels, 0);
+      if (with_distances) world.send(distances, 0);
+      return;
+    }
+    sink(labels, distances);
     for (unsigned rank = 1; rank < world.size() && block.number + rank < plan_.all_blocks; ++rank) {
-      world.receive(theirs, rank);
-      sink(theirs);
+      world.receive(their_labels, rank);
+      if (with_distances) world.receive(their_distances, rank);
+      sink(their_labels, their_distances);
     }
   });
 }
 
-void Passes::measure_block(const ScoreTable& table, const Block& block) {
+void Passes::measure_block(const Search& search, const Block& block) {
   Room& room = rooms_[block.slot];
   for (std::size_t first = 0; first < block.rows.count; first += plan_.strip_rows) {
     const Rows strip =
         block.rows.slice(first, std::min(plan_.strip_rows, block.rows.count - first));
-    find_nearest(table, strip, room.scratch.span(), &room.labels[first]);
-    measure_distances(table.centres.values.data(), strip, &room.labels[first],
+    search.label(strip, nullptr, room.search, &room.labels[first]);
+    measure_distances(search.centres().values.data(), strip, &room.labels[first],
                       &room.distances[first]);
   }
 }
 
 void Passes::offer(const Matrix& centres, std::optional<std::uint64_t> sequence, Pool& pool) {
-  const ScoreTable table(centres, centres.rows(), points_.is_wide());
+  const Search search(centres, centres.rows(), points_.is_wide());
   const auto work = [&](const Block& block) {
-    measure_block(table, block);
+    measure_block(search, block);
     Room& room = rooms_[block.slot];
     const auto distances = room.distances.span().first(block.rows.count);
     check_total(std::reduce(distances.begin(), distances.end()), block);
@@ -139,9 +169,9 @@ void Passes::offer(const Matrix& centres, std::optional<std::uint64_t> sequence,
 
 void Passes::work_ahead(const Matrix& centres, Range slice, FunctionRef<bool()> has_time) {
   if (slice.first == 0 ? plan_.head_blocks == 0 || !has_time() : head_blocks_ == 0) return;
-  const ScoreTable table(centres, slice, points_.is_wide());
+  const Search search(centres, slice, points_.is_wide());
   const auto work = [&](const Block& block) {
-    measure_block(table, block);
+    measure_block(search, block);
     const Room& room = rooms_[block.slot];
     const std::size_t first = *block.kept * plan_.block_rows;
     for (std::size_t row = 0; row < block.rows.count; ++row) {

@@ -5,6 +5,7 @@
 
 #include "kmeans/blocks.hpp"
 #include "kmeans/pool.hpp"
+#include "kmeans/search/search.hpp"
 #include "kmeans/tally_layout.hpp"
 
 namespace oarlock::kmeans {
@@ -31,8 +32,8 @@ struct Tally {
   Buffer<double> values;
 };
 
-/// Gets consecutive points' labels.
-using LabelSink = std::function<void(std::span<const Label>)>;
+/// Gets consecutive points' labels, and their squared distances from those centres.
+using LabelSink = std::function<void(std::span<const Label>, std::span<const double>)>;
 
 /// A block's sums are added up in order, and so do not depend on the threads or the budget. Each
 /// pass throws InputError for a point that is not finite.
@@ -48,8 +49,9 @@ class Passes {
   /// This rank's totals.
   Tally tally(const Matrix& centres);
 
-  /// Collective: the same, while rank 0's `sink` gets the labels of all points in order.
-  Tally tally_and_label(const Matrix& centres, const LabelSink& sink);
+  /// Collective: the same, while rank 0's `sink` gets the labels of all points in order. It gets
+  /// distances only `with_distances`.
+  Tally tally_and_label(const Matrix& centres, const LabelSink& sink, bool with_distances);
 
   /// Offers each point to `pool`. Its priority is its distance, divided by a random number of 53
   /// bits if there is a `sequence` of them; a point on a centre is then left out.
@@ -62,17 +64,20 @@ class Passes {
  private:
   /// What a block in work has to itself.
   struct Room {
-    Buffer<float> scratch;
+    SearchRoom search;
     Buffer<Label> labels;
     Buffer<std::uint32_t> links;
     Buffer<double> distances;
     Buffer<double> priorities;
+    /// Its own sums and counts, unless the plan has panels.
     Buffer<double> tally;
+    double inertia = 0;
   };
 
-  Tally tally_with(const Matrix& centres, Blocks::Visit also);
-  void tally_block(const ScoreTable& table, const TallyLayout& layout, const Block& block);
-  void measure_block(const ScoreTable& table, const Block& block);
+  Tally tally_with(const Matrix& centres, bool with_distances, Blocks::Visit also);
+  void tally_block(const Search& search, const TallyLayout& layout, const Block& block);
+  void add_block(const Block& block, const Tally& total) const;
+  void measure_block(const Search& search, const Block& block);
   void check_total(double distances, const Block& block) const;
 
   const Points& points_;
@@ -80,6 +85,9 @@ class Passes {
   const Job& job_;
   Blocks blocks_;
   std::vector<Room> rooms_;
+  /// The points' bounds hold for `last_centres_`, which before the first tally has no rows.
+  Buffer<Bounds> bounds_;
+  Matrix last_centres_;
   /// The nearest centres so far of the first kept blocks.
   std::uint64_t head_blocks_ = 0;
   Buffer<Label> head_labels_;

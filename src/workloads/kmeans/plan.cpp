@@ -1,9 +1,10 @@
-// What is needed comes first, then threads, then reads ahead, and the rest keeps blocks.
+// What is needed comes first, then threads, then reads ahead, and the rest keeps bounds and
+// blocks.
 #include "kmeans/plan.hpp"
 
 #include <algorithm>
 
-#include "kmeans/nearest.hpp"
+#include "kmeans/search/search.hpp"
 
 namespace oarlock::kmeans {
 namespace {
@@ -13,6 +14,8 @@ constexpr std::uint64_t overhead_for_buffers = 10 * mebibyte;
 
 /// Of the rows that the search takes at a time, on any instruction set.
 constexpr std::uint64_t tile_multiple = 192;
+
+constexpr std::uint64_t most_panels = 16;
 
 std::uint64_t whole_tiles(std::uint64_t rows) {
   return rows < tile_multiple ? rows : rows / tile_multiple * tile_multiple;
@@ -28,6 +31,10 @@ struct Sizes {
     const auto rows = std::clamp<std::uint64_t>(512 * kibibyte / row_bytes, least_rows, 16384);
     block_rows = std::min(seams.block_rows.value_or(whole_tiles(rows)), points.rows());
     strip_rows = std::min(round_up(divide_up(96 * kibibyte, row_bytes), tile_multiple), block_rows);
+    if (4 * options.clusters > block_rows) {
+      panel_columns = std::max<std::size_t>(round_up(divide_up(columns, most_panels), 16), 64);
+      strip_rows = block_rows;
+    }
     block_bytes = round_up(block_rows * points.row_bytes(), store::direct_alignment) +
                   store::direct_alignment;
 
@@ -36,13 +43,14 @@ struct Sizes {
     pool_rows = std::min(seams.pool_rows.value_or(std::max(ample_rows, 16 * options.clusters)),
                          points.rows());
 
-    // The start, the best, the current and the next centres, their sums, and their table with the
-    // points that empty clusters get.
+    // The start, the best, the last, the current and the next centres, their sums, and their
+    // tables with the points that empty clusters get.
     centre_bytes = options.clusters * (columns * sizeof(double) + 32);
-    fixed_bytes = 7 * centre_bytes + (seeds ? pool_rows * pool_row_bytes : 0);
+    fixed_bytes = 8 * centre_bytes + (seeds ? pool_rows * pool_row_bytes : 0);
     constexpr std::uint64_t stack_bytes = 128 * kibibyte;
     slot_bytes =
-        centre_bytes + scratch_floats(options.clusters, columns) * sizeof(float) +
+        (panel_columns > 0 ? 0 : centre_bytes) +
+        SearchRoom::bytes(options.clusters, columns, strip_rows) +
         block_rows * (2 * sizeof(Label) + 2 * sizeof(double) + points.decoded_row_bytes()) +
         stack_bytes;
   }
@@ -54,6 +62,7 @@ struct Sizes {
   std::size_t strip_rows;
   std::size_t block_bytes;
   std::size_t pool_rows;
+  std::size_t panel_columns = 0;
   std::uint64_t centre_bytes;
   std::uint64_t fixed_bytes;
   std::uint64_t slot_bytes;
@@ -69,7 +78,7 @@ std::size_t count_slices(std::uint64_t centre_bytes, std::size_t clusters) {
 
 void check_job(const Points& points, const Options& options, bool seeds, std::uint64_t memory_bytes,
                unsigned ranks_on_host) {
-  if (options.clusters > points.rows()) {
+  if (options.clusters > points.rows() && (seeds || options.iterations > 0)) {
     throw_input_error(
         "there are more clusters than points: {} clusters, and {} in {}; lower --clusters",
         format_count(options.clusters), format_count(points.rows()), points.name());
@@ -99,6 +108,7 @@ Plan make_plan(const Points& points, const Options& options, bool seeds, const J
   Plan plan{.block_rows = sizes.block_rows,
             .strip_rows = sizes.strip_rows,
             .pool_rows = sizes.pool_rows,
+            .panel_columns = sizes.panel_columns,
             .all_blocks = divide_up(points.rows(), sizes.block_rows),
             .block_bytes = sizes.block_bytes};
   plan.own_blocks = points.is_part() ? divide_up(points.stored_rows().size(), sizes.block_rows)
@@ -130,7 +140,15 @@ Plan make_plan(const Points& points, const Options& options, bool seeds, const J
     plan.head_blocks =
         take(16 * threads, sizes.block_rows * (sizeof(Label) + sizeof(double)), 0.25);
   }
+  // Bounds save products and kept blocks save reads, and the more centres the more products count.
+  const bool wants_bounds =
+      options.iterations > 0 && Search::takes_bounds(options.clusters, points.columns());
+  const std::uint64_t wanted_bounds =
+      std::min(wants_bounds ? plan.own_blocks : 0, job.seams.bounded_blocks.value_or(UINT64_MAX));
+  const std::uint64_t bound_bytes = sizes.block_rows * sizeof(Bounds);
+  if (options.clusters >= 128) plan.bounded_blocks = take(wanted_bounds, bound_bytes, 1);
   plan.kept_blocks = take(plan.own_blocks, sizes.block_bytes, 1);
+  plan.bounded_blocks += take(wanted_bounds - plan.bounded_blocks, bound_bytes, 1);
   // If all are kept, none needs room to pass through.
   if (plan.kept_blocks + plan.slots + plan.reads_ahead >= plan.own_blocks) {
     plan.kept_blocks = plan.own_blocks;

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "base/buffer.hpp"
 #include "base/units.hpp"
@@ -22,7 +23,8 @@ void convert(const std::byte* stored, std::size_t count, std::byte* room) {
   for (std::size_t at = 0; at < count; ++at) {
     Stored value;
     std::memcpy(&value, stored + at * sizeof value, sizeof value);
-    values[at] = static_cast<Real>(value);
+    using Exact = std::conditional_t<std::is_same_v<Stored, formats::Half>, float, Stored>;
+    values[at] = static_cast<Real>(static_cast<Exact>(value));
   }
 }
 
@@ -30,11 +32,12 @@ struct StoredType {
   std::string_view name;
   bool is_wide;
   void (*decoder)(const std::byte*, std::size_t, std::byte*);
+  void (*wide_decoder)(const std::byte*, std::size_t, std::byte*);
 };
 
 template <class Stored, class Real>
 constexpr StoredType stored_as(std::string_view name) {
-  return {name, std::is_same_v<Real, double>, convert<Stored, Real>};
+  return {name, std::is_same_v<Real, double>, convert<Stored, Real>, convert<Stored, double>};
 }
 
 constexpr std::array stored_types{
@@ -46,6 +49,22 @@ constexpr std::array stored_types{
     stored_as<std::uint64_t, double>("u8"), stored_as<std::int64_t, double>("i8")};
 
 }  // namespace
+
+bool normalise(std::span<double> row) {
+  const auto square_of_row = [&] {
+    return std::transform_reduce(row.begin(), row.end(), row.begin(), 0.0);
+  };
+  double square = square_of_row();
+  if (square < 0x1p-900 || square > 0x1p900) {
+    const double largest =
+        std::abs(std::ranges::max(row, {}, [](double of) { return std::abs(of); }));
+    if (largest == 0) return false;
+    std::ranges::for_each(row, [&](double& value) { value /= largest; });
+    square = square_of_row();
+  }
+  std::ranges::for_each(row, [factor = 1 / std::sqrt(square)](double& value) { value *= factor; });
+  return true;
+}
 
 std::size_t check_points_header(const formats::NpyHeader& header, const std::string& name) {
   if (std::ranges::count(stored_types, header.type, &StoredType::name) == 0) {
@@ -108,14 +127,43 @@ void Points::choose_decoder() {
   is_wide_ = type.is_wide;
   const bool is_native = header.type == "f4" || header.type == "f8";
   if (!is_native || header.data_offset % header.element_bytes != 0) decoder_ = type.decoder;
+  if (metric_ != Metric::cosine) return;
+  is_wide_ = true;
+  decoder_ = type.wide_decoder;
+}
+
+Points Points::under(Metric metric) const {
+  Points copy = *this;
+  copy.metric_ = metric;
+  copy.choose_decoder();
+  return copy;
 }
 
 std::size_t Points::decoded_row_bytes() const {
   return decoder_ == nullptr ? 0 : columns_ * (is_wide_ ? sizeof(double) : sizeof(float));
 }
 
-Rows Points::decode(const std::byte* stored, std::size_t count, std::byte* room) const {
-  if (decoder_ != nullptr) decoder_(stored, count * columns_, room);
+Rows Points::decode(const std::byte* stored, Range rows, std::byte* room) const {
+  const std::size_t count = rows.size();
+  if (metric_ == Metric::cosine) {
+    for (std::size_t row = 0; row < count; ++row) {
+      std::byte* const decoded = room + row * decoded_row_bytes();
+      decoder_(stored + row * row_bytes(), columns_, decoded);
+      const std::span values(reinterpret_cast<double*>(decoded), columns_);
+      if (!normalise(values)) {
+        throw_input_error(
+            "{}: row {} (counted from 0) is all zeros, and so has no direction for --metric "
+            "cosine; remove the row",
+            name_, rows.first + row);
+      }
+      if (!std::isnan(values[0])) continue;
+      // Scaling has spread the bad value over its row.
+      decoder_(stored + row * row_bytes(), columns_, decoded);
+      check_finite({values.data(), 1, columns_}, rows.first + row);
+    }
+  } else if (decoder_ != nullptr) {
+    decoder_(stored, count * columns_, room);
+  }
   const std::byte* const values = decoder_ != nullptr ? room : stored;
   if (is_wide_) return {reinterpret_cast<const double*>(values), count, columns_};
   return {reinterpret_cast<const float*>(values), count, columns_};
@@ -127,7 +175,7 @@ Matrix Points::read(std::uint64_t first, std::size_t count) const {
       Pages::for_direct_reads(round_up(lead + count * row_bytes(), store::direct_alignment));
   store::read_blocks(*array_, offset_of(first) - lead, {stored.data(), stored.size()});
   const Pages room(count * decoded_row_bytes());
-  const Rows rows = decode(stored.data() + lead, count, room.data());
+  const Rows rows = decode(stored.data() + lead, {first, first + count}, room.data());
   check_finite(rows, first);
   Matrix matrix(count, columns_);
   for (std::size_t row = 0; row < count; ++row) {

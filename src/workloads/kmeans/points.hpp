@@ -15,6 +15,13 @@ namespace oarlock::kmeans {
 inline constexpr const char* dataset_kind = "points";
 inline constexpr unsigned dataset_version = 1;
 
+/// Under `cosine`, points and centres are scaled to length 1, where half of a squared distance is
+/// 1 minus the cosine.
+enum class Metric { euclidean, cosine };
+
+/// Scales a finite row to length 1. Returns false for a row of zeros.
+bool normalise(std::span<double> row);
+
 /// Thread-safe.
 class Points {
  public:
@@ -25,6 +32,10 @@ class Points {
   /// Collective. Each rank has a .npy file with a part of the points, which may be empty. They
   /// follow each other in the order of the ranks' `position`.
   Points(World& world, const std::filesystem::path& part, unsigned position);
+
+  /// The same points, which under `cosine` are decoded with length 1.
+  Points under(Metric metric) const;
+  Metric metric() const { return metric_; }
 
   const std::shared_ptr<const store::ArrayFile>& array() const { return array_; }
   /// The file that the user knows them by.
@@ -47,8 +58,9 @@ class Points {
   bool is_wide() const { return is_wide_; }
   /// What decode() needs for each row; 0 if kernels use the stored bytes.
   std::size_t decoded_row_bytes() const;
-  /// `count` rows from their `stored` bytes, which keep the alignment that they have in the file.
-  Rows decode(const std::byte* stored, std::size_t count, std::byte* room) const;
+  /// Some rows from their `stored` bytes, which keep the alignment that they have in the file.
+  /// Throws InputError for a row that has no direction, if the metric needs one.
+  Rows decode(const std::byte* stored, Range rows, std::byte* room) const;
 
   /// Reads a few rows past any cache, and checks them.
   Matrix read(std::uint64_t first, std::size_t count) const;
@@ -71,6 +83,7 @@ class Points {
   std::string name_;
   std::vector<std::string> column_names_;
   std::size_t columns_ = 0;
+  Metric metric_ = Metric::euclidean;
   bool is_wide_ = false;
   Decoder decoder_ = nullptr;
 };

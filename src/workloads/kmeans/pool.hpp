@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
-#include "kmeans/nearest.hpp"
+#include "kmeans/search/nearest.hpp"
 #include "oarlock/world.hpp"
 
 namespace oarlock::kmeans {

@@ -1,6 +1,7 @@
 // Labels go to their file as the last pass makes them, so they are never all in memory.
 #include "kmeans/results.hpp"
 
+#include <cmath>
 #include <set>
 
 #include "base/text.hpp"
@@ -60,14 +61,17 @@ void write_centres(const Matrix& centres, const Points& points, const std::strin
   writer.finish(console);
 }
 
-class LabelsFile {
+/// A number for each point.
+class ColumnFile {
  public:
-  LabelsFile(const std::string& name, bool force, std::uint64_t rows) : file_(name, force) {
+  ColumnFile(const std::string& name, bool force, std::uint64_t rows, formats::Field field)
+      : file_(name, force) {
     if (names_array(name)) {
-      file_.write(formats::make_npy_header("i4", {rows}));
+      file_.write(
+          formats::make_npy_header(field.kind == formats::Kind::real ? "f8" : "i4", {rows}));
       return;
     }
-    writer_.emplace(file_, name, std::vector<formats::Field>{{.name = "cluster", .type = "int32"}});
+    writer_.emplace(file_, name, std::vector{std::move(field)});
     batch_ = writer_->new_batch();
   }
 
@@ -77,10 +81,17 @@ class LabelsFile {
     writer_->write(batch_);
   }
 
-  void commit(Console& console) {
-    if (writer_) writer_->finish(console);
-    file_.commit();
+  void write(std::span<const double> numbers) {
+    if (!writer_) return file_.write(text_of(numbers));
+    std::ranges::for_each(numbers, [&](double number) { batch_.columns[0].add_real(number); });
+    writer_->write(batch_);
   }
+
+  void finish(Console& console) {
+    if (writer_) writer_->finish(console);
+  }
+
+  void commit() { file_.commit(); }
 
  private:
   OutputFile file_;
@@ -99,7 +110,7 @@ void note_doubts(const Clustering& result, const Options& options, Console& cons
 }  // namespace
 
 void check_output_names(const Outputs& outputs) {
-  for (const auto& name : {outputs.centres, outputs.labels}) {
+  for (const auto& name : {outputs.centres, outputs.labels, outputs.distances}) {
     if (name && !names_array(*name)) formats::check_output_name(*name, ", or in .npy for an array");
   }
 }
@@ -113,35 +124,57 @@ Json cluster_to_files(const Points& points, const Options& options, std::optiona
                       const Outputs& outputs, const Job& job) {
   const bool reports = job.world.rank() == 0;
   std::optional<OutputFile> centres;
-  std::optional<LabelsFile> labels;
+  std::optional<ColumnFile> labels;
+  std::optional<ColumnFile> distances;
   if (reports && outputs.centres) centres.emplace(*outputs.centres, outputs.force);
-  LabelSink sink;
   if (reports && outputs.labels) {
-    labels.emplace(*outputs.labels, outputs.force, points.rows());
-    sink = [&](std::span<const Label> some) { labels->write(some); };
+    labels.emplace(*outputs.labels, outputs.force, points.rows(),
+                   formats::Field{.name = "cluster", .type = "int32"});
   }
+  if (reports && outputs.distances) {
+    distances.emplace(
+        *outputs.distances, outputs.force, points.rows(),
+        formats::Field{.name = "distance", .kind = formats::Kind::real, .type = "double"});
+  }
+  const bool is_cosine = points.metric() == Metric::cosine;
+  std::vector<double> lengths;
+  const auto write = [&](std::span<const Label> some, std::span<const double> squares) {
+    if (labels) labels->write(some);
+    lengths.resize(squares.size());
+    std::ranges::transform(squares, lengths.begin(), [&](double square) {
+      return is_cosine ? square / 2 : std::sqrt(square);
+    });
+    if (distances) distances->write(lengths);
+  };
 
-  const Clustering result = cluster(points, options, std::move(start), sink, job);
+  const Clustering result =
+      cluster(points, options, std::move(start), labels || distances ? write : LabelSink(), job);
   if (!reports) return {};
   if (centres) write_centres(result.centres, points, *outputs.centres, *centres, job.console);
-  // The labels are the likelier to find the disk full.
-  if (labels) labels->commit(job.console);
+  if (labels) labels->finish(job.console);
+  if (distances) distances->finish(job.console);
+  // The long files are the likelier to find the disk full.
+  if (distances) distances->commit();
+  if (labels) labels->commit();
   if (centres) centres->commit();
   note_doubts(result, options, job.console);
-  return Json::Object{{"points", points.rows()},
-                      {"dimensions", points.columns()},
-                      {"clusters", options.clusters},
-                      {"inertia", result.inertia},
-                      {"iterations", result.iterations},
-                      {"converged", result.converged},
-                      {"sizes", Json::List(result.sizes.begin(), result.sizes.end())},
-                      {"ranks", job.world.size()},
-                      {"threads", job.team.size()},
-                      {"device", result.device},
-                      {"seconds", result.seconds},
-                      {"seeding_seconds", result.seeding_seconds},
-                      {"load_seconds", result.load_seconds},
-                      {"bytes_read", result.bytes_read}};
+  return Json::Object{
+      {"points", points.rows()},
+      {"dimensions", points.columns()},
+      {"columns", Json::List(points.column_names().begin(), points.column_names().end())},
+      {"metric", is_cosine ? "cosine" : "euclidean"},
+      {"clusters", options.clusters},
+      {"inertia", result.inertia},
+      {"iterations", result.iterations},
+      {"converged", result.converged},
+      {"sizes", Json::List(result.sizes.begin(), result.sizes.end())},
+      {"ranks", job.world.size()},
+      {"threads", job.team.size()},
+      {"device", result.device},
+      {"seconds", result.seconds},
+      {"seeding_seconds", result.seeding_seconds},
+      {"load_seconds", result.load_seconds},
+      {"bytes_read", result.bytes_read}};
 }
 
 }  // namespace oarlock::kmeans

@@ -13,6 +13,7 @@ namespace oarlock::kmeans {
 struct Outputs {
   std::optional<std::string> centres;
   std::optional<std::string> labels;
+  std::optional<std::string> distances;
   bool force = false;
 };
 
@@ -22,7 +23,7 @@ void check_output_names(const Outputs& outputs);
 /// `matrix` as a .npy file.
 std::string npy_of(const Matrix& matrix);
 
-/// Collective: cluster(). Rank 0 writes the outputs, neither of which appears before both are
+/// Collective: cluster(). Rank 0 writes the outputs, none of which appears before all are
 /// complete, and returns the report, with the keys that docs/kmeans.md lists. Others return null.
 Json cluster_to_files(const Points& points, const Options& options, std::optional<Matrix> start,
                       const Outputs& outputs, const Job& job);

@@ -42,7 +42,7 @@ class ClusteringTest : public testing::Test {
       Team team({.threads = setting.threads});
       Console console;
       std::vector<Label> labels;
-      const auto keep = [&](std::span<const Label> more) {
+      const auto keep = [&](std::span<const Label> more, std::span<const double>) {
         labels.insert(labels.end(), more.begin(), more.end());
       };
       Clustering result = cluster(points, options, world.rank() == 0 ? start : std::nullopt, keep,
@@ -55,8 +55,10 @@ class ClusteringTest : public testing::Test {
   static Setting random_setting(std::mt19937_64& random, std::size_t block_rows) {
     return {.threads = static_cast<unsigned>(1 + random() % 3),
             .ranks = static_cast<unsigned>(1 + random() % 3),
-            .seams = {
-                .block_rows = block_rows, .kept_blocks = random() % 8, .slices = 1 + random() % 3}};
+            .seams = {.block_rows = block_rows,
+                      .kept_blocks = random() % 8,
+                      .bounded_blocks = random() % 30,
+                      .slices = 1 + random() % 3}};
   }
 
   static void expect_reference_answer(const Matrix& points, const Matrix& start,

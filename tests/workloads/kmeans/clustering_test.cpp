@@ -35,6 +35,27 @@ TEST_F(ClusteringTest, RandomJobsMatchTheReference) {
   }
 }
 
+TEST_F(ClusteringTest, JobsWithBoundsAndPanelsMatchTheReferenceInAnyBudget) {
+  for (std::uint64_t seed = 0; seed < 6 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937_64 random(seed);
+    const reference::Cloud cloud{.rows = 900,
+                                 .columns = std::array{20U, 3U, 150U}[seed % 3],
+                                 .blobs = 40,
+                                 .as_floats = seed % 2 == 0};
+    const Matrix points = reference::draw(cloud, random);
+    const Options options{.clusters = std::array{20U, 140U, 30U}[seed % 3], .iterations = 12};
+    const Matrix start = reference::first_rows(points, options.clusters);
+    Setting setting = random_setting(random, 100);
+    const Labelled found = run(stored(points, cloud.as_floats), options, start, setting);
+    expect_reference_answer(points, start, options, found);
+    setting.seams.bounded_blocks = 0;
+    setting.threads = 4;
+    EXPECT_TRUE(run(stored(points, cloud.as_floats), options, start, setting).centres ==
+                found.centres);
+  }
+}
+
 TEST_F(ClusteringTest, AStartFarFromAllPointsDoesNotStopItEarly) {
   std::mt19937_64 random(1);
   const Matrix points = reference::draw({.rows = 400, .columns = 2, .offset = 1e5}, random);

@@ -1,29 +1,17 @@
 // The kernels of every instruction set that this processor has, against plain long doubles.
-#include "kmeans/nearest.hpp"
+#include "kmeans/search/nearest.hpp"
 
-#include <gmock/gmock.h>
-#include <hwy/targets.h>
-
+#include "kernel_fixture.hpp"
 #include "kmeans/sums.hpp"
-#include "reference.hpp"
 
 namespace oarlock::kmeans {
 namespace {
 
-class Kernels : public testing::TestWithParam<std::int64_t> {
+class Kernels : public OnEachTarget {
  protected:
-  void SetUp() override { choose(GetParam()); }
-  void TearDown() override { choose(0); }
-
-  static void choose(std::int64_t target) {
-    hwy::SetSupportedTargetsForTest(target);
-    hwy::GetChosenTarget().Update(hwy::SupportedTargets());
-  }
-
   static void check(const Matrix& points, const Matrix& centres, bool as_floats) {
-    const std::vector<float> floats(points.values.begin(), points.values.end());
-    const Rows rows =
-        as_floats ? Rows{floats.data(), points.rows(), points.columns} : rows_of(points);
+    const StoredRows stored(points, as_floats);
+    const Rows& rows = stored.rows;
     std::vector<float> scratch(scratch_floats(centres.rows(), centres.columns));
     std::vector<Label> labels(points.rows());
     find_nearest(ScoreTable(centres, centres.rows(), !as_floats), rows, scratch, labels.data());
@@ -42,6 +30,14 @@ class Kernels : public testing::TestWithParam<std::int64_t> {
     const double inertia =
         add_differences(centres, rows, labels.data(), links, {sums.values.data(), counts.data()});
     EXPECT_NEAR(inertia, reference::inertia_of(points, centres), 1e-12 * inertia);
+    Matrix by_panels(centres.rows(), centres.columns);
+    const auto add = [&](Range columns) {
+      return add_panel(centres, rows, labels.data(), columns, by_panels.values.data());
+    };
+    EXPECT_NEAR(add(points.columns / 3) + add({points.columns / 3, points.columns}), inertia,
+                1e-12 * inertia);
+    EXPECT_THAT(by_panels.values,
+                testing::Pointwise(testing::DoubleNear(1e-11 * std::sqrt(inertia)), sums.values));
     for (std::size_t row = 0; row < points.rows(); ++row) {
       counts[labels[row]] -= 1;
       for (std::size_t column = 0; column < points.columns; ++column) {
@@ -64,8 +60,6 @@ class Kernels : public testing::TestWithParam<std::int64_t> {
       check(points, reference::first_rows(points, clusters), cloud.as_floats);
     }
   }
-
-  std::mt19937_64 random{1};
 };
 
 TEST_P(Kernels, MatchTheReferenceForAnyShape) {

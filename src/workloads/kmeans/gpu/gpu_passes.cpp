@@ -44,7 +44,8 @@ std::uint64_t cache_bytes_for(const store::Gpu& gpu, const Points& points, const
 store::GpuUse gpu_use_of(const Points& points, const Options& options) {
   return {
       .state_bytes = least_gpu_bytes(points, options),
-      .obstacle = points.decoded_row_bytes() == 0
+      .obstacle = points.metric() == Metric::cosine ? "the GPU kernels have no --metric cosine"
+                  : points.decoded_row_bytes() == 0
                       ? ""
                       : "the GPU kernels take float32 and float64, as numpy.save() writes them"};
 }

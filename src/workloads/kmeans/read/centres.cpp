@@ -2,9 +2,9 @@
 #include "kmeans/read/centres.hpp"
 
 #include "base/memory_file.hpp"
-#include "kmeans/nearest.hpp"
 #include "kmeans/read/array_copy.hpp"
 #include "kmeans/read/table_points.hpp"
+#include "kmeans/search/nearest.hpp"
 #include "parallel/stage_runner.hpp"
 
 namespace oarlock::kmeans {

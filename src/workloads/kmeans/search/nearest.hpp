@@ -45,7 +45,7 @@ struct ScoreTable {
   std::vector<float> votes;
 };
 
-/// The floats that find_nearest() works in.
+/// The floats that find_nearest() or screen_tile() works in.
 std::size_t scratch_floats(std::size_t centres, std::size_t columns);
 
 /// Gives each row's nearest centre among the table's, by its number in the whole matrix. A row that

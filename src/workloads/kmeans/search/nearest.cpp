@@ -1,6 +1,6 @@
 // Highway compiles this file once for each instruction set. The search works on tiles of points,
 // turned so that each lane holds one point, which suits any number of centres and columns.
-#include "kmeans/nearest.hpp"
+#include "kmeans/search/nearest.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -9,7 +9,7 @@
 #include "kmeans/vector_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kmeans/nearest.cpp"
+#define HWY_TARGET_INCLUDE "kmeans/search/nearest.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -43,12 +43,23 @@ HWY_INLINE double distance_between(const Real* point, const double* centre, std:
   std::size_t column = 0;
   double distance = 0;
   if (columns >= wide_lanes) {
-    Doubles squares = hn::Zero(doubles);
-    for (; column + wide_lanes <= columns; column += wide_lanes) {
+    Doubles squares[4] = {hn::Zero(doubles), hn::Zero(doubles), hn::Zero(doubles),
+                          hn::Zero(doubles)};
+    const auto add_next = [&](Doubles& sum) HWY_ATTR {
       const Doubles difference = hn::Sub(load_wide(point + column), load_wide(centre + column));
-      squares = hn::MulAdd(difference, difference, squares);
+      sum = hn::MulAdd(difference, difference, sum);
+      column += wide_lanes;
+    };
+    while (column + 4 * wide_lanes <= columns) {
+      for (Doubles& sum : squares) {
+        add_next(sum);
+      }
     }
-    distance = hn::GetLane(hn::SumOfLanes(doubles, squares));
+    while (column + wide_lanes <= columns) {
+      add_next(squares[0]);
+    }
+    const Doubles all = hn::Add(hn::Add(squares[0], squares[1]), hn::Add(squares[2], squares[3]));
+    distance = hn::GetLane(hn::SumOfLanes(doubles, all));
   }
   for (; column < columns; ++column) {
     distance += (point[column] - centre[column]) * (point[column] - centre[column]);
@@ -319,7 +330,8 @@ HWY_EXPORT(find_nearest);
 HWY_EXPORT(measure_distances);
 
 std::size_t scratch_floats(std::size_t centres, std::size_t columns) {
-  return (columns + centres + ScoreTable::group) * largest_tile_rows + vector_bytes;
+  // The screen pads its rows by less than 64 columns.
+  return (columns + 64 + centres + ScoreTable::group) * largest_tile_rows + vector_bytes;
 }
 
 void find_nearest(const ScoreTable& table, const Rows& rows, std::span<float> scratch,

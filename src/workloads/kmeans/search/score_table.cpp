@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "base/units.hpp"
-#include "kmeans/nearest.hpp"
+#include "kmeans/search/nearest.hpp"
 
 namespace oarlock::kmeans {
 
