@@ -66,6 +66,7 @@ SECTIONS: dict[str, Callable[[Workspace], None]] = {
     "embeddings": embeddings.measure,
     "kmeans-cold": kmeans.measure_beyond_memory,
     "tables": tables.measure,
+    "groups": tables.measure_groups,
     "searches": python_calls.measure_searches,
     "networkx": python_calls.measure_networkx,
     "pyg": python_calls.measure_pyg,

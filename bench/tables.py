@@ -1,9 +1,10 @@
-"""Selective queries on a table of taxi trips, cold, against DuckDB on Parquet."""
+"""Queries on a table of taxi trips, and on one of many groups, cold, against DuckDB on Parquet."""
 
 import json
 import math
 import resource
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ from typing import Any
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from bench import report
-from bench.processes import evict, run
+from bench.processes import evict, run, run_with_peak_rss
 from bench.workspace import Workspace, oarlock
 
 ROWS = 100_000_000
@@ -105,6 +107,83 @@ class Contest:
         report.row(work, *shown, ours / peer, at_most=at_most)
 
 
+def compare_scan(parquet: Path, dataset: Path, repeats: int) -> None:
+    """Both sides run in this process, and each opens its table while it is timed."""
+    from oarlock import Table
+
+    where, answers = FILTERS["0.001%"], []
+
+    def seconds(folder: Path, relation_of: Callable[[Any], Any]) -> float:
+        evict(folder)
+        with connect() as connection:
+            start = time.perf_counter()
+            answers.append(relation_of(connection).order(", ".join(SUMMED)).fetchall())
+            return time.perf_counter() - start
+
+    def through_scan(connection: Any) -> Any:
+        return connection.from_arrow(Table(dataset).scan(SUMMED, where))
+
+    def from_parquet(connection: Any) -> Any:
+        return connection.sql(f"select {', '.join(SUMMED)} from '{parquet}' where {where}")
+
+    sides = partial(seconds, dataset, through_scan), partial(seconds, parquet.parent, from_parquet)
+    report.medians(1, *sides)
+    ours, peer = report.medians(repeats, *sides)
+    assert answers[0] and all(answer == answers[0] for answer in answers)
+    shown = report.seconds(ours), f"DuckDB {report.seconds(peer)}"
+    report.row("0.001% of the rows, through scan into DuckDB", *shown, peer / ours, at_least=3)
+
+
+def make_visits(folder: Path, shape: str) -> tuple[Path, Path]:
+    parquet, dataset = folder / f"visits-{shape}/visits.parquet", folder / f"visits-{shape}.oar"
+    if not (dataset / "manifest.json").exists():
+        parquet.parent.mkdir(exist_ok=True)
+        random, rows = np.random.default_rng(1), 10_000_000
+        visits = pa.table(
+            {"n": random.integers(0, 3_000_000, rows), "paid": random.integers(0, 9999, rows) / 100}
+        )
+        user = "n" if shape == "integer" else "'user-' || md5(n::text)[:16]"
+        connect().from_arrow(visits).select(f"{user} as id, paid").write_parquet(str(parquet))
+        run(oarlock("table", "import", parquet, dataset))
+    return parquet, dataset
+
+
+def compare_many_groups(workspace: Workspace, shape: str) -> None:
+    parquet, dataset = make_visits(workspace.folder, shape)
+    own_file, their_file = workspace.folder / "groups.csv", workspace.folder / "their-groups.csv"
+    select, peaks = "count(*) as visits, sum(paid) as paid", []
+
+    def ours() -> float:
+        evict(dataset)
+        flags = "--group-by=id", f"--select={select}", "--memory=256MB", f"--output={own_file}"
+        finished, peak = run_with_peak_rss(oarlock("table", "query", dataset, *flags))
+        peaks.append(peak)
+        return finished.seconds
+
+    def peer() -> float:
+        evict(parquet.parent)
+        with connect() as connection:
+            connection.execute("set memory_limit = '256MB'")
+            connection.execute(f"set temp_directory = '{workspace.folder}/duckdb-scratch'")
+            rows = f"select id, {select} from '{parquet}' group by id order by id"
+            start = time.perf_counter()
+            connection.execute(f"copy ({rows}) to '{their_file}'")
+            return time.perf_counter() - start
+
+    own, other = report.medians(workspace.repeats, ours, peer)
+    found, expected = pyarrow.csv.read_csv(own_file), pyarrow.csv.read_csv(their_file)
+    assert found.select([0, 1]) == expected.select([0, 1])
+    assert np.allclose(found["paid"], expected["paid"])
+    work = f"{len(found):,} groups by {shape}, peak RSS {report.mebibytes(max(peaks))}"
+    report.row(work, report.seconds(own), f"DuckDB {report.seconds(other)}", own / other, at_most=1)
+
+
+def measure_groups(workspace: Workspace) -> None:
+    report.heading("10,000,000 rows grouped in 256 MB, sorted and written as CSV, cold")
+    for shape in "integer", "text":
+        compare_many_groups(workspace, shape)
+
+
 def measure(workspace: Workspace) -> None:
     parquet, dataset = make_tables(workspace)
     columns = json.loads(run(oarlock("table", "info", dataset)).output)["columns"]
@@ -117,4 +196,5 @@ def measure(workspace: Workspace) -> None:
         shown = report.mebibytes(read), f"the six columns' {report.mebibytes(stored)}"
         report.row(f"{kept}: bytes read", *shown, read / stored, at_most=round(1 / 3, 3))
     everything = Contest(parquet, dataset, "trip_distance >= 0", "pickup_zip")
-    everything.compare("All rows, in 299 groups", workspace.repeats)
+    everything.compare("All rows, in 299 groups", workspace.repeats, 1)
+    compare_scan(parquet, dataset, workspace.repeats)

@@ -212,3 +212,14 @@ def shared_data():
     if not path.is_dir():
         pytest.skip("the public samples in ../shared/data are absent")
     return path
+
+
+@pytest.fixture
+def small_disk(folder):
+    """A command prefix under which the folder `small` is a file system of 22 MiB."""
+    (folder / "small").mkdir()
+    mount = 'mount -t tmpfs -o size=22m none small && exec "$@"'
+    prefix = ["unshare", "-rm", "sh", "-c", mount, "sh"]
+    if not shutil.which("unshare") or subprocess.run([*prefix, "true"], cwd=folder).returncode:
+        pytest.skip("mounting a small file system needs user namespaces")
+    return prefix

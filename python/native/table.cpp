@@ -1,9 +1,11 @@
-// A table's import from memory, and the text that a program has left for Spark. Each function takes
-// over the socket that it is given.
+// A table's import from memory, its rows as a stream, and the text that a program has left for
+// Spark. Each function takes over the socket that it is given.
 #include <algorithm>
 
+#include "base/units.hpp"
 #include "bindings.hpp"
 #include "formats/python/channel.hpp"
+#include "table/answer.hpp"
 #include "table/import.hpp"
 
 namespace oarlock::python {
@@ -14,6 +16,76 @@ formats::Notes import_table(int socket, Work& work, const std::optional<std::str
   return table::import_served_table(File(socket, "the table"), columns, dataset, force,
                                     {work.share.threads, work.share.memory_bytes, work.console});
 }
+
+/// Sends batches of `rows` that are large enough for Python's work on each not to count.
+class ChannelSink final : public table::RowSink {
+ public:
+  explicit ChannelSink(int socket) : channel_(File(socket, "the socket to Python"), "the scan") {}
+
+  void begin(const std::vector<formats::Field>& fields) override {
+    for (const formats::Field& field : fields) {
+      pending_.columns.push_back({.kind = field.kind});
+    }
+  }
+
+  void write(formats::OutputBatch& batch) override {
+    std::size_t bytes = 0;
+    for (std::size_t at = 0; at < batch.columns.size(); ++at) {
+      pending_.columns[at].append(batch.columns[at], 0, batch.columns[at].size());
+      bytes += pending_.columns[at].memory_bytes();
+    }
+    if (bytes >= 2 * mebibyte) flush();
+  }
+
+  /// Ends with 0 rows.
+  void finish() {
+    if (pending_.columns[0].size() > 0) flush();
+    channel_.send(Json::Object{{"rows", 0}});
+  }
+
+ private:
+  void flush() {
+    channel_.send(Json::Object{{"rows", pending_.columns[0].size()}});
+    for (const formats::Column& column : pending_.columns) {
+      channel_.send(column);
+    }
+    pending_.clear();
+  }
+
+  formats::Channel channel_;
+  formats::OutputBatch pending_;
+};
+
+/// It has the dataset open from the start, and finds a faulty query then.
+class RowScan {
+ public:
+  RowScan(const std::filesystem::path& dataset, const std::string& columns,
+          const std::optional<std::string>& where, std::optional<std::uint64_t> limit,
+          const Work& work)
+      : table_(dataset), query_(table::parse_query({where, {}, columns, limit}, table_)) {
+    if (!query_.lists_rows) throw InputError("scan takes columns, and aggregates are for query");
+    table::check_budget(query_, work.share.memory_bytes, 1);
+  }
+
+  std::string fields() const {
+    Json::List described;
+    std::ranges::transform(table::fields_of(query_), std::back_inserter(described),
+                           &formats::Field::to_json);
+    return Json(std::move(described)).dump();
+  }
+
+  void send(int socket, Work& work) const {
+    ChannelSink sink(socket);
+    World world = World::alone();
+    Team team({.threads = work.share.threads});
+    table::run_query(table_, query_, {world, team, work.console, work.share.memory_bytes}, sink);
+    sink.finish();
+  }
+
+ private:
+  table::Table table_;
+  table::Query query_;
+};
 
 /// Sends the `fields` and whether there is a `header`, then batches of `rows`, and last 0 rows. A
 /// first row of `known_names` is a header; without them there is none.
@@ -67,6 +139,12 @@ void send_text(int socket, const std::filesystem::path& path, bool has_tabs, boo
 void bind_table(nb::module_& module) {
   const nb::arg any;
   module.def("import_table", import_table, any, any, nb::arg().none(), any, any, WithoutGil());
+  nb::class_<RowScan>(module, "RowScan")
+      .def(nb::init<const std::filesystem::path&, const std::string&,
+                    const std::optional<std::string>&, std::optional<std::uint64_t>, const Work&>(),
+           any, any, nb::arg().none(), nb::arg().none(), any)
+      .def("fields", &RowScan::fields)
+      .def("send", &RowScan::send, WithoutGil());
   module.def("send_text", send_text, any, any, any, any, nb::arg().none(), WithoutGil());
 }
 

@@ -1,5 +1,6 @@
 """`oarlock table` as a class."""
 
+import operator
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -8,7 +9,7 @@ from typing_extensions import Unpack
 
 from oarlock import _driver, _flags, _native
 from oarlock._budget import Size, work_within
-from oarlock._errors import type_name_of
+from oarlock._errors import InputError, type_name_of
 from oarlock._flags import FilePath, JobFlags, ReadFlags
 
 # pyarrow takes a while to load, so functions import it when they need it.
@@ -96,24 +97,60 @@ class Table:
     def __repr__(self) -> str:
         return f"<oarlock.Table of {len(self):,} rows and {len(self._info['columns'])} columns>"
 
+    def scan(
+        self,
+        columns: str | Sequence[str] | None = None,
+        where: str | None = None,
+        *,
+        limit: int | None = None,
+        memory: Size | None = None,
+        threads: int | None = None,
+    ) -> "pa.RecordBatchReader":
+        """The rows that meet `where`, in their order, as an Arrow stream that can be read once.
+
+        Nothing is read before the first batch is asked for, and then only a little ahead. A string
+        of `columns` is as `--select` takes it, and the default is all.
+        """
+        from oarlock._scan import stream_of_rows
+
+        if limit is not None and operator.index(limit) < 0:
+            raise InputError(f"limit must be 0 or more, not {limit}")
+        if not isinstance(where, (str, type(None))):
+            raise TypeError(f"where is a string such as 'tip > 0', not a {type_name_of(where)}")
+        if not (chosen := "*" if columns is None else _flags.column_list(columns)):
+            raise InputError("columns is empty; name some, or leave it out for all")
+        _flags.require_dataset(self._path)
+        work = work_within(
+            self._job["threads"] if threads is None else threads,
+            self._job["memory"] if memory is None else memory,
+        )
+        return stream_of_rows(_native.RowScan(self._path, chosen, where, limit, work), work)
+
     def query(
         self,
         select: str | Sequence[str],
         *,
         where: str | None = None,
         group_by: str | Sequence[str] | None = None,
+        limit: int | None = None,
+        scratch: FilePath | None = None,
         **job: Unpack[JobFlags],
     ) -> "pa.Table":
-        """A row for each group, in the order of the keys. A string is as the flag takes it."""
+        """A row for each group, in the order of the keys, or for plain columns the table's rows.
+
+        A string is as the flag takes it.
+        """
         from oarlock._write import read_frames
 
         _flags.require_dataset(self._path)
-        scratch = _native.Scratch("the answer of an oarlock.Table")
-        answer = scratch.path / "answer.oarlock-frames"
+        folder = _native.Scratch("the answer of an oarlock.Table")
+        answer = folder.path / "answer.oarlock-frames"
         flags = {
             "select": select if isinstance(select, str) else ", ".join(select),
             "where": where,
             "group_by": _flags.column_list(group_by),
+            "limit": limit,
+            "scratch": scratch,
             "output": answer,
         }
         _flags.check_keywords(job, JobFlags)

@@ -78,7 +78,7 @@ def schema_of(fields: list[Message]) -> pa.Schema:
     return pa.schema([(field["name"], type_named(field["type"])) for field in fields])
 
 
-def _batches(frames: FrameReader, fields: list[Message]) -> Iterator[pa.RecordBatch]:
+def batches_in(frames: FrameReader, fields: list[Message]) -> Iterator[pa.RecordBatch]:
     schema = schema_of(fields)
     while frames.receive()["rows"]:
         arrays = [array_of(field, frames.receive_column()) for field in fields]
@@ -90,7 +90,7 @@ def read_frames(path: Path) -> pa.Table:
     with open(path, "rb") as file:
         frames = FrameReader(file)
         fields = frames.receive()["fields"]
-        return pa.Table.from_batches(_batches(frames, fields), schema_of(fields))
+        return pa.Table.from_batches(batches_in(frames, fields), schema_of(fields))
 
 
 def _open_encoder(output_format: str, sink: io.BytesIO, schema: pa.Schema) -> Any:
@@ -114,7 +114,7 @@ def serve(channel: Channel, request: Message) -> None:
 
     try:
         with _open_encoder(request["format"], sink, schema_of(request["fields"])) as encoder:
-            for batch in _batches(channel, request["fields"]):
+            for batch in batches_in(channel, request["fields"]):
                 encoder.write_batch(batch)
                 hand_back()
         hand_back()

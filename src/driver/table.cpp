@@ -10,7 +10,8 @@ namespace oarlock::driver {
 namespace {
 
 table::Query query_of(const QueryRequest& request, const table::Table& table) {
-  return table::parse_query({request.where, request.group_by, *request.select}, table);
+  return table::parse_query({request.where, request.group_by, *request.select, request.limit},
+                            table);
 }
 
 table::ImportJob import_job(const TableInput& input, Console& console) {
@@ -24,6 +25,8 @@ RankWords query_words(const QueryRequest& request) {
   line.option("--where", request.where);
   line.option("--group-by", request.group_by);
   line.option("--select", request.select);
+  line.option("--limit", request.limit);
+  line.option("--scratch", request.scratch);
   line.flag("--force", request.result.force);
   line.add_reading(request.read);
   line.add_job(request.job);
@@ -37,12 +40,11 @@ Json query_here(const QueryRequest& request, const std::string& path, World& wor
   Team team({.threads = share.threads});
   const table::Table table(path);
   const table::Query query = query_of(request, table);
-  table::Answer answer = table::run_query(
-      table, query, {world, team, console, share.memory_bytes, request.job.gpu_wish()});
-  if (world.rank() != 0) return {};
-  return table::report_answer(answer, request.result, share.memory_bytes, console)
-      .set("ranks", world.size())
-      .set("threads", team.size());
+  Json report = table::report_query(
+      table, query, request.result,
+      {world, team, console, share.memory_bytes, request.job.gpu_wish(), request.scratch});
+  if (world.rank() == 0) report.set("ranks", world.size()).set("threads", team.size());
+  return report;
 }
 
 }  // namespace

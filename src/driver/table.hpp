@@ -21,6 +21,8 @@ struct QueryRequest : TableInput {
   std::optional<std::string> group_by;
   /// Must be set.
   std::optional<std::string> select;
+  std::optional<std::uint64_t> limit;
+  std::optional<std::string> scratch;
   table::ResultFile result;
 };
 

@@ -68,8 +68,8 @@ struct Staging {
   bool output_is_parts = false;
   /// The output is a dataset, of whose files each rank may leave a piece.
   bool output_is_dataset = false;
-  /// Where a further file of theirs goes. If it is a URI, so is `output`, on the same file system.
-  std::optional<std::string> second_output;
+  /// Where further files of theirs go. If one is a URI, so is `output`, on the same file system.
+  std::vector<std::string> more_outputs;
   bool force = false;
   bool keep_failed = true;
   /// The folder whose files the ranks find in their output folder.
@@ -96,7 +96,7 @@ struct Staging {
     field("output_is_file", output_is_file);
     field("output_is_parts", output_is_parts);
     field("output_is_dataset", output_is_dataset);
-    field("second_output", second_output);
+    field("more_outputs", more_outputs);
     field("force", force);
     field("keep_failed", keep_failed);
     field("resume", resume);

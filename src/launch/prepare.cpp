@@ -105,13 +105,15 @@ void check_staging(Job& job) {
   }
   if (!staging.output) return;
   normalise(*staging.output, job);
-  if (staging.second_output) normalise(*staging.second_output, job);
+  for (std::string& output : staging.more_outputs) {
+    normalise(output, job);
+  }
   kept.push_back(job.working_folder);
   // An output may take the place of the very folder that it goes on from.
   if (staging.resume && staging.resume != staging.output) kept.push_back(*staging.resume);
   for (const std::string& location : kept) {
     const bool is_inside = (location + "/").starts_with(*staging.output + "/");
-    if (!is_inside && location != staging.second_output) continue;
+    if (!is_inside && std::ranges::count(staging.more_outputs, location) == 0) continue;
     throw_input_error("the output would replace {}; choose a new folder", printable(location));
   }
   if (!is_uri(*staging.output)) check_destination(job, Storage([] {}, nullptr, false));

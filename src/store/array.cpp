@@ -132,7 +132,7 @@ void UntypedArray::gather(std::span<const std::uint64_t> rows, std::span<std::by
                       state_->name(), rows.size() * row_size(), into.size() / element_bytes);
   }
   store::gather(*state_, rows.size(), [&](std::size_t index) {
-    return store::Extent{rows[index] * row_bytes, row_bytes, into.data() + index * row_bytes};
+    return store::FileRange{rows[index] * row_bytes, row_bytes, into.data() + index * row_bytes};
   });
 }
 
@@ -140,7 +140,7 @@ void UntypedArray::prefetch(std::span<const std::uint64_t> rows) const {
   state_->check_rows(rows);
   const std::uint64_t row_bytes = row_size() * state_->header().element_bytes;
   store::prefetch(*state_, rows.size(), [&](std::size_t index) {
-    return store::Extent{rows[index] * row_bytes, row_bytes};
+    return store::FileRange{rows[index] * row_bytes, row_bytes};
   });
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 /// Calls `visit(line, within, bytes, bytes_before)` for the part of an extent in each line.
 template <class Visit>
-void for_each_piece(const CachedFile& file, const Extent& extent, const Visit& visit) {
+void for_each_piece(const CachedFile& file, const FileRange& extent, const Visit& visit) {
   const LinePool& pool = file.pool();
   const std::uint64_t start = file.line_position(extent.position);
   for (std::uint64_t done = 0; done < extent.bytes;) {
@@ -168,7 +168,8 @@ void write_bytes(const CachedFile& file, std::uint64_t position, std::span<const
                });
 }
 
-void gather(const CachedFile& file, std::size_t count, FunctionRef<Extent(std::size_t)> extent_at) {
+void gather(const CachedFile& file, std::size_t count,
+            FunctionRef<FileRange(std::size_t)> extent_at) {
   constexpr std::size_t most_misses = 32768;
   std::vector<Piece> misses;
   std::array<Piece, group_pieces> group;
@@ -180,7 +181,7 @@ void gather(const CachedFile& file, std::size_t count, FunctionRef<Extent(std::s
     if (misses.size() >= most_misses - group.size()) serve_misses(file, misses);
   };
   for (std::size_t index = 0; index < count; ++index) {
-    const Extent extent = extent_at(index);
+    const FileRange extent = extent_at(index);
     requested += extent.bytes;
     for_each_piece(file, extent, [&](auto line, auto within, auto bytes, auto done) {
       file.pool().warm_bucket(file.source().first_key + line);
@@ -195,7 +196,7 @@ void gather(const CachedFile& file, std::size_t count, FunctionRef<Extent(std::s
 }
 
 void prefetch(const CachedFile& file, std::size_t count,
-              FunctionRef<Extent(std::size_t)> extent_at) {
+              FunctionRef<FileRange(std::size_t)> extent_at) {
   LinePool& pool = file.pool();
   LineStream stream(pool, std::min<std::size_t>(pool.read_ahead_lines(1), 256), {.expected = true});
   const auto let_go = [&] {
@@ -207,7 +208,7 @@ void prefetch(const CachedFile& file, std::size_t count,
   std::uint64_t room = pool.slots() / 2;
   std::optional<std::uint64_t> previous;
   for (std::size_t index = 0; index < count && room > 0; ++index) {
-    Extent extent = extent_at(index);
+    FileRange extent = extent_at(index);
     extent.bytes = std::min(extent.bytes, room * pool.line_bytes());
     for_each_piece(file, extent, [&](std::uint64_t line, auto, auto, auto) {
       if (room == 0 || line == std::exchange(previous, line)) return;

@@ -3,8 +3,6 @@
 import os
 import random
 import resource
-import shutil
-import subprocess
 import time
 
 import numpy as np
@@ -107,17 +105,6 @@ def test_a_failed_write_is_named_and_keeps_the_earlier_dataset(oarlock, folder, 
     )
     assert ("scratch file" if memory == "4M" else "out_pages") in result.stderr
     assert load(folder / "g.oar")[0]["vertices"] == 9
-
-
-@pytest.fixture
-def small_disk(folder):
-    """A command prefix under which the folder `small` is a file system of 22 MiB."""
-    (folder / "small").mkdir()
-    mount = 'mount -t tmpfs -o size=22m none small && exec "$@"'
-    prefix = ["unshare", "-rm", "sh", "-c", mount, "sh"]
-    if not shutil.which("unshare") or subprocess.run([*prefix, "true"], cwd=folder).returncode:
-        pytest.skip("mounting a small file system needs user namespaces")
-    return prefix
 
 
 def test_a_disk_that_is_too_small_is_refused_with_the_sizes(oarlock, small_disk):

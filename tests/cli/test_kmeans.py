@@ -218,7 +218,7 @@ def test_ranks_give_the_same_answer(oarlock, mpi):
 @pytest.mark.parametrize(
     "centres, labels", [("a/x.npy", "b/x.npy"), ("x.npy", "file://{}/b/y.npy")]
 )
-def test_a_spark_job_brings_back_both_outputs(oarlock, centres, labels):
+def test_a_spark_job_brings_back_all_outputs(oarlock, centres, labels):
     oarlock.env |= spark_variables(3, oarlock.folder)
     points = blobs(40_000)
     save(oarlock, points=points, start=points[:4])
@@ -226,7 +226,9 @@ def test_a_spark_job_brings_back_both_outputs(oarlock, centres, labels):
         (oarlock.folder / name).mkdir()
     labels = labels.format(oarlock.folder)
     words = ["points.npy", "--init", "start.npy", "-o", centres, "--labels", labels]
+    words += ["--distances", Path(centres).name if "/" in centres else "far.npy"]
     report = oarlock.json("kmeans", *words, "--on", "local[2]", "-n", 2)
+    assert np.square(np.load(oarlock.folder / words[-1])).sum() == pytest.approx(report["inertia"])
     arrays = (np.load(oarlock.folder / name.removeprefix("file://")) for name in (centres, labels))
     assert_like_sklearn((report, *arrays), points, points[:4])
     assert not list(oarlock.folder.rglob(".oarlock-*"))

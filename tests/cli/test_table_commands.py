@@ -249,15 +249,40 @@ def test_a_job_on_a_gpu_gives_the_same_answer(oarlock):
     assert report["rows"] == [[2.75]] and report["device"] != "cpu"
 
 
-def test_many_groups_keep_the_budget_or_are_refused(oarlock, trips):
-    assert "raise --memory" in refusal(oarlock, "trips.oar", "--group-by=id", "--memory=16M")
+@pytest.mark.parametrize("mebibytes", [8, 100])
+def test_any_number_of_groups_keeps_the_budget(oarlock, trips, mebibytes):
     assert "give --output" in refusal(oarlock, "trips.oar", "--group-by=id", "--memory=100M")
-    flags = "--group-by=id", "--memory=100M", "--output=out.tsv"
+    flags = "--group-by=id", f"--memory={mebibytes}M", "--output=out.tsv"
     measure = ["time", "--format=%M", "--output=peak"]
-    assert query(oarlock, "trips.oar", "max(zone)", *flags, prefix=measure)["row_count"] == 600_000
-    assert int((oarlock.folder / "peak").read_text()) < (100 + 32) * 1024
-    written = np.loadtxt(oarlock.folder / "out.tsv", int, skiprows=1)
-    assert np.array_equal(written, np.column_stack([trips["id"], trips["zone"]]))
+    report = query(oarlock, "trips.oar", "max(zone), sum(fare)", *flags, prefix=measure)
+    assert report["row_count"] == 600_000
+    assert int((oarlock.folder / "peak").read_text()) < (mebibytes + 32) * 1024
+    written = np.loadtxt(oarlock.folder / "out.tsv", skiprows=1)
+    assert np.array_equal(written, np.column_stack(list(trips.values())))
+
+
+def test_a_full_scratch_disk_is_named_and_leaves_nothing(oarlock, trips, small_disk):
+    words = ["table", "query", "trips.oar", "--group-by=fare", "--memory=8M", "--scratch=small"]
+    words += ["--select=sum(fare), mean(fare), min(fare)", "--output=out.csv"]
+    before = set(oarlock.folder.iterdir())
+    listing = ["sh", "-c", '"$@"; code=$?; ls -A small; exit $code', "sh"]
+    result = oarlock.run(*words, code=1, prefix=[*small_disk, *listing])
+    assert "scratch file in small" in result.stderr and "No space left" in result.stderr
+    assert result.stdout == "" and set(oarlock.folder.iterdir()) == before
+
+
+def test_plain_columns_give_rows_up_to_a_limit(oarlock, trips):
+    kept = np.flatnonzero(trips["zone"] < 300)
+    expected = [[trips["fare"][row], row] for row in kept]
+    for flags in [], ["-n", 3]:
+        words = "trips.oar", "fare, id", "--where=zone < 300", *flags
+        assert query(oarlock, *words)["rows"] == expected
+        assert query(oarlock, *words, "--limit=900")["rows"] == expected[:900]
+        assert query(oarlock, "trips.oar", "*", "--output=all.csv", *flags)["rows"] is None
+        written = np.loadtxt(oarlock.folder / "all.csv", skiprows=1, delimiter=",")
+        assert np.array_equal(written, np.column_stack(list(trips.values())))
+    words = "table", "query", "trips.oar", "--select=*", "--memory=16M"
+    assert "give --output or --limit" in oarlock.run(*words, code=2).stderr
 
 
 def test_damage_is_found(oarlock, trips):

@@ -6,11 +6,16 @@ import math
 import os
 import random
 import subprocess
+import sys
+import threading
+import time
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -120,6 +125,117 @@ def test_random_queries_agree_with_duckdb(seed):
         keys = r.sample(list(COLUMNS), r.choice([0, 0, 1, 2]))
         where = draw_condition(r)
         assert_as_duckdb(table, source, select, where, keys, memory="32M", threads=r.randint(1, 3))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_queries_that_spill_agree_with_duckdb(seed):
+    r = random.Random(seed)
+    base = draw_table(r)
+    # A serial number makes most groups small.
+    source = pa.concat_tables([base] * 12)
+    source = source.append_column("serial", pa.array(r.choices(range(-4000, 4000), k=len(source))))
+    table = oarlock.Table(source, memory="2M")
+    for ranks in 1, 1, 3:
+        select = ["count(*)", "min(word)", *(f"sum({name})" for name in r.sample(SUMMED, 3))]
+        keys = r.sample(["serial", *r.sample(list(COLUMNS), r.choice([1, 2]))], 2)
+        keys += ["serial"] * ("serial" not in keys)
+        # This leaves about a megabyte for the groups.
+        assert_as_duckdb(table, source, select, None, keys, memory=f"{2 * ranks}M", ranks=ranks)
+
+
+def test_sums_of_few_groups_are_rounded_once():
+    draws, rows = np.random.default_rng(1), 150_000
+    keys = draws.integers(0, 7, rows)
+    columns = {
+        "cents": draws.integers(-9999, 10**6, rows) / 100,
+        "any": draws.normal(size=rows),
+        "spread": draws.normal(size=rows) * 10.0 ** draws.integers(-12, 12, rows),
+        "single": draws.normal(size=rows).astype("f4"),
+    }
+    missing = draws.random(rows) < 0.1
+    for mask in None, missing:
+        source = {name: pa.array(values, mask=mask) for name, values in columns.items()}
+        table = oarlock.Table(pa.table({"key": keys, **source}))
+        select = ["count(any)", *(f"sum({name})" for name in columns)]
+        for key, count, *sums in rows_of(table.query(select, group_by="key")):
+            chosen = (keys == key) & (mask is None or ~mask)
+            assert count == chosen.sum()
+            assert sums == [math.fsum(values[chosen].tolist()) for values in columns.values()]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_scan_gives_duckdbs_rows_with_their_types(seed):
+    r = random.Random(seed)
+    source = draw_table(r)
+    table = oarlock.Table(source, memory="800K")
+    connection = duckdb.connect()
+    connection.from_arrow(source).to_table("t")
+    for _ in range(15):
+        names, where = r.sample(list(COLUMNS), r.randint(1, 6)), draw_condition(r)
+        found = table.scan(names, where, memory="32M", threads=r.randint(1, 3)).read_all()
+        assert found.schema == source.select(names).schema
+        expected = connection.execute(f"select {', '.join(names)} from t where {where}").fetchall()
+        assert repr(rows_of(found)) == repr(expected).replace("-0.0,", "0.0,").replace(
+            "-0.0)", "0.0)"
+        )
+
+
+def test_duckdb_polars_and_pandas_take_a_scan():
+    frame = pd.DataFrame({"id": np.arange(300_000), "my name": np.arange(300_000).astype(str)})
+    expected = frame[frame["id"] >= 100].reset_index(drop=True)
+
+    def scan():
+        return oarlock.Table(frame).scan(where="id >= 100")
+
+    one, other = scan(), scan()  # noqa: F841, RUF059
+    joined = duckdb.sql('select count(*), sum(id) from one join other using (id, "my name")')
+    assert joined.fetchall() == [(len(expected), expected["id"].sum())]
+    assert pl.DataFrame(scan()).to_pandas().equals(expected)
+    assert pd.DataFrame.from_arrow(scan()).equals(expected)
+    assert oarlock.Table(frame).scan("id", limit=2).read_all().to_pydict() == {"id": [0, 1]}
+
+
+def test_a_faulty_scan_fails_at_the_call_and_damage_while_it_is_read(tmp_path):
+    table = oarlock.Table(pa.table({"a": np.arange(300_000) ** 2}), dataset=tmp_path / "t")
+    for keywords, message in [
+        ({"columns": ["b"]}, "no column"),
+        ({"columns": "sum(a)"}, "aggregates are for query"),
+        ({"columns": []}, "is empty"),
+        ({"where": "a >"}, "--where"),
+        ({"limit": -1}, "0 or more"),
+        ({"memory": "100K"}, "needs --memory"),
+    ]:
+        with pytest.raises(oarlock.InputError, match=message):
+            table.scan(**keywords)
+    with max((tmp_path / "t").iterdir(), key=lambda path: path.stat().st_size).open("r+b") as data:
+        data.seek(2_000_000)
+        data.write(b"damage")
+    with pytest.raises(oarlock.Error, match="checksum"):
+        table.scan().read_all()
+
+
+def test_a_scan_reads_only_a_little_ahead_and_ends_when_it_is_dropped(tmp_path):
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split("read_bytes: ")[1].split()[0])
+
+    def is_scanning():
+        return any(thread.name == "oarlock-scan" for thread in threading.enumerate())
+
+    values = np.random.default_rng(1).random(8_000_000)
+    table = oarlock.Table(pa.table({"a": values}), dataset=tmp_path / "t")
+    stream = table.scan(memory="8M")
+    assert not is_scanning()
+    before = bytes_read()
+    assert stream.read_next_batch()["a"][0].as_py() == values[0]
+    time.sleep(0.3)
+    assert is_scanning() and bytes_read() - before < values.nbytes / 4
+    del stream
+    deadline = time.monotonic() + 60
+    while is_scanning() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not is_scanning()
+    half_read = f"import oarlock; s = oarlock.Table({table.path!r}).scan(); s.read_next_batch()"
+    subprocess.run([sys.executable, "-c", half_read], check=True, timeout=120)
 
 
 def test_answers_have_the_types_of_their_columns():

@@ -32,7 +32,7 @@ std::vector<std::uint64_t> gather_words(const CachedFile& file,
                                         std::span<const std::uint64_t> indices) {
   std::vector<std::uint64_t> values(indices.size());
   gather(file, indices.size(), [&](std::size_t at) {
-    return Extent{indices[at] * 8, 8, reinterpret_cast<std::byte*>(&values[at])};
+    return FileRange{indices[at] * 8, 8, reinterpret_cast<std::byte*>(&values[at])};
   });
   return values;
 }
@@ -124,7 +124,7 @@ TEST_P(CacheStress, ReadersSeeRightValuesOrAnError) {
           wrong += scan_words(file, first, std::min(words - first, random() % 5000));
         if (step % 4 == 2) {
           prefetch(file, indices.size(),
-                   [&](std::size_t at) { return Extent{indices[at] * 8, 8}; });
+                   [&](std::size_t at) { return FileRange{indices[at] * 8, 8}; });
         }
         if (step % 4 == 3) {
           wrong +=
@@ -233,7 +233,7 @@ TEST_F(CacheTest, ReadsALineOnceHoweverManyThreadsWantIt) {
 TEST_F(CacheTest, FinishesReadsThatAnExitedThreadStarted) {
   const CachedFile file(cache_of(1024), file_of(400));
   test::on_threads(1, [&](unsigned) {
-    prefetch(file, 200, [](std::size_t at) { return Extent{2 * at * line_bytes, 8}; });
+    prefetch(file, 200, [](std::size_t at) { return FileRange{2 * at * line_bytes, 8}; });
   });
   EXPECT_EQ(scan_words(file, 0, file.file().header().elements), 0);
   EXPECT_EQ(file.pool().counters().misses, 400);

@@ -31,15 +31,15 @@ bool is_standard_input(const std::string& location) {
 void stage_outputs(launch::Job& job, WorkloadCall::Files outputs) {
   if (outputs.empty()) return;
   launch::Staging& staging = job.staging;
-  if (launch::is_uri(outputs.back().second)) std::swap(outputs.front(), outputs.back());
+  std::ranges::stable_partition(outputs,
+                                [](const auto& output) { return launch::is_uri(output.second); });
   staging.output = outputs.front().second;
   staging.output_is_file = true;
-  if (outputs.size() == 2) {
-    staging.second_output = outputs[1].second;
-    if (file_system_of(*staging.output) != file_system_of(*staging.second_output) &&
-        (launch::is_uri(*staging.second_output) || job.in_cluster_mode)) {
-      throw_input_error("{} and {} must be on one file system{}", outputs[0].first,
-                        outputs[1].first,
+  for (const auto& [flag, location] : std::span(outputs).subspan(1)) {
+    staging.more_outputs.push_back(location);
+    if (file_system_of(*staging.output) != file_system_of(location) &&
+        (launch::is_uri(location) || job.in_cluster_mode)) {
+      throw_input_error("{} and {} must be on one file system{}", outputs[0].first, flag,
                         job.in_cluster_mode ? " in cluster mode" : ", or one of them a path");
     }
   }
@@ -57,17 +57,19 @@ void stage_folder(launch::Staging& staging, const WorkloadCall& call) {
 void add_outputs(launch::Job& job, const WorkloadCall& call) {
   const launch::Staging& staging = job.staging;
   for (const auto& [flag, location] : call.outputs) {
+    const auto further = std::ranges::find(staging.more_outputs, location);
+    const bool is_further = further != staging.more_outputs.end();
     if (call.writes_dataset) {
       add_literal(job, {staging.output ? "--pieces-of=" + location : location});
       if (staging.output) job.command.emplace_back("{output}");
     } else if (call.writes_parts && (staging.output || staging.is_per_task)) {
       job.command.push_back(flag + "={output}/" + formats::part_pattern_of(location));
       job.command.emplace_back("--parts");
-    } else if (staging.is_per_task || location == staging.output ||
-               location == staging.second_output) {
-      const std::string name = location == staging.second_output && location != staging.output
-                                   ? launch::second_output_name(staging)
-                                   : launch::base_name(location);
+    } else if (staging.is_per_task || location == staging.output || is_further) {
+      const std::string name =
+          is_further && location != staging.output
+              ? launch::staged_name(staging, further - staging.more_outputs.begin())
+              : launch::base_name(location);
       job.command.push_back(flag + "={output}/" + launch::escape_placeholders(name, job));
     } else {
       add_literal(job, {flag, location});

@@ -63,8 +63,12 @@ void add_kmeans_options(OptionList& list, KmeansRequest& request) {
 void add_query_options(OptionList& list, QueryRequest& request) {
   list.text("--where", "CONDITION", request.where, "Keep the rows where this is true, as in SQL");
   list.text("--group-by", "COLUMNS", request.group_by, "Give a row for each of their combinations");
-  list.text("--select", "AGGREGATES", request.select,
-            "count(*), or count, sum, min, max or mean of a column, between commas");
+  list.text("--select", "LIST", request.select,
+            "Columns or *; or count(*), and count, sum, min, max or mean of a column");
+  list.count("--limit", request.limit, 0, std::numeric_limits<std::int64_t>::max(),
+             "Give only the first N rows");
+  list.text("--scratch", "FOLDER", request.scratch,
+            "Where groups spill (default: the dataset's disk)");
   list.text("-o,--output", "FILE", request.result.path,
             "Write the rows: .csv, .parquet, .arrow, or else with tabs; - is standard output");
   list.flag("--force", request.result.force, "Replace an output that Oarlock did not write");

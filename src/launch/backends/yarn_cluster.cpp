@@ -198,8 +198,9 @@ class ClusterJob final : public Remote {
     if (!has_destination(job) || is_uri(destination_of(job))) return;
     submission_.local_output = local;
     staging.final_folder = parent_of(destination_of(job));
-    if (staging.second_output)
-      staging.second_output = remote("result/" + second_output_name(staging));
+    for (std::size_t index = 0; index < staging.more_outputs.size(); ++index) {
+      staging.more_outputs[index] = remote("result/" + staged_name(staging, index));
+    }
     if (staging.output) staging.output = remote("result/" + base_name(*staging.output));
     if (staging.spare_folder) staging.spare_folder = remote("result");
   }

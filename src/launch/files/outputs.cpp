@@ -45,12 +45,12 @@ std::string staged_output(const Job& job) {
   return result_of(job) + (job.staging.output_is_file ? "/" + base_name(*job.staging.output) : "");
 }
 
-/// A job whose only output is this one's second, with a hidden folder of its own.
-Job for_second_output(const Job& job) {
-  return {.staging = {.output = job.staging.second_output,
+/// A job whose only output is one of this one's further ones, with a hidden folder of its own.
+Job for_output(const Job& job, std::size_t index) {
+  return {.staging = {.output = job.staging.more_outputs[index],
                       .output_is_file = true,
                       .force = job.staging.force},
-          .id = job.id + "-2"};
+          .id = fmt::format("{}-{}", job.id, index + 2)};
 }
 
 bool succeeds(FunctionRef<void()> step) {
@@ -88,10 +88,11 @@ std::optional<std::string> put_in_place(const std::string& made, const Job& job,
   return std::nullopt;
 }
 
-std::optional<std::string> commit_second_output(const Job& job, const Storage& storage) {
-  const Job second = for_second_output(job);
+std::optional<std::string> commit_further_output(const Job& job, std::size_t index,
+                                                 const Storage& storage) {
+  const Job second = for_output(job, index);
   const std::string& output = *second.staging.output;
-  const std::string made = result_of(job) + "/" + second_output_name(job.staging);
+  const std::string made = result_of(job) + "/" + staged_name(job.staging, index);
   if (is_uri(output)) storage.at(output).create_folder(parent_of(output));
   if (is_uri(made) == is_uri(output)) return put_in_place(made, second, storage.at(output));
   try {
@@ -108,14 +109,20 @@ std::optional<std::string> commit_second_output(const Job& job, const Storage& s
 
 }  // namespace
 
-std::string second_output_name(const Staging& staging) {
-  const std::string name = base_name(*staging.second_output);
-  return name == base_name(*staging.output) ? "second-" + name : name;
+std::string staged_name(const Staging& staging, std::size_t index) {
+  const std::string name = base_name(staging.more_outputs[index]);
+  bool is_taken = name == base_name(*staging.output);
+  for (std::size_t earlier = 0; earlier < index; ++earlier) {
+    is_taken |= name == staged_name(staging, earlier);
+  }
+  return is_taken ? fmt::format("{}-{}", index + 2, name) : name;
 }
 
 void check_destination(const Job& job, const Storage& storage) {
   if (!job.staging.output) return;
-  if (job.staging.second_output) check_destination(for_second_output(job), storage);
+  for (std::size_t index = 0; index < job.staging.more_outputs.size(); ++index) {
+    check_destination(for_output(job, index), storage);
+  }
   const std::string& output = *job.staging.output;
   if (is_local_file(job)) return check_output(output, job.staging.force);
   if (is_local_parts(job)) return OutputFolder::check(output, job.staging.force);
@@ -150,7 +157,9 @@ std::optional<std::string> commit_output(const Job& job, const Storage& storage)
   Files& files = storage.at(*job.staging.output);
   const std::string made = staged_output(job);
   std::optional<std::string> note;
-  if (job.staging.second_output) note = commit_second_output(job, storage);
+  for (std::size_t index = 0; index < job.staging.more_outputs.size(); ++index) {
+    if (auto own_note = commit_further_output(job, index, storage)) note = std::move(own_note);
+  }
   if (job.staging.output_is_dataset) {
     join_pieces(made, files);
     check_holds_only_dataset(*job.staging.output, files);
@@ -172,8 +181,8 @@ std::optional<std::string> commit_output(const Job& job, const Storage& storage)
 std::string set_output_aside(const Job& job, const Storage& storage) {
   std::string kept = fmt::format("{}.{}", destination_of(job), job.id);
   Files& files = storage.at(kept);
-  // Two files are kept together, in their folder.
-  std::string made = job.staging.second_output ? result_of(job) : staged_output(job);
+  // Several files are kept together, in their folder.
+  std::string made = job.staging.more_outputs.empty() ? staged_output(job) : result_of(job);
   if (!succeeds([&] { files.rename(made, kept); })) {
     succeeds([&] { files.create_file(stage_of(job) + "/" + kept_mark, ""); });
     return made;

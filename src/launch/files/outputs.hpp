@@ -8,8 +8,8 @@
 
 namespace oarlock::launch {
 
-/// What the ranks call the second output, which the job must have, in their folder.
-std::string second_output_name(const Staging& staging);
+/// What the ranks call one of Staging::more_outputs in their folder.
+std::string staged_name(const Staging& staging, std::size_t index);
 
 /// Throws InputError if the output exists already or cannot be written.
 void check_destination(const Job& job, const Storage& storage);

@@ -94,13 +94,13 @@ void gather_rows(const Rows& rows, std::span<const std::int64_t> ids, std::span<
     in_steps(rows, total, 32 * mebibyte, poll, [&](std::size_t first, std::size_t count) {
       const auto extent_at = [&](std::size_t at) {
         const Use use = use_at(first + at);
-        return store::Extent{use.row * rows.stride, rows.row_bytes,
-                             into.data() + use.user * rows.row_bytes};
+        return store::FileRange{use.row * rows.stride, rows.row_bytes,
+                                into.data() + use.user * rows.row_bytes};
       };
       if (rows.row_bytes < 4 * mebibyte) return store::gather(rows.file, count, extent_at);
       // A scan reads further ahead.
       for (std::size_t at = 0; at < count; ++at) {
-        const store::Extent extent = extent_at(at);
+        const store::FileRange extent = extent_at(at);
         store::read_bytes(rows.file, extent.position, {extent.into, extent.bytes});
       }
     });
@@ -147,7 +147,7 @@ void prefetch_rows(const Rows& rows, std::span<const std::int64_t> ids, Poll pol
   in_steps(rows, std::min<std::uint64_t>(ids.size(), room), 32 * mebibyte, poll,
            [&](std::size_t first, std::size_t count) {
              store::prefetch(rows.file, count, [&](std::size_t at) {
-               return store::Extent{row_of(rows, ids[first + at]) * rows.stride, rows.row_bytes};
+               return store::FileRange{row_of(rows, ids[first + at]) * rows.stride, rows.row_bytes};
              });
            });
 }
@@ -175,8 +175,8 @@ void sum_bags(const Rows& rows, std::span<const std::int64_t> ids,
   in_steps(rows, starts.size() - 1, 2 * mebibyte, poll, [&](std::size_t first, std::size_t count) {
     held.resize(count * columns);
     store::gather(rows.file, count, [&](std::size_t at) {
-      return store::Extent{uses[starts[first + at]].row * rows.stride, rows.row_bytes,
-                           reinterpret_cast<std::byte*>(held.data() + at * columns)};
+      return store::FileRange{uses[starts[first + at]].row * rows.stride, rows.row_bytes,
+                              reinterpret_cast<std::byte*>(held.data() + at * columns)};
     });
     for (std::size_t at = 0; at < count; ++at) {
       const Stored* const row = held.data() + at * columns;

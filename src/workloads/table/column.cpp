@@ -24,10 +24,6 @@ Json Column::describe() const {
   return described;
 }
 
-double real_of_key(Key key) {
-  return key < 0 ? -std::bit_cast<double>(-key) : std::bit_cast<double>(key);
-}
-
 Key key_of_prefix(std::string_view text) {
   std::uint64_t bits = 0;
   if (text.size() >= sizeof bits) {

@@ -31,7 +31,9 @@ struct Column : formats::Field {
   Json describe() const;
 };
 
-double real_of_key(Key key);
+inline double real_of_key(Key key) {
+  return key < 0 ? -std::bit_cast<double>(-key) : std::bit_cast<double>(key);
+}
 
 /// Of the first eight bytes. A lesser key means a lesser text.
 Key key_of_prefix(std::string_view text);

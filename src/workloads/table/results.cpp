@@ -6,121 +6,115 @@
 #include <cmath>
 
 #include "base/units.hpp"
-#include "formats/input/encoding.hpp"
-#include "formats/write/writer.hpp"
 
 namespace oarlock::table {
 namespace {
 
 /// Beside a file, a report has the rows only up to so many.
 constexpr std::size_t most_repeated_rows = 1000;
+constexpr std::uint64_t most_repeated_bytes = 64 * mebibyte;
 /// A value of the report, with the copies that printing it makes.
 constexpr std::uint64_t report_value_bytes = 200;
 
-bool fits_int64(Int128 number) {
-  return number >= INT64_MIN && number <= INT64_MAX;
-}
-
-std::vector<formats::Field> fields_of(const Query& query) {
-  std::vector<formats::Field> fields;
-  for (const Output& output : query.outputs) {
-    const Column& column = output.column;
-    fields.push_back({.name = column.name,
-                      .kind = static_cast<formats::Kind>(column.kind),
-                      .scale = column.scale,
-                      .type = column.type});
-  }
-  return fields;
-}
-
-/// The query's fields, widened where a sum has outgrown 64 bits or a string is not UTF-8.
-std::vector<formats::Field> fields_that_hold(Groups& groups) {
-  std::vector<formats::Field> fields = fields_of(groups.query());
-  const auto widen = [&](const std::vector<Value>& row) {
-    for (std::size_t at = 0; at < row.size(); ++at) {
-      formats::Field& field = fields[at];
-      if (!fits_int64(row[at].number) && field.kind != formats::Kind::wide) {
-        field.kind = formats::Kind::wide;
-        field.type = fmt::format("decimal128(38, {})", field.scale);
-      }
-      if (!formats::is_utf8(row[at].text)) field.type = "binary";
-    }
-  };
-  groups.each_row(widen, Groups::Order::any);
-  return fields;
-}
-
-void add_value(const Value& value, formats::Column& column) {
-  if (value.is_null) return column.add_null();
-  const auto key = static_cast<Key>(value.number);
-  switch (column.kind) {
-    case formats::Kind::text:
-      return column.add_text(value.text);
-    case formats::Kind::wide:
-      return column.add_wide(value.number);
-    case formats::Kind::real:
-      return column.add_real(real_of_key(key));
-    case formats::Kind::natural:
-      return column.values.push_back(static_cast<std::int64_t>(value.number + natural_bias));
-    default:
-      return column.values.push_back(key);
-  }
-}
-
-std::string spelling_of(const Value& value, const formats::Field& field) {
-  formats::Column alone{.kind = field.kind};
-  add_value(value, alone);
-  return formats::ValueSpeller(field).spell(alone, 0);
-}
-
 /// `kind` is the query's, which tells a wide integer from a wide decimal.
-Json json_of(const Value& value, Kind kind, const formats::Field& field) {
-  if (value.is_null) return {};
-  if (kind == Kind::text) return value.text;
-  if (kind == Kind::boolean) return value.number != 0;
-  if (kind == Kind::integer || kind == Kind::natural) {
-    const Int128 number = value.number + (kind == Kind::natural ? natural_bias : 0);
-    if (fits_int64(number)) return static_cast<std::int64_t>(number);
-    if (number > 0 && number <= UINT64_MAX) return static_cast<std::uint64_t>(number);
+Json json_of(const formats::Column& column, std::size_t row, Kind kind,
+             const formats::ValueSpeller& speller) {
+  if (column.is_null(row)) return {};
+  if (kind == Kind::text) return std::string(column.text(row));
+  if (kind == Kind::boolean) return column.values[row] != 0;
+  if (kind == Kind::natural) return static_cast<std::uint64_t>(column.values[row]);
+  if (kind == Kind::real && std::isfinite(column.real(row))) return column.real(row);
+  const Int128 number = column.kind == Kind::wide ? column.wide(row) : column.values[row];
+  if (kind == Kind::integer && number >= INT64_MIN && number <= UINT64_MAX) {
+    return number < 0 ? Json(static_cast<std::int64_t>(number))
+                      : Json(static_cast<std::uint64_t>(number));
   }
-  if (kind == Kind::real && oddity_of(static_cast<Key>(value.number)) == 0) {
-    return real_of_key(static_cast<Key>(value.number));
-  }
-  const std::string text = spelling_of(value, field);
-  const bool is_short = value.number < power_of_ten(15) && value.number > -power_of_ten(15);
+  const std::string text = speller.spell(column, row);
+  const bool is_short = number < power_of_ten(15) && number > -power_of_ten(15);
   if (kind != Kind::decimal || !is_short) return text;
-  double number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
+  double rounded = 0;
+  std::from_chars(text.data(), text.data() + text.size(), rounded);
+  return rounded;
 }
 
-Json::List rows_as_json(Groups& groups, const std::vector<formats::Field>& fields) {
-  Json::List rows;
-  groups.each_row([&](const std::vector<Value>& row) {
-    Json::List shown;
-    for (std::size_t at = 0; at < row.size(); ++at) {
-      shown.push_back(json_of(row[at], groups.query().outputs[at].column.kind, fields[at]));
-    }
-    rows.emplace_back(std::move(shown));
-  });
-  return rows;
-}
+/// Writes rows to the file, and keeps them for the report while they are few enough.
+class ReportSink final : public RowSink {
+ public:
+  ReportSink(const Query& query, const ResultFile& file, std::uint64_t memory_bytes)
+      : query_(query), file_(file), memory_bytes_(memory_bytes) {}
 
-void write_rows(Groups& groups, const std::vector<formats::Field>& fields, const ResultFile& file,
-                Console& console) {
-  OutputFile output(*file.path, file.force);
-  formats::Writer writer(output, *file.path, fields, {.tabs_have_header = true});
-  formats::OutputBatch batch = writer.new_batch();
-  groups.each_row([&](const std::vector<Value>& row) {
-    for (std::size_t at = 0; at < row.size(); ++at) {
-      add_value(row[at], batch.columns[at]);
+  void begin(const std::vector<formats::Field>& fields) override {
+    fields_ = fields;
+    spellers_ = std::vector<formats::ValueSpeller>(fields.begin(), fields.end());
+    if (!file_.path) return;
+    writer_.emplace(output_.emplace(*file_.path, file_.force), *file_.path, fields,
+                    formats::TextStyle{.tabs_have_header = true});
+  }
+
+  void prepare(formats::OutputBatch& batch) const override {
+    if (writer_ && !keeps_rows_) writer_->prepare(batch);
+  }
+
+  void write(formats::OutputBatch& batch) override {
+    if (keeps_rows_) keep(batch.columns);
+    if (writer_) writer_->write(batch);
+  }
+
+  Json finish(Console& console) {
+    if (writer_ && output_) {
+      writer_->finish(console);
+      output_->commit();
     }
-    if (batch.is_full()) writer.write(batch);
-  });
-  writer.write(batch);
-  writer.finish(console);
-  output.commit();
-}
+    Json::List names;
+    Json::List types;
+    for (const formats::Field& field : fields_) {
+      names.emplace_back(field.name);
+      types.emplace_back(field.type);
+    }
+    Json report =
+        Json::Object{{"columns", std::move(names)}, {"types", std::move(types)}, {"rows", {}}};
+    if (keeps_rows_) report.set("rows", std::move(rows_));
+    return report;
+  }
+
+ private:
+  void keep(std::span<const formats::Column> columns) {
+    const std::size_t rows = rows_.size() + columns[0].size();
+    for (const formats::Column& column : columns) {
+      kept_bytes_ += column.size() * report_value_bytes + 4 * column.bytes.size();
+    }
+    const bool is_many = rows > most_repeated_rows || kept_bytes_ > most_repeated_bytes;
+    if (is_many && writer_) {
+      keeps_rows_ = false;
+      rows_ = {};
+      return;
+    }
+    if (is_many && kept_bytes_ > memory_bytes_ / 2) {
+      throw_input_error(
+          "there are {} rows or more, too many to print within {}; give --output or --limit, or "
+          "raise --memory",
+          format_count(rows), format_size(memory_bytes_));
+    }
+    for (std::size_t row = 0; row < columns[0].size(); ++row) {
+      Json::List shown;
+      for (std::size_t at = 0; at < columns.size(); ++at) {
+        shown.push_back(json_of(columns[at], row, query_.outputs[at].column.kind, spellers_[at]));
+      }
+      rows_.emplace_back(std::move(shown));
+    }
+  }
+
+  const Query& query_;
+  const ResultFile& file_;
+  std::uint64_t memory_bytes_;
+  std::vector<formats::Field> fields_;
+  std::vector<formats::ValueSpeller> spellers_;
+  std::optional<OutputFile> output_;
+  std::optional<formats::Writer> writer_;
+  std::atomic<bool> keeps_rows_ = true;
+  Json::List rows_;
+  std::uint64_t kept_bytes_ = 0;
+};
 
 std::string cell_of(const Json& value) {
   const std::string text = value.dump();
@@ -137,35 +131,17 @@ void check_result_columns(const Query& query, const ResultFile& file) {
   if (file.path) formats::check_output_fields(*file.path, fields_of(query));
 }
 
-Json report_answer(Answer& answer, const ResultFile& file, std::uint64_t memory_bytes,
-                   Console& console) {
-  Groups& groups = answer.groups;
-  const std::vector<Output>& outputs = groups.query().outputs;
-  const bool has_rows = !file.path || groups.size() <= most_repeated_rows;
-  if (groups.size() > most_repeated_rows && !file.path &&
-      4 * groups.bytes() + groups.size() * outputs.size() * report_value_bytes > memory_bytes) {
-    throw_input_error("{} rows are too many to print within {}; give --output, or raise --memory",
-                      format_count(groups.size()), format_size(memory_bytes));
-  }
-  const std::vector<formats::Field> fields = fields_that_hold(groups);
-  if (file.path) write_rows(groups, fields, file, console);
-
-  Json::List names;
-  Json::List types;
-  for (const formats::Field& field : fields) {
-    names.emplace_back(field.name);
-    types.emplace_back(field.type);
-  }
-  Json report = Json::Object{{"columns", std::move(names)},
-                             {"types", std::move(types)},
-                             {"rows", {}},
-                             {"row_count", groups.size()},
-                             {"bytes_read", answer.bytes_read},
-                             {"segments_skipped", answer.segments_skipped},
-                             {"device", answer.device},
-                             {"seconds", answer.seconds},
-                             {"load_seconds", 0.0}};
-  if (has_rows) report.set("rows", rows_as_json(groups, fields));
+Json report_query(const Table& table, const Query& query, const ResultFile& file, const Job& job) {
+  ReportSink sink(query, file, job.memory_bytes);
+  const Answer answer = run_query(table, query, job, sink);
+  if (job.world.rank() != 0) return {};
+  Json report = sink.finish(job.console);
+  report.set("row_count", answer.rows)
+      .set("bytes_read", answer.bytes_read)
+      .set("segments_skipped", answer.segments_skipped)
+      .set("device", answer.device)
+      .set("seconds", answer.seconds)
+      .set("load_seconds", 0.0);
   return report;
 }
 

@@ -13,10 +13,9 @@ struct ResultFile {
 /// Throws InputError if the file's format cannot hold the query's columns.
 void check_result_columns(const Query& query, const ResultFile& file);
 
-/// Writes the file, if there is one, and returns what `--json` prints. Throws InputError if the
-/// rows are for the report and too many for `memory_bytes`.
-Json report_answer(Answer& answer, const ResultFile& file, std::uint64_t memory_bytes,
-                   Console& console);
+/// Writes the file, if there is one, on rank 0, and returns what `--json` prints there. It is
+/// collective. Throws InputError if the rows are for the report and too many for the budget.
+Json report_query(const Table& table, const Query& query, const ResultFile& file, const Job& job);
 
 /// The report's rows in aligned columns.
 std::string format_rows(const Json& report);

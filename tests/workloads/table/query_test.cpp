@@ -2,6 +2,7 @@
 #include "random_table.hpp"
 #include "support/errors.hpp"
 #include "support/faulty_queue.hpp"
+#include "table/groups/real_sum.hpp"
 
 namespace oarlock::table {
 namespace {
@@ -23,7 +24,8 @@ TEST(QueryTest, RandomQueriesMatchAWalkOverTheRows) {
         text.select += ", min(word)";
       }
       const Json report = ask(table.path(), text, 1 + round % 3, 1 + seed, [&](Job& job) {
-        job.memory_bytes = 12 << 20;
+        job.memory_bytes = round % 4 == 3 ? 12 << 20 : 48 << 20;
+        if (round % 2 == 0) job.group_memory_bytes = 1 << (10 + round);
         if (seed % 2 == 0) job.open_queue = test::faulty_queues(faults);
       });
       ASSERT_EQ(report.at("rows").dump(), table.expected(test, key));
@@ -31,15 +33,54 @@ TEST(QueryTest, RandomQueriesMatchAWalkOverTheRows) {
   }
 }
 
+TEST(QueryTest, ManyGroupsSpillAndAreDividedAmongRanks) {
+  const RandomTable table(5, 30, 4000);
+  const auto all = [](const RandomTable::Row&) { return 2; };
+  for (std::size_t key = 0; key < 3; ++key) {
+    QueryText text{{}, std::array{"whole", "real", "word"}[key], RandomTable::numbers};
+    text.select += ", min(word)";
+    const auto spill = [](Job& job) {
+      job.memory_bytes = gibibyte;
+      job.group_memory_bytes = 200'000;
+    };
+    const Json report = ask(table.path(), text, 1 + 2 * key, 3 - key, spill);
+    ASSERT_GT(report.at("row_count").as_unsigned(), 10'000U);
+    ASSERT_EQ(report.at("rows").dump(), table.expected(all, key));
+    text.limit = 7000;
+    const Json::List& rows = report.at("rows").as_list();
+    EXPECT_EQ(ask(table.path(), text, 3, 2, spill).at("rows").dump(),
+              Json(Json::List(rows.begin(), rows.begin() + 7000)).dump());
+  }
+}
+
+TEST(QueryTest, PlainColumnsGiveTheRowsInTheirOrder) {
+  test::Faults faults;
+  faults.short_reads = 20;
+  RandomTable table(6, 25, 900);
+  for (unsigned round = 0; round < 24; ++round) {
+    const auto [where, test] = table.condition(3);
+    SCOPED_TRACE(where);
+    const auto limit = std::array<std::optional<std::uint64_t>, 5>{{{}, {}, 0, 3, 2000}}[round % 5];
+    const QueryText text{where, {}, round % 2 == 0 ? "*" : "whole, real as r, word", limit};
+    const Json report = ask(table.path(), text, 1 + round % 3, 1 + round % 4, [&](Job& job) {
+      if (round % 2 == 0) job.open_queue = test::faulty_queues(faults);
+    });
+    ASSERT_EQ(report.at("rows").dump(), table.expected_rows(test, limit.value_or(SIZE_MAX)));
+    EXPECT_EQ(report.at("row_count").as_unsigned(), report.at("rows").as_list().size());
+  }
+}
+
 TEST(QueryTest, AFailedReadIsAnError) {
   const RandomTable table(1, 6, 3000);
   test::Faults faults;
   faults.errors = 50;
-  const auto query = [&] {
-    ask(table.path(), {{}, {}, RandomTable::numbers}, 1, 2,
-        [&](Job& job) { job.open_queue = test::faulty_queues(faults); });
-  };
-  EXPECT_THAT(test::error_of(query), HasSubstr("cannot read"));
+  for (const char* const select : {RandomTable::numbers, "*"}) {
+    const auto query = [&] {
+      ask(table.path(), {{}, {}, select}, 1, 2,
+          [&](Job& job) { job.open_queue = test::faulty_queues(faults); });
+    };
+    EXPECT_THAT(test::error_of(query), HasSubstr("cannot read"));
+  }
 }
 
 TEST(QueryTest, TheFirstVersionOfTheFormatStillOpens) {
@@ -65,6 +106,7 @@ TEST(QueryTest, AFaultyQueryIsToldWhereAndWhy) {
       {{{}, "word word", "count(*)"}, "--group-by: expected a comma"},
       {{{}, {}, "sum(word)"}, "take numbers"},
       {{{}, {}, "median(real)"}, "count, sum, min, max or mean"},
+      {{{}, {}, "real, count(*)"}, "in --group-by"},
       {{{}, "word", "real"}, "in --group-by"}};
   for (const auto& [text, message] : cases) {
     EXPECT_THAT(test::error_of<InputError>([&] { parse_query(text, Table(table.path())); }),
@@ -77,7 +119,10 @@ double sum_in_halves(std::span<const double> values) {
   for (std::size_t at = 0; at < values.size(); ++at) {
     halves[2 * at / values.size()] += key_of_real(values[at]);
   }
-  halves[0].add(halves[1]);
+  std::array<char, RealSum::most_packed_bytes> packed{};
+  halves[1].pack(packed.data());
+  const char* from = packed.data();
+  halves[0].absorb(from);
   return static_cast<double>(halves[0].value());
 }
 

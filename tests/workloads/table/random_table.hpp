@@ -110,6 +110,16 @@ class RandomTable {
     return Json(answer).dump();
   }
 
+  /// The first rows that pass, with all three columns, as JSON.
+  std::string expected_rows(const Test& test, std::size_t limit) const {
+    Json::List answer;
+    for (const Row& row : rows_) {
+      if (test(row) != 2 || answer.size() == limit) continue;
+      answer.emplace_back(Json::List{json_of(0, row[0]), json_of(1, row[1]), json_of(2, row[2])});
+    }
+    return Json(answer).dump();
+  }
+
  private:
   static double real_of(std::int64_t number) { return static_cast<double>(number) / 4; }
   static std::string word_of(std::int64_t number) { return fmt::format("{:012}", number); }
@@ -155,8 +165,7 @@ inline Json ask(const std::filesystem::path& path, const QueryText& text, unsign
     if (adjust) adjust(job);
     const Table table(path);
     const Query query = parse_query(text, table);
-    Answer answer = run_query(table, query, job);
-    return report_answer(answer, {}, 1 << 30, console);
+    return report_query(table, query, {}, job);
   });
 }
 

@@ -242,7 +242,7 @@ std::shared_ptr<void> Engine::reserve(std::uint64_t bytes, const std::string& wh
 }
 
 std::optional<std::filesystem::path> Engine::scratch() const {
-  return scratch_folder(job_.storage.scratch, graph_.dataset().folder());
+  return store::scratch_folder(job_.storage.scratch, graph_.dataset().folder());
 }
 
 std::shared_ptr<void> Engine::charge(std::uint64_t bytes) {

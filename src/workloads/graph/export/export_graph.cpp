@@ -302,7 +302,8 @@ Exported export_graph(const GraphDataset& graph, const ExportOptions& options,
   // With nothing to sort, the ids also get the memory of the sorted runs.
   const VertexIds ids(graph, id_bytes + (info.order == VertexOrder::ids ? plan.spill_bytes : 0),
                       team.size());
-  Spill spill(plan.spill_bytes, scratch_folder(build.scratch, place_on_disk_of(options.output)));
+  store::Spill spill(plan.spill_bytes,
+                     store::scratch_folder(build.scratch, place_on_disk_of(options.output)));
   World world = World::alone();
   const Workspace space{plan, spill, team, console, world};
 

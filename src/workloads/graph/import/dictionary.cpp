@@ -96,7 +96,7 @@ void Dictionary::empty_table(unsigned lane) {
   lock.unlock();
 
   edges_.end_chain(lane, codes);
-  const Extent run =
+  const store::Extent run =
       table.store_run(space_.spill, first_number_of(space_.world.rank()) + codes.first);
   lock.lock();
   runs_.push_back(run);
@@ -115,7 +115,7 @@ void Dictionary::number_vertices(FunctionRef<void(std::string_view)> visit) {
   const std::uint64_t memory_bytes = space_.plan.merge_bytes();
   World& world = space_.world;
   longest_id_bytes = world.all_reduce(longest_id_bytes, Reduction::max);
-  std::vector<Extent> runs = divide_texts(space_, runs_, codes_);
+  std::vector<store::Extent> runs = divide_texts(space_, runs_, codes_);
   std::vector<CodedVertex> first_codes;
   for (unsigned rank = 1; rank < world.size(); ++rank) {
     first_codes.push_back({{0, first_number_of(rank)}});

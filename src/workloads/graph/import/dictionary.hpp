@@ -52,11 +52,11 @@ class Dictionary final : public Numbering {
   EdgeSpool edges_;
   std::vector<Lane> lanes_;
   std::mutex mutex_;
-  std::vector<Extent> runs_;
+  std::vector<store::Extent> runs_;
   std::uint64_t codes_ = 0;
   std::uint64_t largest_table_ = 0;
   std::uint64_t vertices_ = 0;
-  Extent vertex_of_code_;
+  store::Extent vertex_of_code_;
 };
 
 }  // namespace oarlock::graph

@@ -1,29 +1,15 @@
-// Examines file systems and estimates a build's size.
+// Estimates a build's size.
 #include "graph/import/disk_space.hpp"
-
-#include <linux/magic.h>
-#include <sys/vfs.h>
-#include <unistd.h>
-
-#include <cstdlib>
 
 #include "base/file.hpp"
 #include "base/units.hpp"
 #include "graph/storage/graph_info.hpp"
 #include "store/dataset_writer.hpp"
-#include "store/import_cache.hpp"
 
 namespace oarlock::graph {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_writable_disk(const fs::path& folder) {
-  struct statfs status{};
-  return statfs(folder.c_str(), &status) == 0 && status.f_type != TMPFS_MAGIC &&
-         status.f_type != RAMFS_MAGIC && fs::is_directory(folder) &&
-         access(folder.c_str(), W_OK | X_OK) == 0;
-}
 
 /// Sizes here are doubles, since a header may announce more bytes than 64 bits count.
 void require_space(const fs::path& folder, double bytes, std::string_view purpose,
@@ -40,22 +26,6 @@ void require_space(const fs::path& folder, double bytes, std::string_view purpos
 }
 
 }  // namespace
-
-std::optional<fs::path> scratch_folder(const std::optional<fs::path>& chosen,
-                                       const fs::path& dataset) {
-  if (chosen) {
-    File::scratch(*chosen);
-    return chosen;
-  }
-  const char* temporary = std::getenv("TMPDIR");
-  const std::optional<fs::path> cache = store::ImportCache::default_folder();
-  for (const fs::path& folder :
-       {store::nearest_existing(dataset), fs::path(temporary != nullptr ? temporary : ""),
-        fs::path("/var/tmp"), cache ? store::nearest_existing(*cache) : fs::path()}) {
-    if (is_writable_disk(folder)) return folder;
-  }
-  return std::nullopt;
-}
 
 void check_disk_space(const SourceHeader& header, const fs::path& dataset,
                       const std::optional<fs::path>& scratch, std::uint64_t spill_memory_bytes) {

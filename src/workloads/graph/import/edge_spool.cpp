@@ -48,9 +48,9 @@ void EdgeSpool::add(unsigned lane_number, std::span<const std::uint64_t> ids,
                            static_cast<std::uint16_t>(weights.size()), bits >> 32 == 0, has_edges};
   Lane& lane = lanes_[lane_number];
   if (lane.block.size() == 0) lane.block = Pages(space_.plan.block_bytes);
-  if (sizeof(Extent) + lane.used + header.bytes() > lane.block.size()) store_block(lane);
+  if (sizeof(store::Extent) + lane.used + header.bytes() > lane.block.size()) store_block(lane);
 
-  std::byte* start = lane.block.data() + sizeof(Extent) + lane.used;
+  std::byte* start = lane.block.data() + sizeof(store::Extent) + lane.used;
   std::memcpy(start, &header, sizeof(header));
   std::byte* body = start + sizeof(header);
   if (header.narrow) {
@@ -63,8 +63,8 @@ void EdgeSpool::add(unsigned lane_number, std::span<const std::uint64_t> ids,
 }
 
 void EdgeSpool::store_block(Lane& lane) {
-  std::memcpy(lane.block.data(), &lane.previous, sizeof(Extent));
-  lane.previous = space_.spill.reserve(sizeof(Extent) + std::exchange(lane.used, 0));
+  std::memcpy(lane.block.data(), &lane.previous, sizeof(store::Extent));
+  lane.previous = space_.spill.reserve(sizeof(store::Extent) + std::exchange(lane.used, 0));
   space_.spill.write(lane.previous.address, {lane.block.data(), lane.previous.bytes});
   ++lane.blocks;
 }
@@ -89,12 +89,12 @@ void EdgeSpool::replay(const std::string& label, Afterwards afterwards, Visitor 
   Progress progress(space_.console, label, blocks_);
   space_.for_tasks(chains_.size(), label, [&](unsigned lane, std::size_t chain) {
     const Pages memory(space_.plan.block_bytes);
-    for (Extent extent = chains_[chain].last; extent.bytes > 0; progress.advance()) {
+    for (store::Extent extent = chains_[chain].last; extent.bytes > 0; progress.advance()) {
       const std::span block(memory.data(), extent.bytes);
       space_.spill.read(extent.address, block);
       if (afterwards == Afterwards::release) space_.spill.release(extent);
-      std::memcpy(&extent, block.data(), sizeof(Extent));
-      visit_batches(block.subspan(sizeof(Extent)), lane, chains_[chain].codes, visit);
+      std::memcpy(&extent, block.data(), sizeof(store::Extent));
+      visit_batches(block.subspan(sizeof(store::Extent)), lane, chains_[chain].codes, visit);
     }
   });
 }

@@ -57,11 +57,11 @@ class EdgeSpool {
     Pages block;
     std::size_t used = 0;
     std::size_t blocks = 0;
-    Extent previous;
+    store::Extent previous;
   };
 
   struct Chain {
-    Extent last;
+    store::Extent last;
     CodeRange codes;
   };
 

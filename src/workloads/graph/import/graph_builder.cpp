@@ -293,7 +293,7 @@ GraphInfo build_graph(const std::filesystem::path& dataset, const BuildOptions& 
   GraphInfo info;
   // Closing the scratch files first keeps their pages from being written out with the dataset's.
   {
-    Spill spill(plan.spill_bytes, scratch_folder(options.scratch, dataset));
+    store::Spill spill(plan.spill_bytes, store::scratch_folder(options.scratch, dataset));
     World world = World::alone();
     const Workspace space{plan, spill, team, console, world};
     GraphBuilder builder(space, writer, dataset, options);

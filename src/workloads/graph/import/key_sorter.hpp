@@ -26,7 +26,7 @@ struct KeyFormat {
     return std::as_bytes(std::span(&item, 1));
   }
   static std::uint64_t stored_bytes(std::span<const Item> items) { return items.size_bytes(); }
-  static void store(std::span<const Item> items, Spill& spill, std::uint64_t address) {
+  static void store(std::span<const Item> items, store::Spill& spill, std::uint64_t address) {
     spill.write(address, std::as_bytes(items));
   }
 };
@@ -108,7 +108,7 @@ class KeySorter {
   std::vector<Lane> lanes_;
   std::vector<SortKey> splitters_;
   RunShuffle shuffle_;
-  std::optional<std::vector<Extent>> runs_;
+  std::optional<std::vector<store::Extent>> runs_;
 };
 
 }  // namespace oarlock::graph

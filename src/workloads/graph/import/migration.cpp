@@ -139,7 +139,7 @@ GraphInfo migrate_graph(const std::filesystem::path& original, const std::filesy
   if (options.check_shape) {
     options.check_shape({info.vertices, wide ? 8U : 4U, info.directed, info.weighted});
   }
-  const auto scratch = scratch_folder(options.scratch, dataset);
+  const auto scratch = store::scratch_folder(options.scratch, dataset);
   check_disk_space({info.directed, info.weighted, IdRange{0, info.vertices}, info.edges}, dataset,
                    scratch, plan.spill_bytes);
   old.verify_redundant_arrays();
@@ -147,7 +147,7 @@ GraphInfo migrate_graph(const std::filesystem::path& original, const std::filesy
     copy_array(old.dataset(), name, writer);
   }
   {
-    Spill spill(plan.spill_bytes, scratch);
+    store::Spill spill(plan.spill_bytes, scratch);
     World world = World::alone();
     info = write_old_edges(old, {plan, spill, team, console, world}, options, wide, writer);
   }

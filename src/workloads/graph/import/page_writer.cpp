@@ -64,7 +64,8 @@ EncodedPages PageWriter<V>::encode(std::size_t batch) {
                     std::as_writable_bytes(std::span(lists)));
   if (lists.back().first_arc >= to.first_arc) lists.pop_back();
   std::vector<V> targets(to.first_arc - from.first_arc);
-  const Extent stored{targets_.address + from.first_arc * sizeof(V), targets.size() * sizeof(V)};
+  const store::Extent stored{targets_.address + from.first_arc * sizeof(V),
+                             targets.size() * sizeof(V)};
   space_.spill.read(stored.address, std::as_writable_bytes(std::span(targets)));
   space_.spill.release(stored);
   return encode_pages<V>(lists, targets, from.first_arc);

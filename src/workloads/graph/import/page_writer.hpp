@@ -42,8 +42,8 @@ class PageWriter {
 
   const Workspace& space_;
   std::uint64_t vertices_;
-  Extent targets_;
-  Extent lists_;
+  store::Extent targets_;
+  store::Extent lists_;
   std::uint64_t arcs_ = 0;
   std::uint64_t spilled_lists_ = 0;
   std::vector<ListStart> pending_;

@@ -46,27 +46,27 @@ class RunMerger {
   }
 
   /// Consumes `runs`, through longer ones if they are too many for one pass.
-  void merge(std::vector<Extent> runs, const std::string& label, Consumer consume) {
+  void merge(std::vector<store::Extent> runs, const std::string& label, Consumer consume) {
     std::size_t first = 0;
     while (runs.size() - first > fan_in_) {
       const std::size_t count = std::min(fan_in_, runs.size() - first - fan_in_ + 1);
-      const Extent longer = merge_into_run(std::span(runs).subspan(first, count), label);
+      const store::Extent longer = merge_into_run(std::span(runs).subspan(first, count), label);
       runs.push_back(longer);
       first += count;
     }
     merge_pass(std::span(runs).subspan(first), label, consume);
   }
 
-  static std::uint64_t total_bytes(std::span<const Extent> runs) {
+  static std::uint64_t total_bytes(std::span<const store::Extent> runs) {
     return std::transform_reduce(runs.begin(), runs.end(), std::uint64_t{0}, std::plus(),
-                                 [](const Extent& run) { return run.bytes; });
+                                 [](const store::Extent& run) { return run.bytes; });
   }
 
  private:
   static constexpr std::size_t window_alignment = 64;
 
   struct Window {
-    Extent unread;
+    store::Extent unread;
     std::span<std::byte> buffer;
     std::span<std::byte> index_room;
     /// The part of `buffer` that is read and not yet merged; it may end inside a record.
@@ -79,8 +79,8 @@ class RunMerger {
 
   static std::size_t rank_of(const Cut& cut) { return std::reduce(cut.begin(), cut.end()); }
 
-  Extent merge_into_run(std::span<const Extent> runs, const std::string& label) {
-    const Extent merged = space_.spill.reserve(total_bytes(runs));
+  store::Extent merge_into_run(std::span<const store::Extent> runs, const std::string& label) {
+    const store::Extent merged = space_.spill.reserve(total_bytes(runs));
     std::uint64_t next = merged.address;
     merge_pass(runs, label, [&](unsigned, std::span<Item> piece, Turn turn) {
       const std::uint64_t bytes = Format::stored_bytes(piece);
@@ -91,7 +91,7 @@ class RunMerger {
     return merged;
   }
 
-  void merge_pass(std::span<const Extent> runs, const std::string& label, Consumer consume) {
+  void merge_pass(std::span<const store::Extent> runs, const std::string& label, Consumer consume) {
     if (runs.empty()) return;
     const Pages memory = open_windows(runs);
     Progress progress(space_.console, label, total_bytes(runs));
@@ -108,19 +108,19 @@ class RunMerger {
   }
 
   /// Returns the memory behind the windows.
-  Pages open_windows(std::span<const Extent> runs) {
+  Pages open_windows(std::span<const store::Extent> runs) {
     // Larger windows than these would save neither seeks nor waits at the end of a round.
     const std::uint64_t round_bytes =
         16 * sizeof(Item) * space_.plan.lanes * space_.plan.piece_items;
     const std::uint64_t useful = std::min(std::max(mebibyte, round_bytes / runs.size()),
-                                          std::ranges::max(runs, {}, &Extent::bytes).bytes);
+                                          std::ranges::max(runs, {}, &store::Extent::bytes).bytes);
     const std::size_t bytes =
         round_up(std::max(least_window_bytes_, std::min(useful, capacity_bytes_ / runs.size())),
                  window_alignment);
     const std::size_t stride = bytes + Format::index_bytes(bytes);
     Pages memory(runs.size() * stride);
     windows_.clear();
-    for (const Extent& run : runs) {
+    for (const store::Extent& run : runs) {
       const std::span own(memory.data() + windows_.size() * stride, stride);
       windows_.push_back({run, own.first(bytes), own.subspan(bytes), own.first(0), {}});
     }
@@ -134,8 +134,8 @@ class RunMerger {
       return;
     }
     std::copy_n(window.loaded.data(), kept, window.buffer.data());
-    const Extent next{window.unread.address,
-                      std::min(window.unread.bytes, window.buffer.size() - kept)};
+    const store::Extent next{window.unread.address,
+                             std::min(window.unread.bytes, window.buffer.size() - kept)};
     space_.spill.read(next.address, window.buffer.subspan(kept, next.bytes));
     space_.spill.release(next);
     window.unread = {next.address + next.bytes, window.unread.bytes - next.bytes};

@@ -82,7 +82,7 @@ std::uint64_t TextFormat::stored_bytes(std::span<const Item> items) {
   return bytes;
 }
 
-void TextFormat::store(std::span<const Item> items, Spill& spill, std::uint64_t start) {
+void TextFormat::store(std::span<const Item> items, store::Spill& spill, std::uint64_t start) {
   std::array<std::byte, 32 * kibibyte> staged;
   std::size_t used = 0;
   for (std::size_t index = 0; index < items.size(); ++index) {

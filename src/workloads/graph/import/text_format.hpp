@@ -5,8 +5,8 @@
 #include <span>
 #include <string_view>
 
-#include "graph/import/spill.hpp"
 #include "graph/sort.hpp"
+#include "store/spill.hpp"
 
 namespace oarlock::graph {
 
@@ -64,7 +64,7 @@ struct TextFormat {
   static std::span<Item> index(std::span<std::byte> bytes, std::span<std::byte> room);
 
   static std::uint64_t stored_bytes(std::span<const Item> items);
-  static void store(std::span<const Item> items, Spill& spill, std::uint64_t start);
+  static void store(std::span<const Item> items, store::Spill& spill, std::uint64_t start);
 };
 
 }  // namespace oarlock::graph

@@ -97,14 +97,14 @@ void TextTable::rebuild(std::size_t slot_count) {
   }
 }
 
-Extent TextTable::store_run(Spill& spill, std::uint64_t first_code) {
+store::Extent TextTable::store_run(store::Spill& spill, std::uint64_t first_code) {
   const auto items =
       TextFormat::index({memory_.data(), record_bytes_}, std::as_writable_bytes(slots_));
   for (std::size_t number = 0; number < items.size(); ++number) {
     TextFormat::set_code(items[number], first_code + number);
   }
   TextFormat::sort(items);
-  const Extent run = spill.reserve(std::exchange(record_bytes_, 0));
+  const store::Extent run = spill.reserve(std::exchange(record_bytes_, 0));
   TextFormat::store(items, spill, run.address);
   size_ = 0;
   rebuild(first_slot_count);

@@ -21,7 +21,7 @@ class TextTable {
   std::size_t encode(std::span<const std::string_view> texts, std::span<std::uint64_t> numbers);
 
   /// Empties the table into a sorted run, in which number n has the code `first_code + n`.
-  Extent store_run(Spill& spill, std::uint64_t first_code);
+  store::Extent store_run(store::Spill& spill, std::uint64_t first_code);
 
  private:
   struct Slot {

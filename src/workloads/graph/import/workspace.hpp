@@ -5,10 +5,10 @@
 
 #include "base/console.hpp"
 #include "graph/import/memory_plan.hpp"
-#include "graph/import/spill.hpp"
 #include "oarlock/parallel.hpp"
 #include "oarlock/world.hpp"
 #include "parallel/turns.hpp"
+#include "store/spill.hpp"
 
 namespace oarlock::graph {
 
@@ -16,7 +16,7 @@ using parallel::Turn;
 
 struct Workspace {
   MemoryPlan plan;
-  Spill& spill;
+  store::Spill& spill;
   Team& team;
   Console& console;
   /// Every phase is collective. Each rank has the edges that it has read, and writes the next

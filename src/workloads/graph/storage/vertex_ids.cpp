@@ -37,8 +37,8 @@ void apply_permutation(const std::optional<store::CachedFile>& file,
   if (!file) return;
   std::vector<std::uint32_t> found(values.size());
   store::gather(*file, values.size(), [&](std::size_t at) {
-    return store::Extent{values[at] * sizeof(std::uint32_t), sizeof(std::uint32_t),
-                         reinterpret_cast<std::byte*>(&found[at])};
+    return store::FileRange{values[at] * sizeof(std::uint32_t), sizeof(std::uint32_t),
+                            reinterpret_cast<std::byte*>(&found[at])};
   });
   std::ranges::copy(found, values.begin());
 }
@@ -131,8 +131,8 @@ void VertexIds::look_up_integers(std::span<const std::uint64_t> places,
   ids.resize(places.size());
   if (index_) {
     store::gather(*index_, ids.size(), [&](std::size_t at) {
-      return store::Extent{places[at] * sizeof ids[at], sizeof ids[at],
-                           reinterpret_cast<std::byte*>(&ids[at])};
+      return store::FileRange{places[at] * sizeof ids[at], sizeof ids[at],
+                              reinterpret_cast<std::byte*>(&ids[at])};
     });
   } else {
     std::ranges::transform(places, ids.begin(), [&](auto place) { return integer_of(place); });
@@ -142,8 +142,8 @@ void VertexIds::look_up_integers(std::span<const std::uint64_t> places,
 void VertexIds::look_up_texts(std::span<const std::uint64_t> places, formats::Column& into) const {
   std::vector<std::array<std::uint64_t, 2>> bounds(places.size());
   store::gather(*index_, bounds.size(), [&](std::size_t at) {
-    return store::Extent{places[at] * sizeof(std::uint64_t), sizeof bounds[at],
-                         reinterpret_cast<std::byte*>(bounds[at].data())};
+    return store::FileRange{places[at] * sizeof(std::uint64_t), sizeof bounds[at],
+                            reinterpret_cast<std::byte*>(bounds[at].data())};
   });
   std::uint64_t bytes = 0;
   for (const auto& [begin, end] : bounds) {
@@ -157,7 +157,7 @@ void VertexIds::look_up_texts(std::span<const std::uint64_t> places, formats::Co
   into.bytes.resize(bytes);
   store::gather(*text_, into.size(), [&](std::size_t at) {
     const std::uint64_t length = bounds[at][1] - bounds[at][0];
-    return store::Extent{
+    return store::FileRange{
         bounds[at][0], length,
         reinterpret_cast<std::byte*>(into.bytes.data()) + into.values[at] - length};
   });

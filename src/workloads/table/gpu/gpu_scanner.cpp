@@ -64,21 +64,21 @@ GpuFunction gpu_function_of(const Aggregate& aggregate, const Query& query) {
   }
 }
 
-void merge_tally(const GpuTally& from, GpuFunction function, std::size_t at, Groups& groups) {
+void merge_tally(const GpuTally& from, GpuFunction function, std::size_t at, States& states) {
   if (from.count == 0) return;
   const auto bin = [&](std::size_t number) {
     return static_cast<Key>(from.halves[2 * number]) +
            static_cast<Key>(from.halves[2 * number + 1]) * (Int128{1} << 32);
   };
-  Tally& tally = groups.state(0, at);
+  Tally& tally = states.of(at)[0];
   const std::uint64_t count = tally.count + from.count;
   if (function == GpuFunction::min) tally.offer(static_cast<Key>(from.lowest) ^ INT64_MIN, true);
   if (function == GpuFunction::max) tally.offer(static_cast<Key>(~from.lowest) ^ INT64_MIN, false);
   if (function == GpuFunction::exact_sum) {
-    groups.state<ExactTally>(0, at).sum += bin(0) - natural_bias * from.count;
+    states.of<ExactTally>(at)[0].sum += bin(0) - natural_bias * from.count;
   }
   if (function == GpuFunction::real_sum) {
-    RealSum& sum = groups.state<RealTally>(0, at).sum;
+    RealSum& sum = states.of<RealTally>(at)[0].sum;
     sum.add_oddities(static_cast<unsigned>(from.oddities));
     for (std::size_t number = 0; number <= ~from.lowest; ++number) {
       sum.add_to_bin(static_cast<int>(number), bin(number));
@@ -95,7 +95,8 @@ store::GpuUse gpu_use_of(const Query& query) {
   if (!query.keys.empty() || std::ranges::count(query.columns, Kind::text, &Column::kind) > 0 ||
       query.aggregates.size() > most_gpu_aggregates) {
     use.obstacle = fmt::format(
-        "the GPU kernel takes up to {} aggregates of numbers and dates, without --group-by or text",
+        "the GPU kernel takes up to {} aggregates of numbers and dates, without --group-by, text "
+        "or plain columns",
         most_gpu_aggregates);
   }
   return use;
@@ -116,7 +117,7 @@ struct GpuScanner::State {
     return copy;
   }
 
-  void launch(std::span<const Candidate> candidates, Groups& groups) {
+  void launch(std::span<const Candidate> candidates, States& states) {
     std::vector<GpuSegment> segments;
     std::vector<Piece> pieces;
     std::vector<GpuTest> tests;
@@ -147,7 +148,7 @@ struct GpuScanner::State {
 
     gpu_tallies.read(0, std::span(tallies));
     for (std::size_t at = 0; at < tallies.size(); ++at) {
-      merge_tally(tallies[at], kernel.aggregates[at % count].function, at % count, groups);
+      merge_tally(tallies[at], kernel.aggregates[at % count].function, at % count, states);
     }
   }
 };
@@ -172,10 +173,10 @@ GpuScanner::GpuScanner(const store::Gpu& gpu, const Table& table, const Query& q
 
 GpuScanner::~GpuScanner() = default;
 
-void GpuScanner::scan(std::span<const Candidate> candidates, Groups& groups) {
+void GpuScanner::scan(std::span<const Candidate> candidates, States& states) {
   while (!candidates.empty()) {
     const std::size_t count = std::min(state_->launch_segments, candidates.size());
-    state_->launch(candidates.first(count), groups);
+    state_->launch(candidates.first(count), states);
     candidates = candidates.subspan(count);
   }
 }

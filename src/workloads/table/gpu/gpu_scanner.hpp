@@ -3,7 +3,8 @@
 
 #include <memory>
 
-#include "table/answer.hpp"
+#include "table/groups/states.hpp"
+#include "table/job.hpp"
 #include "table/query/scanner.hpp"
 
 namespace oarlock::table {
@@ -21,7 +22,7 @@ class GpuScanner {
   ~GpuScanner();
 
   /// Adds to the only group exactly what a Scanner would.
-  void scan(std::span<const Candidate> candidates, Groups& groups);
+  void scan(std::span<const Candidate> candidates, States& states);
 
   std::uint64_t bytes_read() const;
 

@@ -82,10 +82,20 @@ class QueryParser {
       finish("a comma");
     }
     tokens_ = {"--select", text.select};
+    is_grouped_ = text.group_by.has_value();
     do {
-      query_.outputs.push_back(output());
+      if (!is_grouped_ && tokens_.accept("*")) {
+        for (const Column& each : table_.columns()) {
+          query_.outputs.push_back(shown(place_of(each)));
+        }
+      } else {
+        query_.outputs.push_back(output());
+      }
     } while (tokens_.accept(","));
     finish("a comma");
+    query_.limit = text.limit;
+    query_.lists_rows = !is_grouped_ && query_.aggregates.empty();
+    if (!is_grouped_ && !query_.lists_rows && !query_.keys.empty()) refuse_plain(query_.keys[0]);
     for (std::size_t key = query_.keys.size(); key-- > 0;) {
       const auto shows = [&](const Output& output) { return output.is_key && output.place == key; };
       if (std::ranges::any_of(query_.outputs, shows)) continue;
@@ -105,8 +115,9 @@ class QueryParser {
     return tokens_.take().text;
   }
 
-  std::size_t column() {
-    const Column& found = table_.column(name());
+  std::size_t column() { return place_of(table_.column(name())); }
+
+  std::size_t place_of(const Column& found) {
     const auto in_table = static_cast<std::size_t>(&found - table_.columns().data());
     const auto known = std::ranges::find(query_.table_places, in_table);
     if (known != query_.table_places.end()) return known - query_.table_places.begin();
@@ -127,13 +138,22 @@ class QueryParser {
 
   Output shown_key() {
     if (tokens_.sees("*")) tokens_.fail("an aggregate, such as count(*),");
-    const std::size_t shown = column();
-    const auto key = std::ranges::find(query_.keys, shown);
-    if (key == query_.keys.end()) {
-      throw_input_error("--select: put {} in --group-by, or in count, sum, min, max or mean",
-                        quote(query_.columns[shown].name));
+    return shown(column());
+  }
+
+  Output shown(std::size_t place) {
+    const auto key =
+        static_cast<std::size_t>(std::ranges::find(query_.keys, place) - query_.keys.begin());
+    if (key == query_.keys.size()) {
+      if (is_grouped_) refuse_plain(place);
+      query_.keys.push_back(place);
     }
-    return {query_.columns[shown], true, static_cast<std::size_t>(key - query_.keys.begin())};
+    return {query_.columns[place], true, key};
+  }
+
+  [[noreturn]] void refuse_plain(std::size_t place) const {
+    throw_input_error("--select: put {} in --group-by, or in count, sum, min, max or mean",
+                      quote(query_.columns[place].name));
   }
 
   Function function() {
@@ -282,10 +302,21 @@ class QueryParser {
 
   const Table& table_;
   Tokens tokens_{"", ""};
+  bool is_grouped_ = false;
   Query query_;
 };
 
 }  // namespace
+
+std::vector<formats::Field> fields_of(const Query& query) {
+  std::vector<formats::Field> fields;
+  for (const Output& output : query.outputs) {
+    const Column& column = output.column;
+    fields.push_back(
+        {.name = column.name, .kind = column.kind, .scale = column.scale, .type = column.type});
+  }
+  return fields;
+}
 
 Query parse_query(const QueryText& text, const Table& table) {
   return QueryParser(table).parse(text);

@@ -1,4 +1,4 @@
-// A query, read from its three flags and bound to a table's columns.
+// A query, read from its flags and bound to a table's columns.
 #pragma once
 
 #include <optional>
@@ -11,6 +11,7 @@ struct QueryText {
   std::optional<std::string> where;
   std::optional<std::string> group_by;
   std::string select;
+  std::optional<std::uint64_t> limit;
 };
 
 /// A condition without `not`, which has been pushed down to the tests. So it is enough to know
@@ -54,11 +55,16 @@ struct Query {
   std::vector<Column> columns;
   std::vector<std::size_t> table_places;
   Condition where;
-  /// Places in `columns`.
+  /// Whether it gives the table's rows, and not groups.
+  bool lists_rows = false;
+  std::optional<std::uint64_t> limit;
+  /// Places in `columns`: those to group by, or those to list.
   std::vector<std::size_t> keys;
   std::vector<Aggregate> aggregates;
   std::vector<Output> outputs;
 };
+
+std::vector<formats::Field> fields_of(const Query& query);
 
 /// Throws an InputError that names the flag and the place in it.
 Query parse_query(const QueryText& text, const Table& table);

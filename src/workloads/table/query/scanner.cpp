@@ -28,11 +28,10 @@ std::uint64_t Scanner::slot_bytes(const Query& query) {
 }
 
 Scanner::Scanner(const store::ArrayFile& data, const Query& query, std::size_t slots,
-                 const store::ReadQueueFactory& open_queue, Aggregator& aggregator)
+                 const store::ReadQueueFactory& open_queue)
     : data_(data),
       block_bytes_(data.find_least_read_bytes()),
       query_(query),
-      aggregator_(aggregator),
       is_gathered_(query.columns.size()),
       starts_(lay_out_slot(query)),
       slots_(slots),
@@ -52,13 +51,14 @@ Scanner::Scanner(const store::ArrayFile& data, const Query& query, std::size_t s
   }
 }
 
-void Scanner::scan(std::span<const Candidate> candidates, std::atomic<std::size_t>& next) {
+void Scanner::scan(std::span<const Candidate> candidates, std::atomic<std::size_t>& next,
+                   FunctionRef<void(std::uint64_t, Segment, Rows)> consume) {
   for (bool is_busy = true; is_busy;) {
     is_busy = false;
     bool has_advanced = false;
     for (Slot& slot : slots_) {
       if (fault_) data_.throw_read_error(fault_->first, fault_->second);
-      if (slot.pending_reads > 0) {
+      if (slot.pending_reads > 0 || (slot.stage == Slot::Stage::gathering && !is_oldest(slot))) {
         is_busy = true;
         continue;
       }
@@ -66,7 +66,10 @@ void Scanner::scan(std::span<const Candidate> candidates, std::atomic<std::size_
         filter_.select(query_.where, slot.pieces, slot.rows);
         gather(slot);
       } else {
-        if (slot.stage == Slot::Stage::gathering) aggregator_.add(slot.pieces, slot.rows);
+        if (slot.stage == Slot::Stage::gathering) {
+          consume(slot.turn, slot.pieces, slot.rows);
+          has_advanced = true;
+        }
         slot.stage = Slot::Stage::idle;
         const std::size_t taken = next.fetch_add(1, std::memory_order_relaxed);
         if (taken >= candidates.size()) continue;
@@ -79,11 +82,18 @@ void Scanner::scan(std::span<const Candidate> candidates, std::atomic<std::size_
   }
 }
 
+bool Scanner::is_oldest(const Slot& slot) const {
+  return std::ranges::none_of(slots_, [&](const Slot& other) {
+    return other.stage != Slot::Stage::idle && other.turn < slot.turn;
+  });
+}
+
 std::byte* Scanner::room_for(const Slot& slot, std::size_t column) const {
   return memory_.data() + (&slot - slots_.data()) * starts_.back() + starts_[column];
 }
 
 void Scanner::begin(Slot& slot, const Candidate& candidate) {
+  slot.turn = candidate.turn;
   slot.pieces = candidate.pieces;
   for (std::size_t column = 0; column < slot.pieces.size(); ++column) {
     slot.pieces[column].data = room_for(slot, column) + slot.pieces[column].offset % block_bytes_;

@@ -4,14 +4,16 @@
 
 #include <atomic>
 
+#include "base/function_ref.hpp"
 #include "store/block_reader.hpp"
-#include "table/query/aggregator.hpp"
 #include "table/query/filter.hpp"
 
 namespace oarlock::table {
 
 /// A segment that the minima and maxima do not rule out.
 struct Candidate {
+  /// Among this rank's candidates.
+  std::uint64_t turn = 0;
   std::uint64_t rows = 0;
   Verdict verdict = Verdict::some;
   /// For each of the query's columns, still without data.
@@ -25,10 +27,12 @@ class Scanner {
   static std::uint64_t slot_bytes(const Query& query);
 
   Scanner(const store::ArrayFile& data, const Query& query, std::size_t slots,
-          const store::ReadQueueFactory& open_queue, Aggregator& aggregator);
+          const store::ReadQueueFactory& open_queue);
 
-  /// Takes `candidates[next++]` until none is left. Threads may share `next`.
-  void scan(std::span<const Candidate> candidates, std::atomic<std::size_t>& next);
+  /// Takes `candidates[next++]` until none is left, and passes them on in that order, each with its
+  /// turn and the rows that meet the condition. Threads may share `next`.
+  void scan(std::span<const Candidate> candidates, std::atomic<std::size_t>& next,
+            FunctionRef<void(std::uint64_t, Segment, Rows)> consume);
 
   std::uint64_t bytes_read() const { return bytes_read_; }
 
@@ -37,12 +41,14 @@ class Scanner {
     enum class Stage { idle, filtering, gathering };
 
     Stage stage = Stage::idle;
+    std::uint64_t turn = 0;
     std::size_t pending_reads = 0;
     std::vector<PieceView> pieces;
     std::vector<bool> is_whole;
     std::vector<std::uint16_t> rows;
   };
 
+  bool is_oldest(const Slot& slot) const;
   void begin(Slot& slot, const Candidate& candidate);
   void gather(Slot& slot);
   void read_piece(Slot& slot, std::size_t column, bool whole);
@@ -51,9 +57,8 @@ class Scanner {
   const store::ArrayFile& data_;
   std::uint64_t block_bytes_;
   const Query& query_;
-  Aggregator& aggregator_;
   Filter filter_;
-  /// Which columns the keys and aggregates use.
+  /// Which columns the outputs use.
   std::vector<bool> is_gathered_;
   /// Where each column starts in a slot's part of `memory_`, and at the end that part's size.
   std::vector<std::uint64_t> starts_;

@@ -1,10 +1,11 @@
 // A segment's pieces in memory, as far as they have been read.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 
-#include "table/piece.hpp"
+#include "table/column.hpp"
 
 namespace oarlock::table {
 
@@ -32,6 +33,40 @@ struct PieceView : Piece {
     if (width == 2) visit(reinterpret_cast<const std::uint16_t*>(data));
     if (width == 4) visit(reinterpret_cast<const std::uint32_t*>(data));
     if (width == 8) visit(reinterpret_cast<const std::uint64_t*>(data));
+  }
+
+  std::uint64_t code_of(std::size_t row) const {
+    std::uint64_t code = 0;
+    with_codes([&](const auto* codes) { code = codes[row]; });
+    return code;
+  }
+
+  /// Writes `convert` of each row's code. Consecutive rows take a loop that can be vectorised.
+  template <class Result, class Convert>
+  void read_codes(Rows chosen, Result* __restrict into, const Convert& convert) const {
+    if (chosen.empty()) return;
+    if (width == 0) std::fill_n(into, chosen.size(), convert(std::uint8_t{0}));
+    with_codes([&](const auto* codes) {
+      if (chosen.back() - chosen.front() + 1 == std::ssize(chosen)) {
+        std::transform(codes + chosen.front(), codes + chosen.back() + 1, into, convert);
+      } else {
+        std::ranges::transform(chosen, into, [&](std::size_t row) { return convert(codes[row]); });
+      }
+    });
+  }
+
+  /// Of a column of real numbers.
+  void read_reals(Rows chosen, double* into) const {
+    constexpr std::int64_t exact = std::int64_t{1} << 52;
+    if (coding != Coding::scaled || top_code > INT32_MAX || base < -exact || base > exact) {
+      const Piece piece = *this;
+      return read_codes(chosen, into,
+                        [piece](std::uint64_t code) { return real_of_key(piece.key_of(code)); });
+    }
+    read_codes(chosen, into,
+               [first = static_cast<double>(base), by = static_cast<double>(factor)](auto code) {
+                 return (first + static_cast<std::int32_t>(code)) / by;
+               });
   }
 };
 

@@ -116,7 +116,7 @@ void contract_arcs(TallyTables& tables, const std::uint32_t* group_of, GroupArcC
   const std::uint64_t planned = std::min(more, 2 * run_bytes);
   MemoryPlan plan = MemoryPlan::within(least_build_bytes + planned, job.team.size());
   plan.spill_bytes += more - planned;
-  Spill spill(plan.spill_bytes, engine.scratch());
+  store::Spill spill(plan.spill_bytes, engine.scratch());
   Console silent;
   const Workspace space{plan, spill, job.team, silent, job.world};
 

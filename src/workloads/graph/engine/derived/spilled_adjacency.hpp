@@ -3,8 +3,8 @@
 #pragma once
 
 #include "graph/engine/engine.hpp"
-#include "graph/import/spill.hpp"
 #include "graph/storage/page_encoder.hpp"
+#include "store/spill.hpp"
 
 namespace oarlock::graph {
 
@@ -74,7 +74,7 @@ class SpilledAdjacency final : public Adjacency {
   Buffer<std::uint64_t> offsets_;
   std::size_t known_offsets_ = 0;
   std::uint64_t arcs_ = 0;
-  Spill spill_;
+  store::Spill spill_;
   /// Runs of vertices that are short in vertices and in arcs.
   std::vector<Range> chunks_;
   /// For each worker.

@@ -6,8 +6,8 @@
 // streams its own lists of u past every block. The hubs in a list are marked in a table that stays
 // in the processor's cache, and its other vertices are merged.
 #include "graph/engine/triangles/hub_order.hpp"
-#include "graph/import/spill.hpp"
 #include "oarlock/graph/triangles.hpp"
+#include "store/spill.hpp"
 
 namespace oarlock {
 namespace graph {
@@ -104,7 +104,7 @@ class TriangleJoin {
 
   void store_chunk(Worker& worker) {
     if (worker.chunk.empty()) return;
-    const Extent extent = spill_->reserve(worker.chunk.size() * sizeof(K));
+    const store::Extent extent = spill_->reserve(worker.chunk.size() * sizeof(K));
     spill_->write(extent.address, std::as_bytes(std::span(worker.chunk)));
     worker.chunk.clear();
     const std::scoped_lock lock(mutex_);
@@ -157,14 +157,14 @@ class TriangleJoin {
       worker.marks.resize(order_.hubs());
       worker.hub_counts.resize(order_.hubs());
     }
-    std::ranges::sort(chunks_, {}, &Extent::address);
+    std::ranges::sort(chunks_, {}, &store::Extent::address);
   }
 
   /// Where each block's chunks end. A block has at least one.
   std::vector<std::size_t> cut_blocks(std::uint64_t most_bytes) const {
     std::vector<std::size_t> ends;
     std::uint64_t limit = 0;
-    for (const Extent& chunk : chunks_) {
+    for (const store::Extent& chunk : chunks_) {
       if (ends.empty() || chunk.address + chunk.bytes > limit) {
         ends.push_back(ends.empty() ? 0 : ends.back());
         limit = chunk.address + most_bytes;
@@ -176,7 +176,7 @@ class TriangleJoin {
 
   /// Collective.
   void join_block(Range own_chunks) {
-    Extent own;
+    store::Extent own;
     for (const std::size_t chunk : own_chunks) {
       own = {chunks_[own_chunks.first].address, own.bytes + chunks_[chunk].bytes};
     }
@@ -303,9 +303,9 @@ class TriangleJoin {
   HubOrder order_;
   std::uint64_t* counts_;
   std::vector<Worker> workers_;
-  std::optional<Spill> spill_;
+  std::optional<store::Spill> spill_;
   std::mutex mutex_;
-  std::vector<Extent> chunks_;
+  std::vector<store::Extent> chunks_;
   std::span<const K> block_;
   /// For each key, where its list starts in the block, from 1, or else 0. While the lists are made,
   /// it has the key of each hub, from 1, at the hub's number.

@@ -20,8 +20,8 @@ template <std::size_t Words>
 struct AddedArcs {
   using Arc = Key<Words>;
 
-  Spill& spill;
-  Extent extent;
+  store::Spill& spill;
+  store::Extent extent;
 
   std::uint64_t size() const { return extent.bytes / sizeof(Arc); }
   void read(std::uint64_t first, std::span<Arc> into) const {
@@ -225,7 +225,7 @@ Imported add_edges(const std::filesystem::path& original, const formats::Inputs&
   if (info.negative_weight_at.empty()) info.negative_weight_at = added.info().negative_weight_at;
   const std::vector<std::uint32_t> numbers = write_merged_ids(old, added, writer, info);
   {
-    Spill spill(plan.spill_bytes, scratch_folder(options.scratch, dataset));
+    store::Spill spill(plan.spill_bytes, store::scratch_folder(options.scratch, dataset));
     World world = World::alone();
     const Workspace space{plan, spill, team, console, world};
     const Addition addition{space, old, added, numbers, info, writer};

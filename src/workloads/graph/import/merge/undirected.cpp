@@ -24,7 +24,7 @@ GraphInfo write_undirected(const std::filesystem::path& original,
     if (graph.dataset().has_array(name)) copy_array(graph.dataset(), name, writer);
   }
   const auto write = [&]<class V>(V) {
-    Spill spill(plan.spill_bytes, scratch_folder(options.scratch, dataset));
+    store::Spill spill(plan.spill_bytes, store::scratch_folder(options.scratch, dataset));
     World world = World::alone();
     const auto sides_of = [&](Range vertices) {
       return std::pair(StoredLists<V>(graph, Direction::out, vertices, info.weighted),

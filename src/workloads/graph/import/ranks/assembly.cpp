@@ -98,7 +98,7 @@ Assembly::Written Assembly::write_file(const fs::path& path, const std::string& 
   return written;
 }
 
-void Assembly::write(const Segment& segment, Spill& spill) {
+void Assembly::write(const Segment& segment, store::Spill& spill) {
   store::ArrayLayout& array = arrays_.emplace_back(segment.layout());
   array.bytes = world_.all_reduce(array.bytes);
   const auto [data_path, checksums_path] = create_files(array);

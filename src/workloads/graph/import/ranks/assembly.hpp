@@ -30,7 +30,7 @@ class Assembly {
            const BuildOptions& options);
 
   /// All ranks write the same arrays in the same order. The checksums pass through `spill`.
-  void write(const Segment& segment, Spill& spill);
+  void write(const Segment& segment, store::Spill& spill);
 
   void commit(const GraphInfo& info);
 

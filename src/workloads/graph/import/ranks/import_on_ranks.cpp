@@ -15,7 +15,7 @@ ImportedOnRanks build_on_ranks(const RankImport& how, const std::filesystem::pat
   GraphInfo info;
   // Closing the scratch files first keeps their pages from being written out with the dataset's.
   {
-    Spill spill(plan.spill_bytes, scratch_folder(options.scratch, dataset));
+    store::Spill spill(plan.spill_bytes, store::scratch_folder(options.scratch, dataset));
     const Workspace space{plan, spill, team, console, how.world};
     Segments segments(spill);
     GraphBuilder builder(space, segments, dataset, options);

@@ -14,7 +14,7 @@ struct RunHeader {
 
 }  // namespace
 
-void RunShuffle::keep(Extent run) {
+void RunShuffle::keep(store::Extent run) {
   if (run.bytes == 0) return;
   const std::scoped_lock lock(mutex_);
   runs_.push_back(run);
@@ -26,12 +26,12 @@ void RunShuffle::send(unsigned to, std::span<const std::byte> run) {
       std::memcpy(into.data(), &run[offset], into.size());
     });
   }
-  const Extent stored = space_.spill.reserve(run.size());
+  const store::Extent stored = space_.spill.reserve(run.size());
   space_.spill.write(stored.address, run);
   keep(stored);
 }
 
-void RunShuffle::send(unsigned to, Extent run) {
+void RunShuffle::send(unsigned to, store::Extent run) {
   if (to == space_.world.rank()) return keep(run);
   send_away(to, run.bytes, [&](std::uint64_t offset, std::span<std::byte> into) {
     space_.spill.read(run.address + offset, into);
@@ -68,7 +68,7 @@ void RunShuffle::poll() {
   exchange_.poll(std::bind_front(&RunShuffle::receive, this));
 }
 
-std::vector<Extent> RunShuffle::finish() {
+std::vector<store::Extent> RunShuffle::finish() {
   exchange_.finish(std::bind_front(&RunShuffle::receive, this));
   return std::move(runs_);
 }

@@ -20,16 +20,16 @@ class RunShuffle {
 
   void send(unsigned to, std::span<const std::byte> run);
   /// The same for a run in the spill, which is then no longer the caller's.
-  void send(unsigned to, Extent run);
+  void send(unsigned to, store::Extent run);
 
   /// For a rank that works long without sending.
   void poll();
 
   /// Collective: the runs that this rank has been sent, in its spill.
-  std::vector<Extent> finish();
+  std::vector<store::Extent> finish();
 
  private:
-  void keep(Extent run);
+  void keep(store::Extent run);
   void send_away(unsigned to, std::uint64_t bytes,
                  FunctionRef<void(std::uint64_t, std::span<std::byte>)> read);
   void receive(unsigned from, std::span<const std::byte> message);
@@ -38,9 +38,9 @@ class RunShuffle {
   ranks::Exchange exchange_;
   std::atomic<std::uint64_t> sent_runs_ = 0;
   std::mutex mutex_;
-  std::vector<Extent> runs_;
+  std::vector<store::Extent> runs_;
   /// By sender and number: a run's address, and the bytes that are still to come.
-  std::map<std::pair<unsigned, std::uint64_t>, Extent> arriving_;
+  std::map<std::pair<unsigned, std::uint64_t>, store::Extent> arriving_;
 };
 
 }  // namespace oarlock::graph

@@ -7,7 +7,7 @@
 
 namespace oarlock::graph {
 
-Extent Segment::locate(std::uint64_t offset) const {
+store::Extent Segment::locate(std::uint64_t offset) const {
   const auto index =
       static_cast<std::size_t>(std::ranges::upper_bound(starts_, offset) - starts_.begin()) - 1;
   return {extents_[index].address + offset - starts_[index], starts_[index + 1] - offset};
@@ -19,7 +19,7 @@ void Segment::store(std::uint64_t offset, std::span<const std::byte> bytes) {
       extents_.push_back(spill_.reserve(std::max(bytes.size(), offset / 16)));
       starts_.push_back(offset + extents_.back().bytes);
     }
-    const Extent room = locate(offset);
+    const store::Extent room = locate(offset);
     const std::size_t count = std::min(room.bytes, bytes.size());
     spill_.write(room.address, bytes.first(count));
     bytes = bytes.subspan(count);
@@ -29,7 +29,7 @@ void Segment::store(std::uint64_t offset, std::span<const std::byte> bytes) {
 
 void Segment::load(std::uint64_t offset, std::span<std::byte> into) const {
   while (!into.empty()) {
-    const Extent stored = locate(offset);
+    const store::Extent stored = locate(offset);
     const std::size_t count = std::min(stored.bytes, into.size());
     spill_.read(stored.address, into.first(count));
     into = into.subspan(count);
@@ -38,7 +38,7 @@ void Segment::load(std::uint64_t offset, std::span<std::byte> into) const {
 }
 
 void Segment::release() {
-  for (const Extent extent : extents_) {
+  for (const store::Extent extent : extents_) {
     spill_.release(extent);
   }
 }

@@ -50,7 +50,7 @@ std::vector<std::string_view> unpack_samples(std::string_view packed) {
 
 /// Calls `visit(text, address)` for each record.
 template <class Visit>
-void scan_text_run(Spill& spill, Extent run, const Visit& visit) {
+void scan_text_run(store::Spill& spill, store::Extent run, const Visit& visit) {
   std::vector<std::byte> buffer(std::min(run.bytes, 128 * kibibyte));
   for (std::uint64_t done = 0; done < run.bytes;) {
     std::span unread = std::span(buffer).first(std::min(buffer.size(), run.bytes - done));
@@ -66,7 +66,7 @@ void scan_text_run(Spill& spill, Extent run, const Visit& visit) {
   }
 }
 
-std::string choose_text_splitters(const Workspace& space, const std::vector<Extent>& runs,
+std::string choose_text_splitters(const Workspace& space, const std::vector<store::Extent>& runs,
                                   std::uint64_t records) {
   World& world = space.world;
   const std::uint64_t stride = sampling_stride(world, world.all_reduce(records));
@@ -125,14 +125,15 @@ Partition divide_sources(World& world, std::span<const std::uint64_t> sources,
   return Partition::from_bounds(world, std::move(bounds));
 }
 
-std::vector<Extent> divide_texts(const Workspace& space, const std::vector<Extent>& runs,
-                                 std::uint64_t records) {
+std::vector<store::Extent> divide_texts(const Workspace& space,
+                                        const std::vector<store::Extent>& runs,
+                                        std::uint64_t records) {
   if (space.world.size() == 1) return runs;
   const std::string packed = choose_text_splitters(space, runs, records);
   const std::vector<std::string_view> splitters = unpack_samples(packed);
   RunShuffle shuffle(space);
   space.for_tasks(runs.size(), "send ids", [&](unsigned, std::size_t number) {
-    const Extent run = runs[number];
+    const store::Extent run = runs[number];
     std::vector<std::uint64_t> starts{run.address};
     scan_text_run(space.spill, run, [&](std::string_view text, std::uint64_t address) {
       while (starts.size() <= splitters.size() && text >= splitters[starts.size() - 1]) {
@@ -144,7 +145,7 @@ std::vector<Extent> divide_texts(const Workspace& space, const std::vector<Exten
     // Each rank starts with another receiver.
     for (unsigned turn = 1; turn <= ranks; ++turn) {
       const unsigned to = (space.world.rank() + turn) % ranks;
-      shuffle.send(to, Extent{starts[to], starts[to + 1] - starts[to]});
+      shuffle.send(to, store::Extent{starts[to], starts[to + 1] - starts[to]});
     }
   });
   return shuffle.finish();

@@ -19,7 +19,8 @@ Partition divide_sources(World& world, std::span<const std::uint64_t> sources,
 
 /// Collective. Exchanges this rank's sorted `runs` of TextFormat, with so many `records`, for those
 /// of all ranks in one range of texts. The ranges ascend with the ranks.
-std::vector<Extent> divide_texts(const Workspace& space, const std::vector<Extent>& runs,
-                                 std::uint64_t records);
+std::vector<store::Extent> divide_texts(const Workspace& space,
+                                        const std::vector<store::Extent>& runs,
+                                        std::uint64_t records);
 
 }  // namespace oarlock::graph

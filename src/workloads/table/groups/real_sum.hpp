@@ -8,7 +8,7 @@
 #include <array>
 #include <cmath>
 
-#include "table/column.hpp"
+#include "table/groups/packing.hpp"
 
 namespace oarlock::table {
 
@@ -33,10 +33,29 @@ class RealSum {
     add_to_bin(digits.bin, low);
   }
 
-  void add(const RealSum& other) {
-    add_oddities(other.oddities_);
+  static constexpr std::size_t most_packed_bytes = 2 + 4 * most_wide_bytes;
+
+  /// Returns the end. Bins that are zero are left out.
+  char* pack(char* into) const {
+    char* const start = std::exchange(into, into + 2);
+    unsigned used = 0;
     for (int at = 0; at < kept; ++at) {
-      add_to_bin(other.lowest_ + at, other.bins_[at]);
+      if (bins_[at] == 0) continue;
+      used |= 1U << at;
+      into = put_wide(into, bins_[at]);
+    }
+    start[0] = static_cast<char>(lowest_);
+    start[1] = static_cast<char>(oddities_ << kept | used);
+    return into;
+  }
+
+  /// Adds the sum that pack() has written at `from`, and moves past it.
+  void absorb(const char*& from) {
+    const int lowest = static_cast<unsigned char>(*from++);
+    const unsigned marks = static_cast<unsigned char>(*from++);
+    add_oddities(marks >> kept);
+    for (int at = 0; at < kept; ++at) {
+      add_to_bin(lowest + at, (marks >> at & 1) != 0 ? take_wide(from) : 0);
     }
   }
 
@@ -44,6 +63,10 @@ class RealSum {
 
   /// Also an amount of 0 drops the bins that are too far below this one.
   void add_to_bin(int bin, Int128 amount) {
+    if (bin >= lowest_ + 2 * kept) {
+      bins_ = {};
+      lowest_ = bin - kept + 1;
+    }
     for (; bin >= lowest_ + kept; ++lowest_) {
       bins_ = {bins_[1], bins_[2], bins_[3], 0};
     }
@@ -61,6 +84,7 @@ class RealSum {
         bins[at + 1] += (bins[at] - rest) >> 64;
         bins[at] = rest;
       }
+      if (bins[at] == 0) continue;
       sum += std::ldexp(static_cast<long double>(bins[at]), 64 * (lowest_ + at) - 1074);
     }
     return sum;

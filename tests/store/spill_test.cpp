@@ -1,17 +1,16 @@
-// Where intermediate data goes, and how a budget is shared out.
-#include "graph/import/spill.hpp"
+// Where intermediate data goes.
+#include "store/spill.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <numeric>
 
-#include "graph/import/disk_space.hpp"
-#include "graph/import/memory_plan.hpp"
+#include "base/units.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 
-namespace oarlock::graph {
+namespace oarlock::store {
 namespace {
 
 TEST(Spill, NeedsNoFolderUntilItsMemoryIsFull) {
@@ -41,17 +40,5 @@ TEST(ScratchFolder, IsBesideTheDatasetUnlessThatIsInMemory) {
   EXPECT_NE(scratch_folder({}, "/dev/shm/g.oar").value(), "/dev/shm");
 }
 
-TEST(MemoryPlan, FitsItsBudgetAndTheLongestEdgeForAnyTeam) {
-  for (std::uint64_t budget = least_build_bytes; budget < 4096 * gibibyte; budget += budget / 7) {
-    for (const unsigned workers : {1, 2, 3, 128, 1024}) {
-      const MemoryPlan plan = MemoryPlan::within(budget, workers);
-      ASSERT_LE(plan.spill_bytes + plan.work_bytes + 3 * plan.lanes * plan.block_bytes, budget);
-      ASSERT_LT(plan.read_bytes, plan.work_bytes);
-      ASSERT_GT(plan.table_bytes(), 3 * EdgeSink::longest_id_bytes);
-      ASSERT_GT(plan.merge_bytes(), plan.work_bytes / 2);
-    }
-  }
-}
-
 }  // namespace
-}  // namespace oarlock::graph
+}  // namespace oarlock::store

@@ -1,4 +1,4 @@
-// Holds a build's intermediate data: in memory while there is room, and then in scratch files.
+// Holds intermediate data: in memory while there is room, and then in scratch files.
 #pragma once
 
 #include <array>
@@ -12,7 +12,12 @@
 #include "base/buffer.hpp"
 #include "base/file.hpp"
 
-namespace oarlock::graph {
+namespace oarlock::store {
+
+/// `chosen` if it is set, and an InputError if no file can be made there. Otherwise the first that
+/// is writable and not in memory of the dataset's folder, TMPDIR, /var/tmp and the cache folder.
+std::optional<std::filesystem::path> scratch_folder(
+    const std::optional<std::filesystem::path>& chosen, const std::filesystem::path& dataset);
 
 /// A range of a Spill's addresses.
 struct Extent {
@@ -20,7 +25,7 @@ struct Extent {
   std::uint64_t bytes = 0;
 };
 
-/// One space of addresses, each written once. The lowest are memory, so a build that fits opens no
+/// One space of addresses, each written once. The lowest are memory, so work that fits opens no
 /// file. The rest are striped over a few files, since a file takes one buffered write at a time.
 /// Thread-safe.
 class Spill {
@@ -58,4 +63,4 @@ class Spill {
   std::atomic<std::uint64_t> end_ = 0;
 };
 
-}  // namespace oarlock::graph
+}  // namespace oarlock::store

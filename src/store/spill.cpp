@@ -1,11 +1,45 @@
 // Maps a Spill's addresses to its memory and its files.
-#include "graph/import/spill.hpp"
+#include "store/spill.hpp"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/units.hpp"
+#include "store/dataset_writer.hpp"
+#include "store/import_cache.hpp"
 
-namespace oarlock::graph {
+namespace oarlock::store {
+namespace {
+
+bool is_writable_disk(const std::filesystem::path& folder) {
+  struct statfs status{};
+  return statfs(folder.c_str(), &status) == 0 && status.f_type != TMPFS_MAGIC &&
+         status.f_type != RAMFS_MAGIC && std::filesystem::is_directory(folder) &&
+         access(folder.c_str(), W_OK | X_OK) == 0;
+}
+
+}  // namespace
+
+std::optional<std::filesystem::path> scratch_folder(
+    const std::optional<std::filesystem::path>& chosen, const std::filesystem::path& dataset) {
+  if (chosen) {
+    File::scratch(*chosen);
+    return chosen;
+  }
+  const char* temporary = std::getenv("TMPDIR");
+  const std::optional<std::filesystem::path> cache = ImportCache::default_folder();
+  for (const std::filesystem::path& folder :
+       {nearest_existing(dataset), std::filesystem::path(temporary != nullptr ? temporary : ""),
+        std::filesystem::path("/var/tmp"),
+        cache ? nearest_existing(*cache) : std::filesystem::path()}) {
+    if (is_writable_disk(folder)) return folder;
+  }
+  return std::nullopt;
+}
 
 Spill::Spill(std::uint64_t memory_bytes, std::optional<std::filesystem::path> folder)
     : memory_(memory_bytes), folder_(std::move(folder)) {
@@ -72,4 +106,4 @@ void Spill::release(Extent extent) {
   });
 }
 
-}  // namespace oarlock::graph
+}  // namespace oarlock::store

@@ -1,0 +1,53 @@
+"""A table's rows as an Arrow stream, which a thread of the compiled module fills on demand."""
+
+import json
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from typing import Any
+
+import pyarrow as pa
+
+from oarlock import _native
+from oarlock._channel import FrameReader
+from oarlock._errors import Error
+from oarlock._waiting import result_of
+from oarlock._write import batches_in, schema_of
+
+
+def _batches(
+    scan: _native.RowScan, fields: list[Any], work: _native.Work
+) -> Iterator[pa.RecordBatch]:
+    """The thread is a daemon, so that a stream that is left half read does not hold up the exit."""
+    ours, theirs = socket.socketpair()
+    outcome: Future[None] = Future()
+    owner = os.getpid()
+
+    def send() -> None:
+        try:
+            scan.send(theirs.detach(), work)
+            outcome.set_result(None)
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=send, name="oarlock-scan", daemon=True).start()
+    with ours, ours.makefile("rb") as reader:
+        try:
+            for batch in batches_in(FrameReader(reader), fields):
+                yield batch
+                if os.getpid() != owner:
+                    raise Error("this scan began before a fork; call scan again in the child")
+        except ConnectionError:
+            result_of(outcome)
+            raise
+        finally:
+            if os.getpid() == owner:
+                work.interrupt()
+                ours.shutdown(socket.SHUT_RDWR)
+
+
+def stream_of_rows(scan: _native.RowScan, work: _native.Work) -> pa.RecordBatchReader:
+    fields = json.loads(scan.fields())
+    return pa.RecordBatchReader.from_batches(schema_of(fields), _batches(scan, fields, work))
