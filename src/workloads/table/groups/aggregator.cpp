@@ -96,6 +96,9 @@ void Aggregator::add(Segment segment, Rows rows) {
 void Aggregator::look_up(Segment segment, Rows rows, std::uint32_t* groups) {
   constexpr std::size_t most_keys = 64;
   while (!rows.empty()) {
+    for (const std::size_t key : query_.keys) {
+      segment[key].prefetch_words(rows.first(std::min(most_keys, rows.size())));
+    }
     std::array<std::size_t, most_keys + 1> ends;
     ends[0] = 0;
     std::size_t count = 0;
@@ -131,13 +134,23 @@ void Aggregator::find_by_codes(Segment segment, Rows rows) {
     }
   }
   std::uint32_t* const known = known_.data();
+  bool are_known = true;
   for (std::size_t at = 0; at < rows.size(); ++at) {
-    std::uint32_t& group = known[combinations_[at]];
-    if (group == 0) [[unlikely]] {
-      look_up(segment, rows.subspan(at, 1), &group);
-      ++group;
-    }
+    const std::uint32_t group = known[combinations_[at]];
     row_groups_[at] = group - 1;
+    are_known &= group != 0;
+  }
+  if (are_known) return;
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    if (row_groups_[at] == UINT32_MAX) present_rows_[count++] = rows[at];
+  }
+  look_up(segment, {present_rows_.data(), count}, present_groups_.data());
+  count = 0;
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    if (row_groups_[at] != UINT32_MAX) continue;
+    row_groups_[at] = present_groups_[count++];
+    known[combinations_[at]] = row_groups_[at] + 1;
   }
 }
 

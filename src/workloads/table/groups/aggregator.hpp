@@ -51,7 +51,7 @@ class Aggregator {
   Batch<std::uint64_t> codes_{};
   Batch<double> reals_{};
   Batch<SplitSums::Pair> parts_{};
-  /// The same for those of its rows where a column is not null.
+  /// The same for some of its rows: those where a column is not null, or whose group is not known.
   Batch<std::uint16_t> present_rows_{};
   Batch<std::uint32_t> present_groups_{};
 };

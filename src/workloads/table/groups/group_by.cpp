@@ -26,14 +26,17 @@ class GroupReader {
     for (std::size_t at = 0; at < keys_.size(); ++at) {
       take_key(key, query_.columns[query_.keys[at]].kind, keys_[at]);
     }
-    states_.clear();
-    states_.add();
-    states_.absorb(0, packed);
+    packed_ = packed;
   }
 
   /// It lasts until the next call.
   const Value& value_of(const Output& output) {
     if (output.is_key) return keys_[output.place];
+    if (!packed_.empty()) {
+      states_.clear();
+      states_.add();
+      states_.absorb(0, std::exchange(packed_, {}));
+    }
     states_.evaluate(0, output.place, value_);
     return value_;
   }
@@ -41,6 +44,8 @@ class GroupReader {
  private:
   const Query& query_;
   States states_;
+  /// Empty once it is in `states_`.
+  std::string_view packed_;
   std::vector<Value> keys_;
   Value value_;
 };

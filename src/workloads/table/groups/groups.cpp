@@ -29,7 +29,7 @@ Groups::Groups(const Query& query, std::uint64_t most_bytes)
 void Groups::start_afresh() {
   states_.clear();
   key_ends_.assign(1, 0);
-  if (query_->keys.empty()) add("");
+  if (query_->keys.empty()) add({std::array<char, key_slack>{}.data(), 0});
 }
 
 bool Groups::is_full() const {
@@ -41,7 +41,8 @@ std::uint32_t Groups::add(std::string_view key) {
   const std::size_t start = key_ends_.back();
   if (keys_.size() < start + key.size() + key_slack)
     keys_.resize(2 * start + key.size() + key_slack);
-  key.copy(&keys_[start], key.size());
+  std::memcpy(&keys_[start], key.data(), key_slack);
+  if (key.size() > key_slack) key.copy(&keys_[start], key.size());
   key_ends_.push_back(start + key.size());
   states_.add();
   return static_cast<std::uint32_t>(size());
@@ -117,11 +118,14 @@ void Groups::sort_slots(std::span<Slot> slots, std::size_t depth) const {
 
 void Groups::drain(GroupVisit visit) {
   if (query_->keys.empty()) visit(key_of(0), states_.pack(0));
-  const std::span<Slot> used(slots_.begin(),
-                             std::remove_if(slots_.begin(), slots_.end(),
-                                            [](const Slot& slot) { return slot.group == 0; }));
+  std::size_t count = 0;
+  for (const Slot slot : slots_) {
+    slots_[count] = slot;
+    count += slot.group != 0 ? 1 : 0;
+  }
+  const std::span<Slot> used = slots_.span().first(count);
   sort_slots(used, 0);
-  constexpr std::size_t ahead = 8;
+  constexpr std::size_t ahead = 16;
   for (std::size_t at = 0; at < used.size(); ++at) {
     if (at + 2 * ahead < used.size()) {
       __builtin_prefetch(&key_ends_[used[at + 2 * ahead].group - 1]);

@@ -1,4 +1,4 @@
-// A heap of cursors, which mostly compares only the keys' first eight bytes.
+// A tree of losers over the runs' cursors, which mostly compares only the keys' first 16 bytes.
 #include "table/groups/merge.hpp"
 
 #include <algorithm>
@@ -10,7 +10,7 @@ namespace {
 
 class RunCursor {
  public:
-  /// The first call of advance() gives the first group of the range.
+  /// The first call of advance() gives the first group of the range. It does not heed the end.
   RunCursor(const Merger& merger, const Run& run, const KeyRange& range)
       : merger_(merger), range_(range) {
     if (run.marks.empty()) return;
@@ -29,7 +29,7 @@ class RunCursor {
       packed = take_sized(from_);
     } while (!has_begun_ && key < range_.first);
     has_begun_ = true;
-    return range_.end.empty() || key < range_.end;
+    return true;
   }
 
  private:
@@ -54,50 +54,80 @@ class RunCursor {
   bool has_begun_ = false;
 };
 
-class CursorHeap {
+__extension__ using Prefix = unsigned __int128;
+
+/// As head_of(), but of 16 bytes. A block's slack covers them.
+Prefix prefix_of(std::string_view key) {
+  std::array<std::uint64_t, 2> halves{};
+  std::memcpy(halves.data(), key.data(), sizeof halves);
+  const Prefix bits = Prefix{__builtin_bswap64(halves[0])} << 64 | __builtin_bswap64(halves[1]);
+  return key.size() < sizeof bits ? bits & ~(~Prefix{0} >> 8 * key.size()) : bits;
+}
+
+class LoserTree {
  public:
-  explicit CursorHeap(std::span<RunCursor> cursors) {
-    for (RunCursor& cursor : cursors) {
-      if (cursor.advance()) entries_.push_back({head_of(cursor.key), &cursor});
+  explicit LoserTree(std::span<RunCursor> cursors)
+      : cursors_(cursors),
+        prefixes_(cursors.size()),
+        losers_(cursors.size()),
+        left_(cursors.size()) {
+    for (std::size_t at = 0; at < cursors.size(); ++at) {
+      move_on(at);
     }
-    std::ranges::sort(entries_, is_before);
+    if (left_ > 0) winner_ = play(1);
   }
 
-  bool empty() const { return entries_.empty(); }
-  const RunCursor& top() const { return *entries_.front().cursor; }
-  std::uint64_t top_head() const { return entries_.front().head; }
+  bool empty() const { return left_ == 0; }
+  const RunCursor& top() const { return cursors_[winner_]; }
+  Prefix top_prefix() const { return prefixes_[winner_]; }
 
   void advance() {
-    Entry moved = entries_.front();
-    if (moved.cursor->advance()) {
-      moved.head = head_of(moved.cursor->key);
-    } else {
-      moved = entries_.back();
-      entries_.pop_back();
-      if (entries_.empty()) return;
+    std::size_t winner = winner_;
+    move_on(winner);
+    // The loop has no branch that depends on who wins, since none could be predicted.
+    for (std::size_t node = (winner + cursors_.size()) / 2; node > 0; node /= 2) {
+      const std::size_t swap =
+          (losers_[node] ^ winner) & (0 - std::size_t{is_before(losers_[node], winner)});
+      losers_[node] ^= swap;
+      winner ^= swap;
     }
-    std::size_t at = 0;
-    for (std::size_t child = 1; child < entries_.size(); at = child, child = 2 * at + 1) {
-      if (child + 1 < entries_.size())
-        child += is_before(entries_[child + 1], entries_[child]) ? 1 : 0;
-      if (!is_before(entries_[child], moved)) break;
-      entries_[at] = entries_[child];
-    }
-    entries_[at] = moved;
+    winner_ = winner;
   }
 
  private:
-  struct Entry {
-    std::uint64_t head;
-    RunCursor* cursor;
-  };
-
-  static bool is_before(const Entry& one, const Entry& other) {
-    if (one.head != other.head) return one.head < other.head;
-    return one.cursor->key.size() > 8 && one.cursor->key < other.cursor->key;
+  /// A cursor that has ended has no key, and comes after all that have one.
+  void move_on(std::size_t at) {
+    const bool has_key = cursors_[at].advance();
+    prefixes_[at] = has_key ? prefix_of(cursors_[at].key) : ~Prefix{0};
+    if (has_key) return;
+    cursors_[at].key = {};
+    --left_;
   }
 
-  std::vector<Entry> entries_;
+  bool is_before(std::size_t one, std::size_t other) const {
+    if (prefixes_[one] != prefixes_[other]) [[likely]] {
+      return prefixes_[one] < prefixes_[other];
+    }
+    const std::string_view key = cursors_[one].key;
+    return key.size() >= sizeof(Prefix) &&
+           (cursors_[other].key.empty() || key < cursors_[other].key);
+  }
+
+  /// Returns the winner below `node`. The leaves follow the inner nodes.
+  std::size_t play(std::size_t node) {
+    if (node >= cursors_.size()) return node - cursors_.size();
+    const std::size_t one = play(2 * node);
+    const std::size_t other = play(2 * node + 1);
+    const bool other_wins = is_before(other, one);
+    losers_[node] = other_wins ? one : other;
+    return other_wins ? other : one;
+  }
+
+  std::span<RunCursor> cursors_;
+  std::vector<Prefix> prefixes_;
+  std::vector<std::size_t> losers_;
+  std::size_t winner_ = 0;
+  std::size_t left_;
 };
 
 }  // namespace
@@ -110,25 +140,27 @@ void Merger::merge(std::span<const Run> runs, const KeyRange& range, GroupVisit 
   }
   States combined(query, 1);
   std::string copy;
-  for (CursorHeap heap(cursors); !heap.empty();) {
+  for (LoserTree tree(cursors); !tree.empty();) {
+    const RunCursor& first = tree.top();
+    if (!range.end.empty() && first.key >= range.end) return;
     // Advancing may replace the cursor's block.
-    const RunCursor& first = heap.top();
     const std::size_t bytes = static_cast<std::size_t>(first.packed.end() - first.key.begin());
     if (copy.size() < bytes + States::packed_slack) copy.resize(bytes + States::packed_slack);
     std::memcpy(copy.data(), first.key.data(), bytes);
     const std::string_view key(copy.data(), first.key.size());
     std::string_view packed(&copy[bytes - first.packed.size()], first.packed.size());
-    const std::uint64_t head = heap.top_head();
+    const Prefix prefix = tree.top_prefix();
     const auto has_more = [&] {
-      heap.advance();
-      return !heap.empty() && heap.top_head() == head && (key.size() <= 8 || heap.top().key == key);
+      tree.advance();
+      return !tree.empty() && tree.top_prefix() == prefix &&
+             (key.size() <= sizeof prefix || tree.top().key == key);
     };
     if (has_more()) {
       combined.clear();
       combined.add();
       combined.absorb(0, packed);
       do {
-        combined.absorb(0, heap.top().packed);
+        combined.absorb(0, tree.top().packed);
       } while (has_more());
       packed = combined.pack(0);
     }

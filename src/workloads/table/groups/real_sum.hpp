@@ -54,8 +54,11 @@ class RealSum {
     const int lowest = static_cast<unsigned char>(*from++);
     const unsigned marks = static_cast<unsigned char>(*from++);
     add_oddities(marks >> kept);
-    for (int at = 0; at < kept; ++at) {
-      add_to_bin(lowest + at, (marks >> at & 1) != 0 ? take_wide(from) : 0);
+    add_to_bin(lowest + kept - 1, 0);
+    for (unsigned used = marks % (1U << kept); used != 0; used &= used - 1) {
+      const int at = lowest + std::countr_zero(used) - lowest_;
+      const Int128 amount = take_wide(from);
+      if (at >= 0) bins_[at] += amount;
     }
   }
 
@@ -85,13 +88,21 @@ class RealSum {
         bins[at] = rest;
       }
       if (bins[at] == 0) continue;
-      sum += std::ldexp(static_cast<long double>(bins[at]), 64 * (lowest_ + at) - 1074);
+      sum += static_cast<long double>(bins[at]) * units[lowest_ + at];
     }
     return sum;
   }
 
  private:
   static constexpr int kept = 4;
+  /// What 1 in each bin stands for.
+  static constexpr auto units = [] {
+    std::array<long double, 40> all{0x1p-1074L};
+    for (std::size_t bin = 1; bin < all.size(); ++bin) {
+      all[bin] = all[bin - 1] * 0x1p64L;
+    }
+    return all;
+  }();
 
   std::array<Int128, kept> bins_;
   int lowest_;

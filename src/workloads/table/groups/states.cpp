@@ -39,9 +39,10 @@ void States::clear() {
 }
 
 void States::prefetch(std::size_t group) const {
-  for (std::size_t cell = 0; cell < stride_ + 3; cell += 64 / sizeof(Tally)) {
+  for (std::size_t cell = 0; cell < stride_; cell += 64 / sizeof(Tally)) {
     __builtin_prefetch(cells_ + group * stride_ + cell);
   }
+  __builtin_prefetch(reinterpret_cast<const char*>(cells_ + (group + 1) * stride_) - 1);
 }
 
 void States::offer_text(Tally& tally, std::string_view text, bool wants_least) {

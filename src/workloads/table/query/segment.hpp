@@ -41,6 +41,14 @@ struct PieceView : Piece {
     return code;
   }
 
+  void prefetch_words(Rows chosen) const {
+    for (std::size_t at = 0; coding == Coding::word && at < chosen.size(); ++at) {
+      const std::string_view text = word(code_of(chosen[at]));
+      __builtin_prefetch(text.data());
+      __builtin_prefetch(text.data() + text.size());
+    }
+  }
+
   /// Writes `convert` of each row's code. Consecutive rows take a loop that can be vectorised.
   template <class Result, class Convert>
   void read_codes(Rows chosen, Result* __restrict into, const Convert& convert) const {
