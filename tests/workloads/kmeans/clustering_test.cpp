@@ -40,7 +40,7 @@ TEST_F(ClusteringTest, JobsWithBoundsAndPanelsMatchTheReferenceInAnyBudget) {
     SCOPED_TRACE(seed);
     std::mt19937_64 random(seed);
     const reference::Cloud cloud{.rows = 900,
-                                 .columns = std::array{20U, 3U, 150U}[seed % 3],
+                                 .columns = std::array{60U, 33U, 150U}[seed % 3],
                                  .blobs = 40,
                                  .as_floats = seed % 2 == 0};
     const Matrix points = reference::draw(cloud, random);

@@ -76,8 +76,8 @@ TEST_P(Searches, LabelsAndBoundsStayTrueWhileSomeCentresMove) {
   for (std::size_t round = 0; round < 14 && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
     const auto [clusters, columns] = std::array<std::pair<std::size_t, std::size_t>, 3>{
-        {{17 + random() % 40, 16 + random() % 30},
-         {130 + random() % 20, 2 + random() % 9},
+        {{33 + random() % 30, 32 + random() % 20},
+         {130 + random() % 20, 32 + random() % 9},
          {258, 128 + random() % 9}}}[round % 3];
     const Matrix points = draw_awkward(round, clusters + 40, columns, random);
     const StoredRows stored(points, round % 2 == 0);

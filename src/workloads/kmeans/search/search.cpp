@@ -150,12 +150,12 @@ class Search::Screener {
     });
     const std::span rivals = room_.rivals.span().first(
         find_rivals(table_, places_, room_.scratch.data(), found_, reach, room_.rivals.data()));
-    // A distance in double takes as long as this many products of codes, over those of the next.
-    const std::size_t cost = table_.width == CodeWidth::bits8 ? 16 : 6;
+    // What a distance in double takes, in the time that these codes save on one centre.
+    const std::size_t cost = 16 + 2000 / rows_.columns;
     for (const Rival& rival : rivals) {
       spent_ += cost * std::popcount(rival.points);
     }
-    if (spent_ > allowance_ + table_.tile_rows * (table_.terms.size() + 2 * cost)) return false;
+    if (spent_ > allowance_ + table_.tile_rows * (table_.terms.size() / 2 + cost)) return false;
 
     for (const Rival& rival : rivals) {
       const Label centre = search_.order_[rival.place];
@@ -185,7 +185,8 @@ class Search::Screener {
 };
 
 bool Search::takes_bounds(std::size_t centres, std::size_t columns) {
-  return centres >= 16 && centres * columns >= 256;
+  // On smaller shapes, making the codes and keeping the bounds measured slower than floats.
+  return centres >= 16 && columns >= 32 && centres * columns >= 1024;
 }
 
 Search::Search(const Matrix& centres, Range chosen, bool for_doubles, const Matrix* earlier)
@@ -271,7 +272,12 @@ std::span<const std::uint32_t> Search::sort_by_level(const Rows& rows,
 }
 
 std::size_t Search::label(const Rows& rows, Bounds* bounds, SearchRoom& room, Label* labels) const {
-  const bool has_bounds = bounds != nullptr && !shifts_.empty() && !codes_.empty();
+  if (codes_.empty()) {
+    find_nearest(floats_, rows, room.scratch.span(), labels);
+    if (bounds != nullptr) std::fill_n(bounds, rows.count, Bounds{});
+    return rows.count;
+  }
+  const bool has_bounds = bounds != nullptr && !shifts_.empty();
   const bool has_levels = has_bounds && order_.size() >= many_centres;
   if (bounds == nullptr) bounds = room.bounds.data();
   std::span<const std::uint32_t> left = room.doubtful.span().first(rows.count);
@@ -285,12 +291,12 @@ std::size_t Search::label(const Rows& rows, Bounds* bounds, SearchRoom& room, La
   for (const CodeTable& table : codes_) {
     left = Screener(*this, table, rows, bounds, room).run(left, has_levels);
   }
-  if (left.empty()) {
-    std::transform(bounds, bounds + rows.count, labels, [](const Bounds& of) { return of.label; });
-    return compared;
-  }
-  find_nearest(floats_, rows, room.scratch.span(), labels);
-  std::fill_n(bounds, rows.count, Bounds{});
+  const std::size_t settled = left.empty() ? rows.count : std::ranges::min(left);
+  std::transform(bounds, bounds + settled, labels, [](const Bounds& of) { return of.label; });
+  if (left.empty()) return compared;
+  find_nearest(floats_, rows.slice(settled, rows.count - settled), room.scratch.span(),
+               labels + settled);
+  std::fill(bounds + settled, bounds + rows.count, Bounds{});
   return rows.count;
 }
 
