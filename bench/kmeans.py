@@ -7,6 +7,7 @@ import json
 import math
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -130,7 +131,8 @@ def inertia_at(path: Path, centres: Path) -> float:
     return float(json.loads(run(command).output)["inertia"])
 
 
-def compare_with_intelex(path: Path, shape: str, inertia: float, repeats: int) -> None:
+def compare_with_intelex(path: Path, repeats: int) -> None:
+    shape, inertia = path.name.partition("-")[0], inertia_of(path)
     if find_spec("sklearnex") is None:
         return report.skipped(shape, "scikit-learn-intelex is not installed")
     peer = partial(sklearn_seconds, np.load(path), inertia, "lloyd", "sklearnex")
@@ -162,7 +164,9 @@ def measure(workspace: Workspace) -> None:
         ]:
             shown = f"{peer} {report.seconds(theirs)}"
             report.row(shape, report.seconds(ours), shown, theirs / ours, at_least=target)
-        compare_with_intelex(path, shape, inertia, workspace.repeats)
+        # It needs its own oneTBB, and this process has loaded the system's.
+        sys.stdout.flush()
+        subprocess.run([sys.executable, "-m", __name__, path, str(workspace.repeats)], check=True)
 
 
 def measure_beyond_memory(workspace: Workspace) -> None:
@@ -191,3 +195,7 @@ def measure_beyond_memory(workspace: Workspace) -> None:
     limit = budget + OVERHEAD_BYTES
     shown = f"its share and 32 MiB: {report.mebibytes(limit)}"
     report.row(f"{work}, peak RSS", report.mebibytes(peak), shown, peak / limit, at_most=1)
+
+
+if __name__ == "__main__":
+    compare_with_intelex(Path(sys.argv[1]), int(sys.argv[2]))
