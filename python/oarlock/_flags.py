@@ -12,7 +12,7 @@ FilePath = str | os.PathLike[str]
 SWITCHES = ("directed", "force", "profile", "quiet", "undirected", "unweighted", "weighted")
 """Any value stands for its truth, as `0` and `numpy.False_` do."""
 _YES_OR_NO = ("header", "comments")
-_REPEATED = ("scheduler_option", "column_name", "source")
+_REPEATED = ("scheduler_option", "column_name", "init_name", "source")
 _ANSWERS = {"True": "yes", "False": "no"}
 
 

@@ -1,7 +1,7 @@
 """`oarlock kmeans` as a function."""
 
-import csv
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -75,12 +75,8 @@ class Clustering:
         scratch = _native.Scratch("the files of Clustering.predict")
         start = str(scratch.path / "centres.npy")
         np.save(start, self.centres)
-        if _flags.locations_in(points) or isinstance(points, Array):
-            if _are_words(self.columns):
-                start = _named_file(self.columns, self.centres, scratch.path)
-        else:
-            points = self._rows_of(points, columns)
-            columns = None
+        if not (_flags.locations_in(points) or isinstance(points, Array)):
+            points, columns = self._rows_of(points, columns), None
         labels, lengths = np.empty(0, np.int32), np.empty(0)
         if not (isinstance(points, np.ndarray) and points.shape == (0, width)):
             flags: dict[str, Any] = {
@@ -88,6 +84,7 @@ class Clustering:
                 "iterations": 0,
                 "metric": self.report["metric"],
             }
+            flags["init_name"] = _text_names(self.columns)
             flags["labels"] = scratch.path / "labels.npy"
             flags["distances"] = distances and scratch.path / "distances.npy"
             _run(points, scratch.path, {**flags, "columns": _flags.column_list(columns), **job})
@@ -99,12 +96,17 @@ class Clustering:
         names, width = _names_of(points), self.centres.shape[1]
         if columns is not None and not names:
             raise InputError("these points' columns have no names; pass a slice, as x[:, 1:4]")
-        if columns is not None:
-            points = _columns_of(points, _listed(columns))
-        elif self.columns and (
-            set(self.columns) <= set(names) or (_are_words(names) and _are_words(self.columns))
-        ):
-            points = _columns_of(points, self.columns)
+        chosen = names if columns is None else _listed(columns)
+        lists = [re.sub(r"\[\d+\]$", "", name) for name in _text_names(self.columns)]
+        for own in self.columns, list(dict.fromkeys(lists)):
+            if own and set(own) <= set(chosen):
+                points = _columns_of(points, own)
+                break
+        else:
+            if columns is not None:
+                points = _columns_of(points, chosen)
+            elif _text_names(names) and lists:
+                points = _columns_of(points, self.columns)
         rows = _numbers_in(points)
         if rows.ndim == 1 and (width == 1 or len(rows) in (0, width)):
             rows = rows.reshape(-1, width)
@@ -116,6 +118,10 @@ class Clustering:
 def _numbers_in(points: Any) -> NDArray[Any]:
     array = np.asarray(points)
     try:
+        if array.dtype == object and array.size and any(map(np.ndim, np.ravel(array[:1]))):
+            # Some columns hold lists, as embeddings often do.
+            columns = array.reshape(len(array), -1).T
+            array = np.column_stack([np.stack(list(column)) for column in columns])
         return array if array.dtype.kind in "biufc" else array.astype(np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"points must be numbers: {error}") from None
@@ -125,8 +131,19 @@ def _names_of(frame: Any) -> list[Any]:
     return list(getattr(frame, "column_names", getattr(frame, "columns", [])))
 
 
-def _are_words(names: list[Any]) -> bool:
-    return any(str(name)[:1].isalpha() for name in names)
+def _text_names(names: list[Any]) -> list[str]:
+    """A frame without names of its own numbers its columns."""
+    return names if all(isinstance(name, str) for name in names) else []
+
+
+def _spread(frame: Any, names: list[Any]) -> list[Any]:
+    """With a name for each value in a column of lists, as the driver gives them."""
+    spread = []
+    for name in names:
+        first = np.asarray(frame[name][:1])[0] if isinstance(name, str) else 0
+        is_list = np.ndim(first) == 1 and names.count(name) == 1
+        spread += [f"{name}[{at}]" for at in range(np.size(first))] if is_list else [name]
+    return spread
 
 
 def _listed(columns: str | Sequence[str | int]) -> list[Any]:
@@ -162,23 +179,16 @@ def _file_of(points: Points, spill: Path, is_local: bool, held: list[_native.Mem
     return path
 
 
-def _named_file(names: list[Any], centres: NDArray[Any], folder: Path) -> str:
-    """The driver matches the names in a header."""
-    with open(folder / "init.csv", "w", encoding="utf-8", newline="") as text:
-        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(str, names))
-        writer.writerows(centres.astype(np.float64).tolist())
-        return text.name
-
-
-def _start_file(init: Points, names: list[Any], folder: Path) -> str:
-    """`names` are those of the points' columns, if they are a frame's."""
+def _start_flags(init: Points, names: list[Any], folder: Path) -> dict[str, object]:
+    """`names` are those of the points' columns, if they are a frame's. The driver matches them."""
     own_names = _names_of(init)
     if names and names != own_names and set(names) <= set(own_names):
-        init = _columns_of(init, names)
-    elif names != own_names and _are_words(own_names):
-        return _named_file(own_names, _numbers_in(init), folder)
-    return _file_of(init, folder / "init.npy", False, [])
+        init, own_names = _columns_of(init, names), names
+    return {
+        "init": _file_of(init, folder / "init.npy", False, []),
+        "init_name": _text_names(own_names),
+        "column_name": names,
+    }
 
 
 def _run(points: Points, folder: Path, flags: dict[str, Any]) -> dict[str, Any]:
@@ -214,17 +224,15 @@ def kmeans(
     kept for each point.
     """
     _flags.check_keywords(job, _Flags)
-    names = _names_of(points)
+    frame, names = points, _names_of(points)
     if columns is not None and names:
         names = _listed(columns)
         points, columns = _columns_of(points, names), None
     scratch = _native.Scratch("the files of oarlock.kmeans")
     folder = scratch.path
-    start = None if init is None else _start_file(init, names, folder)
     flags = {
         "clusters": clusters,
-        "init": start,
-        "column_name": names if start and not start.endswith(".npy") else None,
+        **({} if init is None else _start_flags(init, names, folder)),
         "iterations": iterations,
         "tolerance": tolerance,
         "seed": seed,
@@ -241,5 +249,5 @@ def kmeans(
         report["inertia"],
         report["iterations"],
         report,
-        names or (report["columns"] if all(report["columns"]) else []),
+        _spread(frame, names) or (report["columns"] if all(report["columns"]) else []),
     )

@@ -6,6 +6,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -26,11 +27,16 @@ def _batches(
     owner = os.getpid()
 
     def send() -> None:
-        try:
-            scan.send(theirs.detach(), work)
-            outcome.set_result(None)
-        except BaseException as error:
-            outcome.set_exception(error)
+        with theirs:
+            try:
+                scan.send(os.dup(theirs.fileno()), work)
+                outcome.set_result(None)
+            except Exception as error:
+                # The traceback would keep this frame, and so the table's files.
+                outcome.set_exception(error.with_traceback(None))
+            # A forked child may hold the socket open.
+            with suppress(OSError):
+                theirs.shutdown(socket.SHUT_RDWR)
 
     threading.Thread(target=send, name="oarlock-scan", daemon=True).start()
     with ours, ours.makefile("rb") as reader:
@@ -48,6 +54,26 @@ def _batches(
                 ours.shutdown(socket.SHUT_RDWR)
 
 
+class _Batches(Iterator[pa.RecordBatch]):
+    """A generator that has failed would seem to have ended."""
+
+    def __init__(self, batches: Iterator[pa.RecordBatch]) -> None:
+        self._batches = batches
+        self._is_broken = False
+
+    def __next__(self) -> pa.RecordBatch:
+        if self._is_broken:
+            raise Error("this scan has failed or was interrupted; call scan again")
+        self._is_broken = True
+        batch = next(self._batches, None)
+        self._is_broken = False
+        if batch is None:
+            raise StopIteration
+        return batch
+
+
 def stream_of_rows(scan: _native.RowScan, work: _native.Work) -> pa.RecordBatchReader:
     fields = json.loads(scan.fields())
-    return pa.RecordBatchReader.from_batches(schema_of(fields), _batches(scan, fields, work))
+    return pa.RecordBatchReader.from_batches(
+        schema_of(fields), _Batches(_batches(scan, fields, work))
+    )

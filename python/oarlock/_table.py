@@ -113,8 +113,8 @@ class Table:
         """
         from oarlock._scan import stream_of_rows
 
-        if limit is not None and operator.index(limit) < 0:
-            raise InputError(f"limit must be 0 or more, not {limit}")
+        if limit is not None and not 0 <= operator.index(limit) < 2**63:
+            raise InputError(f"limit must be 0 or more, and below 2**63, not {limit}")
         if not isinstance(where, (str, type(None))):
             raise TypeError(f"where is a string such as 'tip > 0', not a {type_name_of(where)}")
         if not (chosen := "*" if columns is None else _flags.column_list(columns)):

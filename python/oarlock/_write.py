@@ -57,7 +57,7 @@ def _value_buffers(kind: str, wanted: pa.DataType, column: Column) -> list[NDArr
 def array_of(field: Message, column: Column) -> pa.Array:
     """`field` is the JSON of a formats::Field of any kind but `list` and `other`.
 
-    The array has the field's `type`, and may share the column's memory. Raises ArrowInvalid if a
+    The array has the field's `type`, and may share the column's memory. Raises Error if a
     `string` is not UTF-8.
     """
     wanted = type_named(field["type"])
@@ -70,7 +70,11 @@ def array_of(field: Message, column: Column) -> pa.Array:
     # pa.array() would load pandas, which takes longer than most outputs do.
     buffers = map(pa.py_buffer, _value_buffers(field["kind"], wanted, column))
     array = pa.Array.from_buffers(wanted, rows, [validity, *buffers])
-    array.validate(full=field["kind"] == "text")
+    try:
+        array.validate(full=field["kind"] == "text")
+    except pa.ArrowInvalid as error:
+        advice = "import it as binary, or write a text file"
+        raise Error(f"{field['name']!r} is not UTF-8 text ({error}); {advice}") from None
     return array
 
 

@@ -41,10 +41,10 @@ RankWords kmeans_words(const KmeansRequest& request) {
 std::optional<kmeans::Matrix> read_start(const KmeansRequest& request, const kmeans::Points& points,
                                          Team& team, Console& console) {
   if (!request.init) return std::nullopt;
-  return kmeans::read_centres(
-      *request.init,
-      {points, request.clusters, request.job.whole_share().memory_bytes, request.column_names},
-      team, console);
+  return kmeans::read_centres(*request.init,
+                              {points, request.clusters, request.job.whole_share().memory_bytes,
+                               request.column_names, request.init_names},
+                              team, console);
 }
 
 /// It tells the order of a DataFrame's rows, whichever ranks their tasks have become.
@@ -109,6 +109,8 @@ WorkloadResult run_kmeans(const KmeansRequest& request) {
   RankWords line = kmeans_words(request);
   for (const std::string& name : request.column_names)
     line.option("--column-name", name);
+  for (const std::string& name : request.init_names)
+    line.option("--init-name", name);
   WorkloadCall call{.name = "kmeans",
                     .words = std::move(line.words),
                     .inputs = positional_inputs(request.inputs),

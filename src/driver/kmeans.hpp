@@ -24,8 +24,9 @@ struct KmeansRequest {
   kmeans::Outputs outputs;
   formats::TableOptions table;
   JobOptions job;
-  /// Python gives those of a data frame.
+  /// Python gives those of data frames: of the points, and of `init`.
   std::vector<std::string> column_names;
+  std::vector<std::string> init_names;
 };
 
 /// The report has the keys that docs/kmeans.md lists.

@@ -261,6 +261,22 @@ def test_any_number_of_groups_keeps_the_budget(oarlock, trips, mebibytes):
     assert np.array_equal(written, np.column_stack(list(trips.values())))
 
 
+@pytest.mark.parametrize("distinct", [1, 2000])
+def test_groups_of_long_texts_keep_the_budget(oarlock, distinct):
+    texts = [f"{number % distinct:050000}x" for number in range(2000)]
+    source = pa.table({"id": np.arange(2000), "t": texts})
+    pq.write_table(
+        source, oarlock.folder / "t.parquet", row_group_size=2000 if distinct == 1 else 20
+    )
+    oarlock.run(
+        "table", "import", "t.parquet", "t.oar", f"--memory={'1G' if distinct == 1 else '16M'}"
+    )
+    measure = ["time", "--format=%M", "--output=peak"]
+    flags = "--group-by=t,id", "--memory=16M", "--output=/dev/null"
+    assert query(oarlock, "t.oar", "max(t)", *flags, prefix=measure)["row_count"] == 2000
+    assert int((oarlock.folder / "peak").read_text()) < (16 + 32) * 1024
+
+
 def test_a_full_scratch_disk_is_named_and_leaves_nothing(oarlock, trips, small_disk):
     words = ["table", "query", "trips.oar", "--group-by=fare", "--memory=8M", "--scratch=small"]
     words += ["--select=sum(fare), mean(fare), min(fare)", "--output=out.csv"]

@@ -104,6 +104,33 @@ def test_predict_labels_and_measures_any_number_of_points(metric):
         found.predict(points[:, :2])
 
 
+@pytest.mark.parametrize("names", [["2020", "2021"], ["_x", "_y"]])
+def test_predict_matches_names_that_are_no_words(names):
+    frame = pd.DataFrame(make_blobs(300, 2, random_state=1)[0], columns=names)
+    frame[names[::-1]].to_parquet("new.parquet")
+    found = oar.kmeans(frame, 6)
+    for new in frame[names[::-1]], "new.parquet":
+        np.testing.assert_array_equal(found.predict(new), found.labels)
+        np.testing.assert_array_equal(found.predict(new, columns=names[::-1]), found.labels)
+
+
+def test_a_column_of_lists_gives_its_values_in_memory_as_in_a_file():
+    points = make_blobs(300, 4, random_state=1)[0]
+    table = pa.table({"first": points[:, 0], "rest": points[:, 1:].tolist()})
+    table.to_pandas().to_parquet("lists.parquet")
+    expected = oar.kmeans(points, 5).labels
+    for source in table, table.to_pandas(), "lists.parquet":
+        found = oar.kmeans(
+            source, 5, columns=["first", "rest"] if isinstance(source, str) else None
+        )
+        for new, columns in [
+            (table.select([1, 0]), None),
+            ("lists.parquet", "rest,first"),
+            (points, None),
+        ]:
+            np.testing.assert_array_equal(found.predict(new, columns=columns), expected)
+
+
 def test_predict_matches_columns_by_their_names():
     frame = pd.DataFrame(make_blobs(300, 3, random_state=1)[0], columns=["x", "y", "z"])
     frame.to_csv("old.csv", index=False)

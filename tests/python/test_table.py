@@ -210,8 +210,11 @@ def test_a_faulty_scan_fails_at_the_call_and_damage_while_it_is_read(tmp_path):
     with max((tmp_path / "t").iterdir(), key=lambda path: path.stat().st_size).open("r+b") as data:
         data.seek(2_000_000)
         data.write(b"damage")
+    stream = table.scan()
     with pytest.raises(oarlock.Error, match="checksum"):
-        table.scan().read_all()
+        stream.read_all()
+    with pytest.raises(oarlock.Error, match="call scan again"):
+        stream.read_all()
 
 
 def test_a_scan_reads_only_a_little_ahead_and_ends_when_it_is_dropped(tmp_path):

@@ -58,6 +58,10 @@ void add_kmeans_options(OptionList& list, KmeansRequest& request) {
       "--column-name", "NAME",
       [&names = request.column_names](const std::string& name) { names.push_back(name); },
       OptionList::hidden);
+  list.each(
+      "--init-name", "NAME",
+      [&names = request.init_names](const std::string& name) { names.push_back(name); },
+      OptionList::hidden);
 }
 
 void add_query_options(OptionList& list, QueryRequest& request) {

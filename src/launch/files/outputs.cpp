@@ -1,6 +1,8 @@
 // Checks, names and commits outputs.
 #include "launch/files/outputs.hpp"
 
+#include <set>
+
 #include "base/file.hpp"
 #include "base/function_ref.hpp"
 #include "base/output_file.hpp"
@@ -110,12 +112,14 @@ std::optional<std::string> commit_further_output(const Job& job, std::size_t ind
 }  // namespace
 
 std::string staged_name(const Staging& staging, std::size_t index) {
-  const std::string name = base_name(staging.more_outputs[index]);
-  bool is_taken = name == base_name(*staging.output);
-  for (std::size_t earlier = 0; earlier < index; ++earlier) {
-    is_taken |= name == staged_name(staging, earlier);
+  std::set taken{base_name(*staging.output)};
+  std::string name;
+  for (const std::string& output : std::span(staging.more_outputs).first(index + 1)) {
+    for (name = base_name(output); !taken.insert(name).second;) {
+      name.insert(0, "other-");
+    }
   }
-  return is_taken ? fmt::format("{}-{}", index + 2, name) : name;
+  return name;
 }
 
 void check_destination(const Job& job, const Storage& storage) {

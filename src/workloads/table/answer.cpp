@@ -10,7 +10,8 @@
 namespace oarlock::table {
 
 void check_budget(const Query& query, std::uint64_t memory_bytes, unsigned ranks_on_host) {
-  const std::uint64_t least = 2 * Scan::least_bytes(query);
+  const std::uint64_t least =
+      Scan::least_bytes(query) + (query.lists_rows ? mebibyte : Scan::least_bytes(query));
   if (memory_bytes >= least) return;
   throw_input_error("this query needs --memory {} or more",
                     format_size_flag(least * ranks_on_host));

@@ -12,7 +12,8 @@ namespace {
 
 /// Beside a file, a report has the rows only up to so many.
 constexpr std::size_t most_repeated_rows = 1000;
-constexpr std::uint64_t most_repeated_bytes = 64 * mebibyte;
+/// So much of a report is part of the process's fixed overhead.
+constexpr std::uint64_t small_report_bytes = 8 * mebibyte;
 /// A value of the report, with the copies that printing it makes.
 constexpr std::uint64_t report_value_bytes = 200;
 
@@ -83,17 +84,17 @@ class ReportSink final : public RowSink {
     for (const formats::Column& column : columns) {
       kept_bytes_ += column.size() * report_value_bytes + 4 * column.bytes.size();
     }
-    const bool is_many = rows > most_repeated_rows || kept_bytes_ > most_repeated_bytes;
-    if (is_many && writer_) {
+    const bool fits = kept_bytes_ <= std::max(small_report_bytes, memory_bytes_ / 2);
+    if (writer_ && (rows > most_repeated_rows || !fits)) {
       keeps_rows_ = false;
       rows_ = {};
       return;
     }
-    if (is_many && kept_bytes_ > memory_bytes_ / 2) {
+    if (!fits) {
       throw_input_error(
-          "there are {} rows or more, too many to print within {}; give --output or --limit, or "
-          "raise --memory",
-          format_count(rows), format_size(memory_bytes_));
+          "there are {} rows or more, too many to print within --memory; give --output or --limit, "
+          "or raise it",
+          format_count(rows));
     }
     for (std::size_t row = 0; row < columns[0].size(); ++row) {
       Json::List shown;

@@ -17,7 +17,7 @@ std::uint64_t most_centres(const WantedCentres& wanted) {
 
 void check_centres_shape(const std::string& input, std::uint64_t rows, std::size_t columns,
                          const WantedCentres& wanted) {
-  const auto& [points, clusters, memory_bytes, column_names] = wanted;
+  const auto& [points, clusters, memory_bytes, column_names, init_names] = wanted;
   if (columns != points.columns() || rows != clusters.value_or(rows) || rows > most_clusters) {
     throw_input_error(
         "--init: {} has the shape ({}, {}), and must have a row for each cluster and the points' "
@@ -29,25 +29,6 @@ void check_centres_shape(const std::string& input, std::uint64_t rows, std::size
         "--init: a budget of {} is too small for the {} centres of {}; raise --memory",
         format_size(memory_bytes), format_count(rows), input);
   }
-}
-
-Matrix read_array_centres(formats::Input& file, const WantedCentres& wanted, Console& console) {
-  const std::string& input = file.name();
-  if (file.parts().size() > 1) throw_input_error("--init: {} has several arrays; give one", input);
-  file.make_plain();
-  const ArrayCopy source(file.parts()[0], std::nullopt);
-  const std::size_t columns = wanted.points.columns();
-  // One axis is a single centre, unless the points too have one.
-  const bool is_one_row = source.columns() == 1 && columns > 1 && source.rows() == columns &&
-                          wanted.clusters.value_or(1) == 1;
-  const std::uint64_t rows = is_one_row ? 1 : source.rows();
-  check_centres_shape(input, rows, source.rows() * source.columns() / rows, wanted);
-
-  // Points decodes every type, from a file.
-  const MemoryFile plain("a copy of the centres");
-  plain.file.write(bytes_of(formats::make_npy_header(source.type(), {rows, columns})));
-  source.copy(0, console, [&](std::span<const std::byte> bytes) { plain.file.write(bytes); });
-  return Points(plain.path, input).read(0, rows);
 }
 
 std::vector<std::size_t> match_columns(const std::string& input,
@@ -74,6 +55,36 @@ std::vector<std::size_t> match_columns(const std::string& input,
   chosen.resize(names.size());
   std::iota(chosen.begin(), chosen.end(), 0);
   return chosen;
+}
+
+Matrix read_array_centres(formats::Input& file, const WantedCentres& wanted, Console& console) {
+  const std::string& input = file.name();
+  if (file.parts().size() > 1) throw_input_error("--init: {} has several arrays; give one", input);
+  file.make_plain();
+  const ArrayCopy source(file.parts()[0], std::nullopt);
+  const std::size_t columns = wanted.points.columns();
+  // One axis is a single centre, unless the points too have one.
+  const bool is_one_row = source.columns() == 1 && columns > 1 && source.rows() == columns &&
+                          wanted.clusters.value_or(1) == 1;
+  const std::uint64_t rows = is_one_row ? 1 : source.rows();
+  const std::size_t stored = source.rows() * source.columns() / rows;
+  const bool is_named = wanted.init_names.size() == stored;
+  const auto chosen =
+      is_named ? match_columns(input, wanted.init_names, wanted) : std::vector<std::size_t>();
+  check_centres_shape(input, rows, is_named ? chosen.size() : stored, wanted);
+
+  // Points decodes every type, from a file.
+  const MemoryFile plain("a copy of the centres");
+  plain.file.write(bytes_of(formats::make_npy_header(source.type(), {rows, stored})));
+  source.copy(0, console, [&](std::span<const std::byte> bytes) { plain.file.write(bytes); });
+  Matrix all = Points(plain.path, input).read(0, rows);
+  if (!is_named) return all;
+  Matrix centres(rows, columns);
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::ranges::transform(chosen, centres.row(row).begin(),
+                           [&](std::size_t at) { return all.row(row)[at]; });
+  }
+  return centres;
 }
 
 /// The reader's errors advise flags, which are for the points.

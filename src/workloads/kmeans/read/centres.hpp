@@ -16,6 +16,8 @@ struct WantedCentres {
   std::uint64_t memory_bytes = 0;
   /// For points in an array, which has none of its own.
   std::vector<std::string> column_names;
+  /// The same for centres in an array.
+  std::vector<std::string> init_names;
 };
 
 /// The file is not cached. Where it names all of the points' columns, those are taken. Throws

@@ -32,6 +32,18 @@ std::size_t append_key_of_row(std::string& keys, std::size_t end, const PieceVie
   return static_cast<std::size_t>(last - keys.data());
 }
 
+/// The most that one of the segment's rows can add to the groups.
+std::size_t most_group_bytes(const Query& query, Segment segment) {
+  std::size_t bytes = States::bytes_of_group(query) + 1;
+  for (const std::size_t key : query.keys) {
+    bytes += most_number_key_bytes + segment[key].longest_word();
+  }
+  for (const Aggregate& wanted : query.aggregates) {
+    if (wanted.function >= Function::min) bytes += segment[wanted.column].longest_word();
+  }
+  return bytes;
+}
+
 bool is_real_sum(const Query& query, const Aggregate& wanted) {
   return (wanted.function == Function::sum || wanted.function == Function::mean) &&
          query.columns[wanted.column].kind == Kind::real;
@@ -67,14 +79,18 @@ void Aggregator::add(Segment segment, Rows rows) {
   if (rows.empty()) return;
   known_.assign(count_combinations(query_, segment, std::min(most_segment_rows, 16 * rows.size())),
                 0);
+  // The groups can be flushed only between batches, or after a dense segment.
+  const std::size_t group_bytes = query_.keys.empty() ? 1 : most_group_bytes(query_, segment);
+  const std::size_t most_rows =
+      std::clamp<std::size_t>(512 * kibibyte / group_bytes, 1, batch_rows);
   // The budget must have no say in this, since it shapes the digits that a RealSum drops. Nor is
   // it for a query that a GPU may run.
   const bool is_dense = !query_.keys.empty() && !known_.empty() &&
                         known_.size() <= std::min(Groups::spare_groups, rows.size() / 8) &&
-                        known_.size() * query_.aggregates.size() <= 16384;
+                        known_.size() * group_bytes <= mebibyte;
   if (is_dense) begin_dense(segment);
   while (!rows.empty()) {
-    const Rows batch = rows.first(std::min(batch_rows, rows.size()));
+    const Rows batch = rows.first(std::min(most_rows, rows.size()));
     rows = rows.subspan(batch.size());
     if (known_.empty()) {
       look_up(segment, batch, row_groups_.data());

@@ -6,8 +6,8 @@
 
 namespace oarlock::table {
 
-/// Collective: takes at most `fan_in` runs, and returns runs with all ranks' groups of this rank's
-/// range. The ranges are in the order of the ranks.
+/// Collective: takes at most Merger::fan_in() runs, and returns runs with all ranks' groups of this
+/// rank's range. The ranges are in the order of the ranks.
 std::vector<Run> exchange_groups(std::vector<Run> runs, const Merger& merger, World& world,
                                  Team& team, unsigned workers);
 

@@ -97,8 +97,7 @@ class GroupBy {
         job_(scan.job),
         bytes_(job_.group_memory_bytes.value_or(scan.spare_bytes())),
         spill_(bytes_ / 4, store::scratch_folder(job_.scratch, scan.table.dataset().folder())),
-        merger_{query_, spill_, job_.console,
-                std::clamp<std::size_t>(bytes_ / 8 / scan.workers() / run_block_bytes, 4, 512)} {}
+        merger_{query_, spill_, job_.console, bytes_ / 8 / scan.workers()} {}
 
   std::uint64_t run(const store::Gpu& gpu, RowSink& sink) {
     std::vector<Run> runs = gpu.device ? aggregate_on(gpu) : aggregate_on_threads();
@@ -109,8 +108,12 @@ class GroupBy {
     }
     std::vector<formats::Field> fields = fields_of(query_);
     runs = merge_ranges(runs, fields);
+    // A block in work is there as groups, as columns and as text.
+    const auto fitting = static_cast<unsigned>(merger_.fan_in(runs) * scan_.workers() / 4);
+    const unsigned items =
+        std::clamp(job_.world.all_reduce(fitting, Reduction::min), 1U, 2 * scan_.workers());
     RunBlocks blocks(spill_, runs);
-    return job_.world.rank() == 0 ? write(blocks, fields, sink) : send(blocks);
+    return job_.world.rank() == 0 ? write(blocks, items, fields, sink) : send(blocks);
   }
 
  private:
@@ -199,13 +202,14 @@ class GroupBy {
     return 0;
   }
 
-  std::uint64_t write(RunBlocks& blocks, const std::vector<formats::Field>& fields, RowSink& sink) {
+  std::uint64_t write(RunBlocks& blocks, unsigned in_flight,
+                      const std::vector<formats::Field>& fields, RowSink& sink) {
     struct Item {
       RunBlock block;
       std::uint64_t rows = 0;
       formats::OutputBatch batch;
     };
-    std::vector<Item> items(std::size_t{2} * scan_.workers());
+    std::vector<Item> items(in_flight);
     const std::uint64_t limit = query_.limit.value_or(UINT64_MAX);
     std::uint64_t rows = 0;
     unsigned sender = 0;
@@ -242,7 +246,7 @@ class GroupBy {
     Pipeline("read groups", fetch)
         .parallel("make rows", decode)
         .ordered("write rows", [&](Item* item) { sink.write(item->batch); })
-        .run(job_.team, {.items = static_cast<unsigned>(items.size())});
+        .run(job_.team, {.items = in_flight});
     return rows;
   }
 

@@ -132,6 +132,15 @@ class LoserTree {
 
 }  // namespace
 
+std::size_t Merger::fan_in(std::span<const Run> runs) const {
+  std::uint64_t block_bytes = run_block_bytes;
+  for (const Run& run : runs) {
+    block_bytes = std::max(block_bytes, run.largest_block_bytes);
+  }
+  return std::clamp<std::uint64_t>(std::max(buffer_bytes, 4 * run_block_bytes) / block_bytes, 2,
+                                   512);
+}
+
 void Merger::merge(std::span<const Run> runs, const KeyRange& range, GroupVisit visit) const {
   std::vector<RunCursor> cursors;
   cursors.reserve(runs.size());
@@ -176,11 +185,11 @@ Run Merger::merge_to_run(std::span<const Run> runs, const KeyRange& range) const
 }
 
 void Merger::reduce(std::vector<Run>& runs, Team& team, unsigned workers) const {
-  while (runs.size() > fan_in) {
+  for (std::size_t most = 0; runs.size() > (most = fan_in(runs));) {
     std::ranges::sort(runs, std::greater(), &Run::bytes);
-    const std::size_t excess = runs.size() - fan_in;
-    const std::size_t merges = std::min(divide_up(excess, fan_in - 1), runs.size() / fan_in);
-    const std::size_t count = std::min(merges * fan_in, excess + merges);
+    const std::size_t excess = runs.size() - most;
+    const std::size_t merges = std::min(divide_up(excess, most - 1), runs.size() / most);
+    const std::size_t count = std::min(merges * most, excess + merges);
     const std::span<const Run> shortest = std::span(runs).last(count);
     std::vector<Run> merged(merges);
     const auto merge_some = [&](std::size_t at) {
@@ -199,7 +208,7 @@ void RunStack::add(Run run) {
   for (std::size_t level = 0; run.bytes > 0; ++level) {
     if (level == levels_.size()) levels_.emplace_back();
     levels_[level].push_back(std::exchange(run, {}));
-    if (levels_[level].size() == merger_.fan_in)
+    if (levels_[level].size() >= merger_.fan_in(levels_[level]))
       run = merger_.merge_to_run(std::exchange(levels_[level], {}));
   }
 }

@@ -12,15 +12,18 @@ struct Merger {
   const Query& query;
   store::Spill& spill;
   Console& console;
-  /// The most runs that one thread reads at once.
-  std::size_t fan_in;
+  /// For the blocks that one thread reads at once.
+  std::uint64_t buffer_bytes;
+
+  /// How many runs like these a thread can merge.
+  std::size_t fan_in(std::span<const Run> runs) const;
 
   /// Visits the groups of that range in order. The runs are not to be read again, but for other
   /// ranges.
   void merge(std::span<const Run> runs, const KeyRange& range, GroupVisit visit) const;
   Run merge_to_run(std::span<const Run> runs, const KeyRange& range = {}) const;
 
-  /// Merges the shortest until there are at most `fan_in`.
+  /// Merges the shortest until there are at most fan_in().
   void reduce(std::vector<Run>& runs, Team& team, unsigned workers) const;
 };
 

@@ -45,6 +45,7 @@ void RunWriter::add(std::string_view key, std::string_view packed) {
 void RunWriter::end_block() {
   const store::Extent extent = spill_.reserve(size_ + States::packed_slack);
   run_.bytes += extent.bytes;
+  run_.largest_block_bytes = std::max(run_.largest_block_bytes, extent.bytes);
   if (blocks_++ % blocks_per_mark_ == 0) {
     const char* first = block_.data() + sizeof(RunBlock::Header);
     run_.marks.push_back({std::string(take_sized(first).substr(0, mark_key_bytes)), extent});

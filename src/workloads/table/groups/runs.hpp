@@ -24,6 +24,7 @@ struct Run {
   /// A few hundred at most, evenly spaced. The first is the first block.
   std::vector<Mark> marks;
   std::uint64_t bytes = 0;
+  std::uint64_t largest_block_bytes = 0;
 };
 
 /// The keys from `first` up to but without `end`. Both are keys of marks, or empty for no limit.

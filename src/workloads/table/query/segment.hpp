@@ -41,6 +41,15 @@ struct PieceView : Piece {
     return code;
   }
 
+  std::size_t longest_word() const {
+    const auto* const bounds = reinterpret_cast<const std::uint32_t*>(data + dictionary_start());
+    std::uint32_t longest = 0;
+    for (std::uint64_t code = 0; coding == Coding::word && code <= top_code; ++code) {
+      longest = std::max(longest, bounds[code + 1] - bounds[code]);
+    }
+    return longest;
+  }
+
   void prefetch_words(Rows chosen) const {
     for (std::size_t at = 0; coding == Coding::word && at < chosen.size(); ++at) {
       const std::string_view text = word(code_of(chosen[at]));
