@@ -81,13 +81,14 @@ class Clustering:
         if not (isinstance(points, np.ndarray) and points.shape == (0, width)):
             flags: dict[str, Any] = {
                 "init": start,
+                "init_name": _text_names(self.columns),
                 "iterations": 0,
                 "metric": self.report["metric"],
+                "columns": _flags.column_list(columns),
+                "labels": scratch.path / "labels.npy",
+                "distances": distances and scratch.path / "distances.npy",
             }
-            flags["init_name"] = _text_names(self.columns)
-            flags["labels"] = scratch.path / "labels.npy"
-            flags["distances"] = distances and scratch.path / "distances.npy"
-            _run(points, scratch.path, {**flags, "columns": _flags.column_list(columns), **job})
+            _run(points, scratch.path, {**flags, **job})
             labels = np.load(flags["labels"])
             lengths = np.load(flags["distances"]) if distances else lengths
         return (labels, lengths) if distances else labels
@@ -97,16 +98,13 @@ class Clustering:
         if columns is not None and not names:
             raise InputError("these points' columns have no names; pass a slice, as x[:, 1:4]")
         chosen = names if columns is None else _listed(columns)
-        lists = [re.sub(r"\[\d+\]$", "", name) for name in _text_names(self.columns)]
-        for own in self.columns, list(dict.fromkeys(lists)):
-            if own and set(own) <= set(chosen):
-                points = _columns_of(points, own)
-                break
-        else:
-            if columns is not None:
-                points = _columns_of(points, chosen)
-            elif _text_names(names) and lists:
-                points = _columns_of(points, self.columns)
+        unspread = [re.sub(r"\[\d+\]$", "", name) for name in _text_names(self.columns)]
+        forms = self.columns, list(dict.fromkeys(unspread))
+        if own := next((form for form in forms if form and set(form) <= set(chosen)), None):
+            chosen = own
+        elif columns is None and unspread and _text_names(names):
+            chosen = self.columns
+        points = points if chosen == names else _columns_of(points, chosen)
         rows = _numbers_in(points)
         if rows.ndim == 1 and (width == 1 or len(rows) in (0, width)):
             rows = rows.reshape(-1, width)
@@ -228,6 +226,9 @@ def kmeans(
     if columns is not None and names:
         names = _listed(columns)
         points, columns = _columns_of(points, names), None
+    if isinstance(points, np.ndarray) and points.shape == getattr(init, "shape", ())[1:] != ():
+        # Otherwise one axis stands for points of one column, which these centres could not have.
+        points = points.reshape(1, -1)
     scratch = _native.Scratch("the files of oarlock.kmeans")
     folder = scratch.path
     flags = {

@@ -98,8 +98,9 @@ def test_predict_labels_and_measures_any_number_of_points(metric):
         labels, distances = found.predict(source, distances=True)
         np.testing.assert_array_equal(labels, nearest[:rows])
         np.testing.assert_allclose(distances, lengths[:rows], atol=1e-12)
-    alone = oar.kmeans(points[:1], init=found.centres, iterations=0, metric=metric)
-    assert alone.labels.tolist() == [nearest[0]]
+    for point in points[:1], points[0]:
+        alone = oar.kmeans(point, init=found.centres, iterations=0, metric=metric)
+        assert alone.labels.tolist() == [nearest[0]]
     with pytest.raises(oar.InputError, match=r"shape \(600, 2\), and need 3 columns"):
         found.predict(points[:, :2])
 
