@@ -250,6 +250,15 @@ def test_an_isolated_python_is_named_as_missing(oarlock):
     assert "Python's garbage collection" in oarlock.json("report")["missing"][0]
 
 
+def test_a_program_that_only_links_python_is_told_nothing_of_it(oarlock, folder):
+    (folder / "unused.c").write_text("int unused(void) { return 0; }")
+    library = compiled(folder, folder / "unused.c", "-shared", "-fPIC")
+    linked = f"LD_PRELOAD={library.rename(folder / 'libpython3.so')}"
+    record = profiled(oarlock, "--", "env", linked, "sleep", 2)
+    assert "python" not in ranks_of(record)[0]["runtimes"]
+    assert oarlock.json("report")["missing"] == []
+
+
 @pytest.mark.cluster
 def test_rs_collections_count_in_forked_workers(oarlock, folder):
     source = """

@@ -46,6 +46,8 @@ def assert_is_whole_and_inert(page):
     assert not {"src", "href"} & page.attributes
     assert sum(HOSTILE in text for text in page.texts) >= 7
     assert {"Speed-up", "Where the time went", "Timeline", "Traffic"} <= set(page.texts)
+    assert page.texts.index("MPI calls") < page.texts.index("Traffic")
+    assert "communication efficiency" in page.texts
     assert page.tags.count("svg") == 4
 
 

@@ -189,7 +189,7 @@ NEAR_THE_BACKEND = [
 # These expect NetworkX's own choice among equally short paths, or its order of strong components.
 TIED_TO_AN_ORDER = [
     "TestMinimumCycleBasis and (diamond or petersen or attribute_names)",
-    "network_text and (forest_glyph or overspecified or add_directed_edges or max_depth)",
+    "network_text and (forest_glyph or overspecified or add_directed_edges or graph_max_depth)",
 ]
 
 

@@ -10,10 +10,10 @@
 namespace oarlock::profile {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, const char*>, 12> runtime_files{{
+/// A program may link libpython and never start it. One that does start it is known by the hook.
+constexpr std::array<std::pair<std::string_view, const char*>, 11> runtime_files{{
     {"/libR.so", "r"},
     {"/exec/R\n", "r"},
-    {"/libpython3", "python"},
     {"/bin/python", "python"},
     {"openblas", "blas"},
     {"/libmkl_", "blas"},

@@ -52,8 +52,8 @@ void add_verdict(HtmlPage& page, const Report& report) {
                  fmt::format("on {:.3g} CPU{}", efficiency.cpus, efficiency.cpus == 1 ? "" : "s")},
                 {percent(efficiency.parallel), "efficiency"},
                 {percent(efficiency.load_balance), "load balance"},
-                {percent(efficiency.communication), "communication"},
-                {percent(efficiency.rest), "the rest"}});
+                {percent(efficiency.communication), "communication efficiency"},
+                {percent(efficiency.rest), "efficiency of the rest"}});
   if (report.verdict.findings.empty()) page.paragraph("No finding: no one cause loses much time.");
   for (const launch::Finding& finding : report.verdict.findings) {
     page.notice(fmt::format("{}: {} of the time is lost", finding.cause, percent(finding.share)),
@@ -164,14 +164,15 @@ void add_traffic(HtmlPage& page, Traffic traffic) {
                     block > 1 ? fmt::format(", in blocks of {}", block) : "", format_size(most)));
   }
   std::ranges::stable_sort(traffic.collectives, std::greater(), &CollectiveTraffic::bytes);
+  constexpr std::size_t most_collectives = 8;
   Table table{{"operation", "members", "calls", "size of each"}};
   for (const CollectiveTraffic& collective : traffic.collectives) {
-    if (table.size() > most_table_rows) break;
+    if (table.size() > most_collectives) break;
     table.push_back({collective.operation, format_count(collective.members.size()),
                      format_count(collective.calls),
                      format_size(collective.bytes / std::max<std::uint64_t>(collective.calls, 1))});
   }
-  if (table.size() > 1) add_table(page, "Collectives", table);
+  if (table.size() > 1) add_table(page, "The collectives that moved most", table);
 }
 
 }  // namespace
@@ -190,8 +191,8 @@ std::string page_text(const Report& report) {
   if (!report.job) return page.finish();
   add_shares(page, report);
   add_timeline(page, *report.job);
-  if (auto traffic = traffic_of(*report.job)) add_traffic(page, std::move(*traffic));
   add_table(page, "MPI calls", report.call_table(most_table_rows));
+  if (auto traffic = traffic_of(*report.job)) add_traffic(page, std::move(*traffic));
   add_table(page, "Ranks", report.rank_table(most_table_rows));
   add_table(page, "The busiest threads", report.worker_table(most_table_rows));
   add_table(page, "Loops and stages of the first rank", report.stage_table(most_table_rows));

@@ -12,7 +12,9 @@ namespace oarlock::profile {
 std::string verdict_text(const Report& report) {
   const Efficiency& efficiency = report.verdict.efficiency;
   std::string text = fmt::format(
-      "Efficiency {} on {:.3g} CPU{} for {}\n  load balance {} x communication {} x the rest {}\n",
+      "Efficiency {} on {:.3g} CPU{} for {}\n"
+      "  Its factors, where 100% loses nothing:\n"
+      "  load balance {} x communication efficiency {} x the rest {}\n",
       percent(efficiency.parallel), efficiency.cpus, efficiency.cpus == 1 ? "" : "s",
       format_seconds(efficiency.seconds), percent(efficiency.load_balance),
       percent(efficiency.communication), percent(efficiency.rest));
