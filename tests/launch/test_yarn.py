@@ -152,16 +152,18 @@ def test_pagerank_from_hdfs_to_hdfs_in_cluster_mode(jobs, dfs):
 
 
 @pytest.mark.parametrize("root", ["", "hdfs:///"])
-def test_both_outputs_of_kmeans_arrive_in_cluster_mode(jobs, dfs, root):
+def test_all_outputs_of_kmeans_arrive_in_cluster_mode(jobs, dfs, root):
     (jobs.folder / "points.txt").write_text("1\n3\n50\n")
     (jobs.folder / "start.txt").write_text("1\n50\n")
     outputs = ["--output", f"{root}centres.txt", "--labels", f"{root}labels.txt"]
+    outputs += ["--distances", f"{root}distances.txt"]
     flags = [*jobs.flags, "--deploy-mode", "cluster", "--init", "start.txt", *outputs]
     jobs.oarlock.run("kmeans", "points.txt", *flags)
     if root:
-        dfs("-get", "/centres.txt", "/labels.txt", jobs.folder)
+        dfs("-get", "/centres.txt", "/labels.txt", "/distances.txt", jobs.folder)
     assert (jobs.folder / "centres.txt").read_text() == "2.0\n50.0\n"
     assert (jobs.folder / "labels.txt").read_text() == "0\n0\n1\n"
+    assert (jobs.folder / "distances.txt").read_text() == "1.0\n1.0\n0.0\n"
     jobs.assert_nothing_is_left()
 
 
