@@ -30,7 +30,9 @@ RankWords kmeans_words(const KmeansRequest& request) {
   if (options.tolerance != usual.tolerance) line.option("--tolerance", options.tolerance);
   if (options.seed != usual.seed) line.option("--seed", options.seed);
   if (options.starts != usual.starts) line.option("--starts", options.starts);
-  if (request.metric == kmeans::Metric::cosine) line.option("--metric", "cosine");
+  if (request.metric) {
+    line.option("--metric", request.metric == kmeans::Metric::cosine ? "cosine" : "euclidean");
+  }
   line.flag("--force", request.outputs.force);
   line.add_job(request.job);
   line.add_reading(request.table);
@@ -59,7 +61,7 @@ Json cluster_here(const KmeansRequest& request, const std::string& path, World& 
   Team team({.threads = share.threads});
   const kmeans::Points points =
       (request.job.per_task ? kmeans::Points(world, path, task_number()) : kmeans::Points(path))
-          .under(request.metric);
+          .under(request.metric.value_or(kmeans::Metric::euclidean));
   auto start = world.rank() == 0 ? read_start(request, points, team, console) : std::nullopt;
   kmeans::Options options = options_with(request, start);
   world.broadcast(options.clusters);
@@ -69,7 +71,8 @@ Json cluster_here(const KmeansRequest& request, const std::string& path, World& 
 
 /// The start is read here, so that its faults show before any rank starts, and it may be a pipe.
 Json cluster_on_ranks(const KmeansRequest& request, const std::string& path) {
-  const kmeans::Points points = kmeans::Points(path).under(request.metric);
+  const kmeans::Points points =
+      kmeans::Points(path).under(request.metric.value_or(kmeans::Metric::euclidean));
   Console console = request.job.console();
   Team team({.threads = 1});
   const auto start = read_start(request, points, team, console);

@@ -18,7 +18,7 @@ struct KmeansRequest {
   std::optional<std::string> init;
   /// By default, the rows of `init`.
   std::optional<std::uint64_t> clusters;
-  kmeans::Metric metric = kmeans::Metric::euclidean;
+  std::optional<kmeans::Metric> metric;
   /// Its `clusters`, `distances` and `gpu` are ignored: they follow from the other fields.
   kmeans::Options options;
   kmeans::Outputs outputs;

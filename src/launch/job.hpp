@@ -96,7 +96,7 @@ struct Staging {
     field("output_is_file", output_is_file);
     field("output_is_parts", output_is_parts);
     field("output_is_dataset", output_is_dataset);
-    field("more_outputs", more_outputs);
+    fields_of_more_outputs(field);
     field("force", force);
     field("keep_failed", keep_failed);
     field("resume", resume);
@@ -105,6 +105,18 @@ struct Staging {
     field("final_folder", final_folder);
     field("scratch", scratch);
     field("is_per_task", is_per_task);
+  }
+
+  /// The stored format has a key of its own for the first of them.
+  void fields_of_more_outputs(auto& field) {
+    const auto rest = more_outputs.begin() + (more_outputs.empty() ? 0 : 1);
+    auto second = more_outputs.empty() ? std::nullopt : std::optional(more_outputs.front());
+    std::vector<std::string> stored(rest, more_outputs.end());
+    field("second_output", second);
+    field("later_outputs", stored);
+    if (second) stored.insert(stored.begin(), *second);
+    // Threads may share a job that is being written.
+    if (stored != more_outputs) more_outputs = std::move(stored);
   }
 };
 

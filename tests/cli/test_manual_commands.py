@@ -46,6 +46,7 @@ def write_users_files(folder):
     (folder / "solver").chmod(0o755)
     points = np.random.default_rng(1).uniform(1, 20, (100, 3))
     np.save(folder / "points.npy", points)
+    np.save(folder / "new-points.npy", points[:2])
     survey = pd.DataFrame(points, columns=["age", "income", "spend"])
     survey.to_csv(folder / "survey.csv.gz", index=False)
     (folder / "sales.csv").write_text("region,day,price\nnorth,2024-01-01,2.5\n")

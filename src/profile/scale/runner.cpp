@@ -60,9 +60,9 @@ launch::JobFolder folder_for(const launch::Job& job, const SweepOptions& options
 /// A digest is stored, so these stay out of it for as long as they have their defaults.
 Json without_defaults(const Json& json, const Json& defaults) {
   constexpr std::array keys{
-      "attempt",         "final_folder",     "grace_seconds",    "header",      "resume",
-      "spare_folder",    "imports_mpi_init", "inherits_input",   "staged_name", "works_in_stage",
-      "output_is_parts", "is_lazy",          "output_is_dataset"};
+      "attempt",         "final_folder",     "grace_seconds",     "header",       "resume",
+      "spare_folder",    "imports_mpi_init", "inherits_input",    "staged_name",  "works_in_stage",
+      "output_is_parts", "is_lazy",          "output_is_dataset", "later_outputs"};
   Json kept;
   for (const auto& [key, value] : json.as_object()) {
     if (key == "staging" || key == "program") {
