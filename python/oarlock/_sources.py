@@ -1,5 +1,6 @@
 """A table that is read batch by batch through pyarrow, from one part or from several."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -61,7 +62,11 @@ def blaming(name: object, *also: type[Exception]) -> Iterator[None]:
     except (MemoryError, InputError):
         raise
     except (pa.ArrowException, OSError, UnicodeError, *also) as error:
-        raise InputError(f"cannot read {name}: {str(error).strip()}") from None
+        message = str(error).strip()
+        # Arrow's C streams pass on only the text of what their Python code has raised.
+        if re.search(r"Python exception:(.*\n| )KeyboardInterrupt$", message, re.DOTALL | re.M):
+            raise KeyboardInterrupt from None
+        raise InputError(f"cannot read {name}: {message}") from None
 
 
 def read_part(part: Part, indices: Sequence[int]) -> Iterator[Batch]:

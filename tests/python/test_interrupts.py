@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pytest
 
 import oarlock as oar
@@ -52,6 +53,19 @@ def test_an_endless_import_stops():
         batch.schema, iter(lambda: started.set() or batch, 0)
     )
     interrupt(lambda: oar.Graph(endless, dataset="g.oar"), started.is_set)
+    assert not Path("g.oar").exists()
+
+
+@pytest.mark.parametrize("wrap", [lambda reader: reader, ds.Scanner.from_batches])
+def test_an_interrupt_inside_the_generator_of_a_stream_stays_one(wrap):
+    batch = pa.record_batch({"source": [1], "target": [2]})
+
+    def batches():
+        yield batch
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        oar.Graph(wrap(pa.RecordBatchReader.from_batches(batch.schema, batches())), dataset="g.oar")
     assert not Path("g.oar").exists()
 
 
