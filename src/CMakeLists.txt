@@ -86,7 +86,7 @@ if(OARLOCK_SANITIZE)
 endif()
 
 foreach(script launch/program/relocated.sh launch/backends/discover-gpus.sh
-               profile/hooks/sitecustomize.py profile/hooks/gc.R)
+               profile/hooks/sitecustomize.py profile/hooks/hook.R)
   cmake_path(GET script FILENAME name)
   configure_file(${script} "${PROJECT_BINARY_DIR}/lib/oarlock/${name}" COPYONLY)
   install(PROGRAMS ${script} DESTINATION "${CMAKE_INSTALL_BINDIR}/../lib/oarlock")

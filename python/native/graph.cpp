@@ -1,5 +1,6 @@
 // An open graph: its algorithms, ids, lists and samples. Vertices are places among the ids.
 #include "bindings.hpp"
+#include "driver/in_process.hpp"
 #include "driver/open_graph.hpp"
 #include "store/transfers.hpp"
 
@@ -8,26 +9,6 @@ namespace {
 
 using driver::OpenGraph;
 using Places = Flat<const std::int64_t>;
-
-/// The registry, as JSON.
-std::string describe_algorithms() {
-  constexpr std::array kinds{"flag",   "count",    "real",       "choice",
-                             "vertex", "vertices", "vertex_file"};
-  Json all;
-  for (const Algorithm& algorithm : algorithms()) {
-    Json options = Json::Object();
-    for (const AlgorithmOption& option : algorithm.options) {
-      options.set(option.name,
-                  Json::Object{{"kind", kinds.at(static_cast<std::size_t>(option.kind))},
-                               {"help", option.help}});
-    }
-    all.set(algorithm.name, Json::Object{{"summary", algorithm.summary},
-                                         {"options", options},
-                                         {"value_name", algorithm.value_name},
-                                         {"values_are_ids", algorithm.values_are_ids}});
-  }
-  return all.dump();
-}
 
 Direction direction_of(bool is_forward) {
   return is_forward ? Direction::out : Direction::in;
@@ -191,7 +172,7 @@ class GraphHandle {
 void bind_graph(nb::module_& module) {
   const nb::arg any;
   const auto optional = nb::arg().none();
-  module.def("algorithms", describe_algorithms);
+  module.def("algorithms", [] { return driver::describe_algorithms().dump(); });
   nb::class_<Report>(module, "Report").def("text", [](const Report& own) {
     return own.json.dump();
   });

@@ -3,13 +3,12 @@
 
 #include <csignal>
 
-#include "base/access_rights.hpp"
 #include "base/memory_file.hpp"
 #include "base/parent.hpp"
 #include "base/units.hpp"
 #include "bindings.hpp"
+#include "driver/in_process.hpp"
 #include "embed/rows.hpp"
-#include "store/import_cache.hpp"
 
 namespace oarlock::python {
 namespace {
@@ -35,28 +34,6 @@ void translate_error(const std::exception_ptr& thrown, void*) {
     raise_own("Error", error);
   }
 }
-
-/// A folder in the cache folder, which the next import removes if this process is killed.
-class Scratch {
- public:
-  explicit Scratch(const std::string& name)
-      : entry_(std::make_unique<store::CachedImport>(
-            store::ImportCache().import_temporary(name, [](const auto&) {}))) {
-    create_private_folder(path());
-  }
-  /// A forked child leaves the folder to its parent.
-  ~Scratch() {
-    if (getpid() != owner_) std::ignore = entry_.release();
-  }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-
-  std::filesystem::path path() const { return entry_->path() / store::ImportCache::spare_folder; }
-
- private:
-  std::unique_ptr<store::CachedImport> entry_;
-  pid_t owner_ = getpid();
-};
 
 void bind_work(nb::module_& module) {
   const auto make = [](Work* work, std::optional<unsigned> threads,
@@ -93,9 +70,9 @@ NB_MODULE(_native, module) {
       .def(nb::init<>())
       .def("attach", [](const Canceller& own) { Canceller::attached = own.is_cancelled; })
       .def("cancel", [](const Canceller& own) { *own.is_cancelled = true; });
-  nb::class_<Scratch>(module, "Scratch")
+  nb::class_<driver::TemporaryFolder>(module, "Scratch")
       .def(nb::init<const std::string&>())
-      .def_prop_ro("path", &Scratch::path);
+      .def_prop_ro("path", &driver::TemporaryFolder::path);
   bind_work(module);
   bind_rows(module);
   bind_commands(module);

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/html.hpp"
+#include "base/text.hpp"
 
 namespace oarlock {
 namespace {
@@ -197,6 +198,24 @@ std::string heat_map(const std::vector<HeatCell>& cells, const std::vector<std::
                 fmt::format(R"({} opacity="{:.2f}")", filled(colour::blue), strength), cell.label);
   }
   return drawing.finish(left + pitch * count + 20, top + pitch * count + 4);
+}
+
+std::string flame_graph(const std::vector<FlameBox>& boxes) {
+  constexpr double pitch = 18;
+  constexpr double letter_width = 7;
+  Drawing drawing;
+  double height = 0;
+  for (const FlameBox& box : boxes) {
+    const double x = chart_width * box.start;
+    const double y = pitch * box.depth;
+    const double width = chart_width * box.share;
+    drawing.box(x, y, std::max(width - 1, 0.5), pitch - 1,
+                filled(box.colour) + R"( fill-opacity=".25")", box.hint);
+    if (const auto letters = static_cast<std::size_t>(width / letter_width); letters > 4)
+      drawing.text(x + 3, y + pitch / 2, shortened(box.label, letters - 1));
+    height = std::max(height, y + pitch);
+  }
+  return drawing.finish(chart_width, height);
 }
 
 }  // namespace oarlock

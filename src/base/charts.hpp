@@ -67,4 +67,18 @@ struct HeatCell {
 /// A square whose rows and columns both have `labels`.
 std::string heat_map(const std::vector<HeatCell>& cells, const std::vector<std::string>& labels);
 
+struct FlameBox {
+  std::string label;
+  /// Shown when the pointer rests on it.
+  std::string hint;
+  unsigned depth = 0;
+  /// As parts of the whole width.
+  double start = 0;
+  double share = 0;
+  const char* colour = colour::blue;
+};
+
+/// Depth 0 is at the top.
+std::string flame_graph(const std::vector<FlameBox>& boxes);
+
 }  // namespace oarlock

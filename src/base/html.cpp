@@ -26,7 +26,7 @@ th, td { text-align: right; padding: .15em 0 .15em 1.2em; border-bottom: 1px sol
 th:first-child, td:first-child { text-align: left; padding-left: 0; }
 figure { margin: .6em 0; }
 svg { display: block; max-width: 100%; height: auto; font-size: 12px; }
-svg text { fill: var(--soft); }
+svg text { fill: var(--soft); pointer-events: none; }
 svg .rule { stroke: var(--line); }
 svg .wash { fill: var(--wash); }
 )css";

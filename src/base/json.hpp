@@ -59,6 +59,12 @@ class Json {
   const List& as_list() const;
   const Object& as_object() const;
 
+  /// Calls `visitor` with the value in its own type, which for null is std::monostate.
+  template <class Visitor>
+  auto visit(const Visitor& visitor) const {
+    return std::visit(visitor, value_);
+  }
+
  private:
   friend struct JsonConversion;
   std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::string, List, Object>

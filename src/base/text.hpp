@@ -17,6 +17,10 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
+/// At most `most_bytes`, which is 3 or more, with dots in place of its end. No letter is cut in
+/// two.
+std::string shortened(std::string_view text, std::size_t most_bytes);
+
 /// The pieces between separators, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);
 

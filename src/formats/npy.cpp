@@ -124,13 +124,14 @@ NpyHeader read_npy_header(const File& file) {
   return static_cast<const NpyHeader&>(header);
 }
 
-std::string make_npy_header(std::string_view type, const std::vector<std::uint64_t>& shape) {
+std::string make_npy_header(std::string_view type, const std::vector<std::uint64_t>& shape,
+                            bool fortran_order) {
   constexpr std::size_t length = padded_npy_header_bytes - 10;
   std::string header(magic);
   header += {1, 0, static_cast<char>(length & 0xff), static_cast<char>(length >> 8)};
-  header += fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                        type.substr(1) == "1" ? '|' : '<', type, fmt::join(shape, ", "),
-                        shape.size() == 1 ? "," : "");
+  header += fmt::format("{{'descr': '{}{}', 'fortran_order': {}, 'shape': ({}{}), }}",
+                        type.substr(1) == "1" ? '|' : '<', type, fortran_order ? "True" : "False",
+                        fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   header.resize(padded_npy_header_bytes - 1, ' ');
   return header + '\n';
 }

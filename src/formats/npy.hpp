@@ -40,6 +40,7 @@ AnyNpyHeader read_any_npy_header(const File& file);
 bool starts_as_npy(const File& file);
 
 /// A header of padded_npy_header_bytes.
-std::string make_npy_header(std::string_view type, const std::vector<std::uint64_t>& shape);
+std::string make_npy_header(std::string_view type, const std::vector<std::uint64_t>& shape,
+                            bool fortran_order = false);
 
 }  // namespace oarlock::formats

@@ -37,6 +37,6 @@ using Judge = std::function<void(Record&)>;
 
 /// The files in lib/oarlock that a meter puts into the ranks' processes, if this build has them.
 inline constexpr std::array hook_files{"pmpi-openmpi.so", "pmpi-mpich.so", "sitecustomize.py",
-                                       "gc.R"};
+                                       "hook.R"};
 
 }  // namespace oarlock::launch

@@ -121,7 +121,7 @@ ImportCache::Entry describe(const fs::path& entry) {
   const Record record = read_record(entry);
   std::uint64_t bytes = 0;
   std::error_code gone;
-  for (const auto& file : fs::directory_iterator(entry, gone)) {
+  for (const auto& file : fs::recursive_directory_iterator(entry, gone)) {
     const std::uint64_t size = file.file_size(gone);
     if (!gone) bytes += size;
   }

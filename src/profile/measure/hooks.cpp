@@ -20,7 +20,7 @@ constexpr std::size_t most_stages = 64;
 }  // namespace
 
 Hooks::Hooks(const launch::Job& job, const machine::System& system, std::filesystem::path folder)
-    : folder_(std::move(folder)), r_script_(launch::installed_file(system, "lib/oarlock/gc.R")) {
+    : folder_(std::move(folder)), r_script_(launch::installed_file(system, "lib/oarlock/hook.R")) {
   std::error_code ignored;
   create_directories(folder_ / "python", ignored);
   for (const std::filesystem::path name : launch::hook_files) {

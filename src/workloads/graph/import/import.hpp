@@ -67,10 +67,10 @@ Imported import_graph(const formats::Inputs& inputs, const ReadOptions& read,
                       const std::filesystem::path& dataset, const BuildOptions& options, Team& team,
                       Console& console);
 
-/// From tables in memory, which Python serves on these sockets. `vertices` may be closed.
-Imported import_served_graph(File edges, File vertices, const ReadOptions& read,
-                             const std::filesystem::path& dataset, const BuildOptions& options,
-                             Team& team, Console& console);
+/// From tables in memory. `vertices` may be null.
+Imported import_tables(const OpenTable& edges, const OpenTable& vertices, const ReadOptions& read,
+                       const std::filesystem::path& dataset, const BuildOptions& options,
+                       Team& team, Console& console);
 
 /// `recipe` is `kronecker:SCALE` or `grid:SIDE`. An edge that is drawn again keeps its least
 /// weight.

@@ -71,11 +71,11 @@ Imported import_graph(const formats::Inputs& inputs, const ReadOptions& read,
   });
 }
 
-Imported import_served_graph(File edges, File vertices, const ReadOptions& read,
-                             const std::filesystem::path& dataset, const BuildOptions& options,
-                             Team& team, Console& console) {
+Imported import_tables(const OpenTable& edges, const OpenTable& vertices, const ReadOptions& read,
+                       const std::filesystem::path& dataset, const BuildOptions& options,
+                       Team& team, Console& console) {
   return build_from(dataset, options, team, console, [&](formats::ReadJob& job, EdgeSink& sink) {
-    read_served_graph(std::move(edges), std::move(vertices), read, job, sink);
+    read_tables(edges, vertices, read, job, sink);
   });
 }
 

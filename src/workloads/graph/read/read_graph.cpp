@@ -107,13 +107,12 @@ ReadFindings read_graph_share(formats::Input& input, const ReadOptions& options,
   return list.findings();
 }
 
-void read_served_graph(File edges, File vertices, const ReadOptions& options, formats::ReadJob& job,
-                       EdgeSink& sink) {
+void read_tables(const OpenTable& edges, const OpenTable& vertices, const ReadOptions& options,
+                 formats::ReadJob& job, EdgeSink& sink) {
   check_direction(options);
-  const auto table = formats::open_python_table(std::move(edges), "the table of edges", job);
+  const auto table = edges(job);
   EdgeList list(*table, options, false, job, sink);
-  if (vertices)
-    list.add_vertices(*formats::open_python_table(std::move(vertices), "the vertices", job));
+  if (vertices) list.add_vertices(*vertices(job));
   list.findings().conclude(job, sink);
 }
 

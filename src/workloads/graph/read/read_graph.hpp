@@ -73,8 +73,11 @@ ReadFindings read_graph_share(formats::Input& input, const ReadOptions& options,
 void read_graph(const formats::Inputs& inputs, const ReadOptions& options,
                 const std::filesystem::path& scratch, formats::ReadJob& job, EdgeSink& sink);
 
-/// The same for tables in memory, which Python serves on these sockets. `vertices` may be closed.
-void read_served_graph(File edges, File vertices, const ReadOptions& options, formats::ReadJob& job,
-                       EdgeSink& sink);
+/// A table that a front holds in memory.
+using OpenTable = std::function<std::unique_ptr<formats::Table>(formats::ReadJob&)>;
+
+/// The same for such tables. `vertices` may be null.
+void read_tables(const OpenTable& edges, const OpenTable& vertices, const ReadOptions& options,
+                 formats::ReadJob& job, EdgeSink& sink);
 
 }  // namespace oarlock::graph
