@@ -13,8 +13,8 @@ SCRIPTS = Path(__file__).with_name("r")
 # For R, its packages and its garbage.
 R_BYTES = 192 << 20
 KERNELS = {
-    "sum": ("A sum of 50 million doubles", 0.95),
-    "even": ("All distances between 2,000 points", 0.95),
+    "sum": ("A sum of 50 million doubles", 1),
+    "even": ("All distances between 2,000 points", 1),
     "triangle": ("The lower triangle of those", 1.3),
     "skewed": ("Row i has 1/i of those", 1.3),
 }
@@ -25,7 +25,7 @@ def script(name: str, *words: str | int | Path) -> Command:
 
 
 def measure_columns(workspace: Workspace, columns: int) -> None:
-    ways = ("oarlock", "clusterExport", "bigmemory")
+    ways = ("oarlock", "clusterExport", "clusterExport-native", "bigmemory")
     rounds = [
         [run(script("column_statistics.R", way, columns)).output.split() for way in ways]
         for _ in range(workspace.repeats)
@@ -35,7 +35,7 @@ def measure_columns(workspace: Workspace, columns: int) -> None:
         for runs in zip(*rounds, strict=True)
     )
     work = f"Statistics of {columns:,} columns, 1 GB"
-    for way, (seconds, pss, total), target in zip(ways[1:], peers, (5, 1), strict=True):
+    for way, (seconds, pss, total), target in zip(ways[1:], peers, (5, 5, 1), strict=True):
         if not isclose(total, ours[2]):
             raise RuntimeError(f"{way} gives other statistics")
         peer = f"{way} {report.seconds(seconds)}, {pss / 1e9:.2f} GB"

@@ -15,7 +15,7 @@ pss <- function() {
 }
 
 start <- proc.time()[["elapsed"]]
-workers <- parallel::makeCluster(2, master = "127.0.0.1", useXDR = FALSE)
+workers <- parallel::makeCluster(2, master = "127.0.0.1", useXDR = way != "clusterExport-native")
 if (way == "bigmemory") {
   x <- bigmemory::as.big.matrix(x)
   invisible(parallel::clusterCall(workers, function(description) {

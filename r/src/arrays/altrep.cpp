@@ -11,6 +11,15 @@ namespace {
 
 std::map<SEXPTYPE, R_altrep_class_t> vector_classes;
 
+/// R indexes a matrix by a call for each element, and finding the vector would take half of that.
+/// It is cleared when a vector is destroyed, or is made and may get a dead one's address.
+std::atomic<const Vector*> last_indexed = nullptr;
+
+void destroy_vector(Vector* vector) {
+  last_indexed = nullptr;
+  delete vector;
+}
+
 Vector& vector_in(SEXP object) {
   return *static_cast<Vector*>(R_ExternalPtrAddr(R_altrep_data1(object)));
 }
@@ -98,7 +107,10 @@ R_xlen_t copy_region(SEXP object, R_xlen_t first, R_xlen_t most, T* into) {
 }
 
 template <class T>
-[[gnu::noinline]] T stored_element(SEXP object, const Vector& vector, R_xlen_t index) {
+[[gnu::noinline]] T find_element(SEXP object, R_xlen_t index) {
+  const Vector& vector = vector_in(object);
+  if (may_call_r()) last_indexed.store(&vector, std::memory_order_release);
+  if (vector.data() != nullptr) return reinterpret_cast<const T*>(vector.data())[index];
   const std::byte* const found = may_call_r() ? vector.find(index) : nullptr;
   if (found != nullptr) return *reinterpret_cast<const T*>(found);
   T value{};
@@ -108,9 +120,10 @@ template <class T>
 
 template <class T>
 T element(SEXP object, R_xlen_t index) {
-  const Vector& vector = vector_in(object);
-  if (vector.data() != nullptr) return reinterpret_cast<const T*>(vector.data())[index];
-  return stored_element<T>(object, vector, index);
+  const Vector* const last = last_indexed.load(std::memory_order_acquire);
+  if (last != nullptr && last->object == object && last->data() != nullptr)
+    return reinterpret_cast<const T*>(last->data())[index];
+  return find_element<T>(object, index);
 }
 
 std::byte* elements_of(SEXP fresh) {
@@ -177,8 +190,10 @@ cpp11::sexp make_vector(std::unique_ptr<Vector> vector) {
   const SEXPTYPE type = vector->source().type;
   if (vector->source().length == 0) return cpp11::safe[Rf_allocVector](type, 0);
   // It is not destroyed when R ends, since a later finalizer may still read it.
-  const cpp11::external_pointer<Vector> owner(vector.release(), true, false);
-  return cpp11::safe[R_new_altrep](vector_classes.at(type), owner, R_NilValue);
+  const cpp11::external_pointer<Vector, destroy_vector> owner(vector.release(), true, false);
+  last_indexed = nullptr;
+  return owner.get()->object =
+             cpp11::safe[R_new_altrep](vector_classes.at(type), owner, R_NilValue);
 }
 
 Vector* find_vector(SEXP object) {

@@ -32,6 +32,9 @@ class Vector {
   /// It takes memory only for the pages that either changes.
   std::unique_ptr<Vector> duplicate() const;
 
+  /// R's, which owns this.
+  SEXP object = nullptr;
+
  private:
   std::shared_ptr<Source> source_;
   NpyArray* file_;
