@@ -29,11 +29,19 @@ if(SCOTCH_INCLUDE_DIR AND SCOTCH_LIBRARY AND SCOTCH_ERROR_LIBRARY)
   target_link_libraries(scotch::scotch INTERFACE "${SCOTCH_LIBRARY}" "${SCOTCH_ERROR_LIBRARY}")
 endif()
 
+# Only its header, since the library is loaded at run time, on the hosts that have it.
+find_path(LIBDW_INCLUDE_DIR elfutils/libdwfl.h)
+if(LIBDW_INCLUDE_DIR)
+  set(libdw_FOUND TRUE)
+  add_library(libdw::headers INTERFACE IMPORTED)
+  target_include_directories(libdw::headers INTERFACE "${LIBDW_INCLUDE_DIR}")
+endif()
+
 # Each with its package in Debian and Ubuntu.
 set(needed PkgConfig=pkg-config CLI11=libcli11-dev FastFloat=libfast-float-dev fmt=libfmt-dev
            nlohmann_json=nlohmann-json3-dev TBB=libtbb-dev ZLIB=zlib1g-dev highway=libhwy-dev
            hwloc=libhwloc-dev isal=libisal-dev uring=liburing-dev archive=libarchive-dev
-           icu=libicu-dev scotch=libscotch-dev yaml=libyaml-cpp-dev)
+           icu=libicu-dev libdw=libdw-dev scotch=libscotch-dev yaml=libyaml-cpp-dev)
 if(OARLOCK_BUILD_PYTHON)
   find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
   list(APPEND needed Python=python3-dev)

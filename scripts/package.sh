@@ -25,7 +25,7 @@ copy_highway() {
 
 install_portable_toolchain() {
   local installer
-  [[ $(cat "$portable/installed" 2>&1) != "${portable_packages[*]}" ]] || return 0
+  [[ $(cat "$portable/installed" 2>&1) != "${portable_packages[*]} libdw" ]] || return 0
   if ! installer=$(command -v micromamba || command -v mamba || command -v conda); then
     say "packaging takes conda-forge's compiler; install micromamba, mamba or conda"
     return 1
@@ -43,7 +43,9 @@ install_portable_toolchain() {
   # It comes with libxml2, and would hide glibc's.
   rm "$portable/include/iconv.h"
   copy_highway
-  echo "${portable_packages[*]}" >"$portable/installed"
+  # libdw itself is the host's, and is loaded at run time.
+  cp -R /usr/include/{elfutils,gelf.h,libelf.h} "$portable/include"
+  echo "${portable_packages[*]} libdw" >"$portable/installed"
 }
 
 # Our own code carries its libstdc++ inside, hidden from a host that has another.
@@ -93,7 +95,7 @@ make_archive() {
 make_packages() {
   local folder=build/packaging
   install_packages ccache cmake ninja-build pkg-config python3-dev python3-venv libhwy-dev \
-    libopenmpi-dev libmpich-dev
+    libdw-dev libopenmpi-dev libmpich-dev
   install_python auditwheel nanobind patchelf scikit-build-core wheel
   install_spark 3
   install_portable_toolchain

@@ -5,8 +5,9 @@
 # shellcheck disable=SC2034  # Used by the scripts that source this one.
 program_packages=(
   ccache cmake g++ ninja-build pkg-config
-  libarchive-dev libcli11-dev libfast-float-dev libfmt-dev libhwloc-dev libhwy-dev libicu-dev
-  libisal-dev libscotch-dev libtbb-dev liburing-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+  libarchive-dev libcli11-dev libdw-dev libfast-float-dev libfmt-dev libhwloc-dev libhwy-dev
+  libicu-dev libisal-dev libscotch-dev libtbb-dev liburing-dev libyaml-cpp-dev nlohmann-json3-dev
+  zlib1g-dev
 )
 
 say() {

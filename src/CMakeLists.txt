@@ -13,7 +13,7 @@ oarlock_layer(workloads/kmeans USES store ranks parallel formats LINKS PkgConfig
 oarlock_layer(workloads/embed USES graph store)
 oarlock_layer(workloads/table USES store ranks parallel formats LINKS PkgConfig::highway)
 oarlock_layer(launch USES machine base EXCLUDE "/preload/.*\\.cpp$")
-oarlock_layer(profile USES launch EXCLUDE "/pmpi/.*\\.cpp$")
+oarlock_layer(profile USES launch LINKS libdw::headers EXCLUDE "/pmpi/.*\\.cpp$")
 oarlock_layer(fabric USES parallel formats LINKS scotch::scotch PkgConfig::yaml)
 oarlock_layer(driver USES embed graph kmeans table launch profile fabric)
 oarlock_layer(cli USES driver LINKS CLI11::CLI11 EXCLUDE "main\\.cpp$")

@@ -42,6 +42,13 @@ void check_task(const TaskProfile& task, unsigned ranks) {
   const auto is_time = [](double time) { return time >= 0 && time < longest_job_seconds; };
   require(is_time(task.seconds) && is_time(task.interval_seconds) && task.interval_seconds > 0,
           "a task's time is out of range");
+  for (const Stacks& stacks : task.stacks) {
+    unsigned deepest = 0;
+    for (const TreeCall& call : stacks.calls) {
+      require(call.depth <= deepest && call.seconds >= 0, "its call tree is not a tree");
+      deepest = call.depth + 1;
+    }
+  }
   for (const RankProfile& rank : task.ranks) {
     require(rank.rank < ranks, "it has a rank that the job has not");
     require(

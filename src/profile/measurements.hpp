@@ -9,6 +9,7 @@
 
 #include "profile/mpi_measurements.hpp"
 #include "profile/series.hpp"
+#include "profile/stack_measurements.hpp"
 
 namespace oarlock::profile {
 
@@ -234,6 +235,7 @@ struct TaskProfile {
   double cost_seconds = 0;
   HostLoad load;
   std::vector<RankProfile> ranks;
+  std::vector<Stacks> stacks;
   /// What could not be measured, and why.
   std::vector<std::string> missing;
 
@@ -247,6 +249,7 @@ struct TaskProfile {
     field("cost_seconds", cost_seconds);
     field("load", load);
     field("ranks", ranks);
+    field("stacks", stacks);
     field("missing", missing);
   }
 };

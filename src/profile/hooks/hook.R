@@ -1,6 +1,7 @@
-# Times R's garbage collector for `oarlock run --profile`. R loads the file that R_TESTS names even
-# under --vanilla. Forked workers end without running any handler, so the total is written as it
-# grows, by a finalizer that the collector itself sets off.
+# Measures R for `oarlock run --profile`. R loads the file that R_TESTS names even under --vanilla.
+
+# Times the garbage collector. Forked workers end without running any handler, so the total is
+# written as it grows, by a finalizer that the collector itself sets off.
 invisible(local(envir = new.env(parent = baseenv()), {
   folder <- Sys.getenv("OARLOCK_PROFILE_FOLDER")
   owner <- Sys.getpid()
@@ -38,5 +39,127 @@ invisible(local(envir = new.env(parent = baseenv()), {
     # No event has this name. It only keeps the guard reachable, out of the user's sight.
     setHook("oarlock-profile", await_collection)
     await_collection()
+  }
+}))
+
+# Samples the stack with Rprof, until the program calls Rprof itself.
+invisible(local(envir = new.env(parent = baseenv()), {
+  folder <- normalizePath(Sys.getenv("OARLOCK_PROFILE_FOLDER"), mustWork = FALSE)
+  own_file <- function() file.path(folder, paste0("stacks-r-", Sys.getpid()))
+  cpu_seconds <- function() sum(proc.time()[1:2])
+  started <- 0
+
+  # Starting again also writes what R has buffered.
+  start <- function() {
+    started <<- cpu_seconds()
+    if (file.access(folder, 2) != 0) return()
+    utils::Rprof(
+      own_file(), append = TRUE, interval = 0.01, line.profiling = TRUE, numfiles = 1000L,
+      bufsize = 100000L
+    )
+  }
+
+  is_ours <- function() {
+    own_file() %in% Sys.readlink(list.files("/proc/self/fd", full.names = TRUE))
+  }
+
+  # A fork loses the timer, and a worker may be killed once it has sent its result.
+  follow_workers <- function(...) {
+    parallel <- asNamespace("parallel")
+    wrap <- function(name, wrapper_of) {
+      if (is.null(parallel[[name]])) return()
+      unlockBinding(name, parallel)
+      original <- parallel[[name]]
+      assign(name, wrapper_of(original), parallel)
+      lockBinding(name, parallel)
+    }
+    wrap("mcfork", function(original) {
+      function(...) {
+        if (is_ours()) {
+          utils::Rprof(NULL)
+          on.exit(start())
+        }
+        original(...)
+      }
+    })
+    flush_after <- function(seconds) if (cpu_seconds() - started >= seconds && is_ours()) start()
+    wrap("sendMaster", function(original) {
+      function(what, ...) {
+        # The worker's task is evaluated as this argument.
+        force(what)
+        flush_after(0.01)
+        original(what, ...)
+      }
+    })
+    wrap("workCommand", function(original) {
+      function(...) {
+        goes_on <- original(...)
+        flush_after(if (goes_on) 0.1 else 0)
+        goes_on
+      }
+    })
+  }
+
+  if (nzchar(folder) && capabilities("Rprof")) {
+    setHook(packageEvent("parallel", "onLoad"), follow_workers)
+    start()
+  }
+}))
+
+# Rscript keeps no line numbers. So once a function has been defined at the top of the script, its
+# body gets those of a second parse. The code stays the same, and so does the way it prints.
+invisible(local(envir = new.env(parent = baseenv()), {
+  folder <- Sys.getenv("OARLOCK_PROFILE_FOLDER")
+  script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[1])
+  script <- gsub("~+~", " ", script, fixed = TRUE)
+
+  is_call_of <- function(code, names) is.call(code) && is.name(code[[1]]) && as.character(code[[1]]) %in% names
+
+  is_definition <- function(code) {
+    is_call_of(code, c("<-", "=")) && is.name(code[[2]]) && is_call_of(code[[3]], "function")
+  }
+
+  # An inner function would otherwise print from its source.
+  without_sources <- function(code) {
+    if (is_call_of(code, "function")) code[4] <- list(NULL)
+    for (at in seq_along(code)) {
+      if (is.call(code[[at]])) code[[at]] <- without_sources(code[[at]])
+    }
+    code
+  }
+
+  number_lines <- function(code, place) {
+    name <- as.character(code[[2]])
+    defined <- get0(name, globalenv(), inherits = FALSE)
+    numbered <- code[[3]][[3]]
+    if (!is.function(defined) || !identical(deparse(body(defined)), deparse(numbered))) return()
+    if (!is_call_of(numbered, "{")) return()
+    body(defined) <- without_sources(numbered)
+    assign(name, defined, globalenv())
+    line <- paste0(c(name, script, place[c(1, 3)]), "\x1f", collapse = "")
+    cat(line, "\n", sep = "", file = file.path(folder, "stacks-definitions"), append = TRUE)
+  }
+
+  quietly <- function(code) tryCatch(code, error = function(e) NULL, warning = function(w) NULL)
+
+  is_plain_file <- !is.na(script) && !isTRUE(getOption("keep.source")) && isTRUE(file.size(script) > 0)
+  parsed <- if (nzchar(folder) && is_plain_file) {
+    quietly(parse(script, keep.source = TRUE, srcfile = srcfile(script)))
+  }
+  places <- which(vapply(parsed, is_definition, NA))
+  names(places) <- vapply(parsed[places], function(code) as.character(code[[2]]), "")
+
+  if (length(places) > 0) {
+    addTaskCallback(name = "oarlock-profile", function(code, ...) {
+      if (is_definition(code)) {
+        next_one <- match(as.character(code[[2]]), names(places))
+        at <- places[next_one]
+        if (!is.na(at)) {
+          quietly(number_lines(parsed[[at]], attr(parsed, "srcref")[[at]]))
+          places <<- places[-next_one]
+        }
+      }
+      length(places) > 0
+    })
   }
 }))

@@ -1,9 +1,12 @@
-"""Times Python's garbage collector for `oarlock run --profile`, and then steps out of the way.
+"""Times Python's garbage collector and samples its stacks, for `oarlock run --profile`.
 
-Forked workers end without running any handler, so the total is written as it grows. This file
-loads into whichever Python 3 the job has.
+Forked workers end without running any handler, so both are written as they grow. This file loads
+into whichever Python 3 the job has.
 """
 
+import _signal  # type: ignore[import-not-found]
+import _thread
+import atexit
 import contextlib
 import functools
 import gc
@@ -13,6 +16,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
+from types import FrameType
 
 
 def _watch_collector(folder: str) -> None:
@@ -54,6 +58,115 @@ def _watch_collector(folder: str) -> None:
     os.register_at_fork(after_in_child=begin)
 
 
+class _Sampler:
+    """A thread that reads the other threads' frames. It sets no timer, signal handler or trace
+    function, which are the program's own profiler's."""
+
+    # A thread that waits long for the interpreter's lock gets it where the program lets go of it,
+    # and would blame those places. While the program has one thread, only this one ever waits.
+    SWITCH_SECONDS = 0.0002
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.usual_switch_seconds = sys.getswitchinterval()
+        # gevent replaces these.
+        self.sleep, self.start_thread = time.sleep, _thread.start_new_thread
+        self.own_ident = _thread.get_ident
+
+    def start(self) -> None:
+        self.main = self.own_ident()
+        self.lines: list[str] = []
+        # Each thread's CPU time up to its last sample.
+        self.counted = {os.getpid(): time.thread_time()}
+        # The thread inherits the mask, and so never takes a signal that is the program's.
+        mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
+        with contextlib.suppress(RuntimeError):
+            self.start_thread(self.run, ())
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+
+    def run(self) -> None:
+        written = time.process_time()
+        # From Python 3.12 on, cProfile would see this thread too.
+        monitoring = getattr(sys, "monitoring", None)
+        with contextlib.suppress(Exception):
+            while not (monitoring and monitoring.get_tool(monitoring.PROFILER_ID)):
+                before = time.process_time()
+                self.sleep(0.02)
+                if time.process_time() - before < 0.001:
+                    self.write()
+                    self.sleep(0.05)
+                    continue
+                self.sample()
+                if time.process_time() - written > 0.1:
+                    written = time.process_time()
+                    self.write()
+        self.hurry_switches(False)
+
+    def hurry_switches(self, is_alone: bool) -> None:
+        choices = self.usual_switch_seconds, self.SWITCH_SECONDS
+        if abs(sys.getswitchinterval() - choices[not is_alone]) < 2e-6:
+            sys.setswitchinterval(choices[is_alone])
+
+    def sample(self) -> None:
+        frames = sys._current_frames()
+        self.hurry_switches(len(frames) == 2)
+        threads = getattr(sys.modules.get("threading"), "_active", {}).copy()
+        numbers = {ident: getattr(each, "native_id", None) for ident, each in threads.items()}
+        numbers[self.main] = os.getpid()
+        found = []
+        for ident, number in numbers.items():
+            if number and ident in frames:
+                seconds = _cpu_seconds(number)
+                if seconds > self.counted.get(number, 0) + 0.001:
+                    found.append((number, seconds, _stack_of(frames[ident])))
+        # They would keep the program's variables alive.
+        del frames, threads
+        # A thread that does not go on now is asleep there. Its time goes to its next sample.
+        self.sleep(0.0003)
+        for number, seconds, stack in found:
+            if _cpu_seconds(number) > seconds:
+                spent = seconds - self.counted.get(number, 0)
+                self.lines.append(str(int(spent * 1e6)) + stack)
+                self.counted[number] = seconds
+
+    def write(self) -> None:
+        lines, self.lines = self.lines, []
+        if lines:
+            path = self.folder + "/stacks-python-" + str(os.getpid())
+            with contextlib.suppress(OSError), open(path, "ab", 0) as file:
+                file.write("".join(lines).encode(errors="replace"))
+
+
+def _cpu_seconds(thread: int) -> float:
+    """By Linux's number for its clock, which unlike pthread's is safe once it has ended."""
+    try:
+        return time.clock_gettime(~thread << 3 | 6)
+    except OSError:
+        return 0
+
+
+def _stack_of(frame: "FrameType | None") -> str:
+    fields = [""]
+    while frame and len(fields) < 600:
+        code = frame.f_code
+        name = getattr(code, "co_qualname", code.co_name)
+        fields += name or "?", code.co_filename or "?", str(frame.f_lineno or code.co_firstlineno)
+        frame = frame.f_back
+    return "\x1f".join(fields).replace("\n", " ") + "\n"
+
+
+def _sample_stacks(folder: str) -> None:
+    sampler = _Sampler(folder)
+    sampler.start()
+    os.register_at_fork(after_in_child=sampler.start)
+    atexit.register(sampler.write)
+    if sys.version_info >= (3, 12):
+        import warnings
+
+        # The thread holds no lock that a child could want.
+        warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
+
+
 def _load_the_sites_own() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if entry != here]
@@ -69,4 +182,5 @@ def _load_the_sites_own() -> None:
 
 with contextlib.suppress(AttributeError, ImportError, KeyError, OSError):
     _watch_collector(os.environ["OARLOCK_PROFILE_FOLDER"])
+    _sample_stacks(os.environ["OARLOCK_PROFILE_FOLDER"])
 _load_the_sites_own()

@@ -107,10 +107,12 @@ void Notes::finish(double seconds, RankProfile& rank, std::set<std::string>& mis
   rank.activity.gc = gc_.finish(seconds);
   rank.library = library_;
   if (rank.has_runtime("python") && !hooked_.contains("python")) {
-    missing.insert("Python's garbage collection: it ran with -E, -I or -S, or without PYTHONPATH");
+    missing.insert(
+        "Python's garbage collection and functions: it ran with -E, -I or -S, or without "
+        "PYTHONPATH");
   }
   if (rank.has_runtime("r") && !hooked_.contains("r")) {
-    missing.insert("R's garbage collection: R_TESTS was taken or cleared");
+    missing.insert("R's garbage collection and functions: R_TESTS was taken or cleared");
   }
   for (const std::string& runtime : hooked_) {
     if (!rank.has_runtime(runtime)) rank.runtimes.push_back(runtime);

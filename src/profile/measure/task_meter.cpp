@@ -1,4 +1,5 @@
-// Three kinds of sample each keep to a share of one CPU, and together to a little over 1%.
+// Three kinds of sample each keep to a share of one CPU, and together to a little over 1%. Stacks
+// have a share of their own.
 #include "profile/measure/task_meter.hpp"
 
 #include <unistd.h>
@@ -12,6 +13,8 @@
 #include "profile/measure/memory_survey.hpp"
 #include "profile/measure/mpi_meter.hpp"
 #include "profile/measure/sockets.hpp"
+#include "profile/stacks/native_samples.hpp"
+#include "profile/stacks/script_samples.hpp"
 
 namespace oarlock::profile {
 namespace {
@@ -24,6 +27,11 @@ constexpr double survey_slice_seconds = 0.005;
 /// A job lists about 4,096 threads, and each rank at least 8.
 std::size_t most_workers_of(const launch::Job& job) {
   return std::clamp<std::size_t>(4096 / job.resources.ranks, 8, 512);
+}
+
+/// And about 8,192 calls for each language's flame graph.
+std::size_t most_calls_of(const launch::Job& job, std::size_t own_ranks) {
+  return std::clamp<std::size_t>(8192 * own_ranks / job.resources.ranks, 32, 512);
 }
 
 struct MeasuredRank {
@@ -56,6 +64,11 @@ class TaskMeter final : public launch::Meter {
         host_(system, hello.allowed_cpus),
         nodes_(nodes_of_cpus(system)) {
     guarded([&] { hooks_.emplace(job, system, folder_); });
+    try {
+      native_.emplace(hello.allowed_cpus);
+    } catch (const Error& error) {
+      missing_.insert(fmt::format("native functions: {}", error.what()));
+    }
   }
 
   void equip(unsigned rank, machine::Environment& environment) override {
@@ -114,13 +127,17 @@ class TaskMeter final : public launch::Meter {
     if (std::ranges::none_of(ranks_, [](const auto& rank) { return rank.second.is_running; })) {
       return least_sample_seconds;
     }
-    guarded([&] {
-      sample_threads();
-      if (traffic_pace_.is_due(now_)) sample_traffic();
-      survey_memory();
-    });
-    // A long job's intervals are long, and it needs fewer samples.
-    return std::max(thread_pace_.due() - now_, std::min(interval_for(now_) / 16, 1.0));
+    if (clock_.seconds() >= due_) {
+      guarded([&] {
+        sample_threads();
+        if (traffic_pace_.is_due(now_)) sample_traffic();
+        survey_memory();
+      });
+      // A long job's intervals are long, and it needs fewer samples.
+      due_ = std::max(thread_pace_.due(), now_ + std::min(interval_for(now_) / 16, 1.0));
+    }
+    if (native_) guarded([&] { native_->read(); });
+    return std::clamp(due_ - clock_.seconds(), 0.001, PerfEvents::drain_seconds);
   }
 
   Json finish() override {
@@ -138,6 +155,13 @@ class TaskMeter final : public launch::Meter {
       for (auto& [number, rank] : ranks_) {
         task.ranks.push_back(finish_rank(rank));
       }
+    });
+    guarded([&] {
+      const std::size_t most_calls = most_calls_of(job_, ranks_.size());
+      scripts_.finish(most_calls, task.stacks);
+      if (!native_) return;
+      native_->read();
+      native_->finish(most_calls, task.stacks);
     });
     task.cost_seconds = rounded(cost_seconds_);
     task.missing.assign(missing_.begin(), missing_.end());
@@ -211,6 +235,7 @@ class TaskMeter final : public launch::Meter {
     for (auto& [number, rank] : ranks_) {
       sample_gpus(rank, period);
       rank.notes.sample(rank.tree, period);
+      scripts_.read(rank.folder);
       // The shim gives an MPI's traffic, and exactly.
       if (job_.mpi && hooks_ && !hooks_->obstacle()) continue;
       const auto own = sockets_of(proc_, rank.tree.processes());
@@ -288,6 +313,8 @@ class TaskMeter final : public launch::Meter {
   HostMeter host_;
   std::map<unsigned, unsigned> nodes_;
   std::optional<Hooks> hooks_;
+  std::optional<NativeSamples> native_;
+  ScriptSamples scripts_;
   std::optional<machine::Nvml> nvml_;
   std::map<unsigned, MeasuredRank> ranks_;
   std::vector<pid_t> listed_ = [this] {
@@ -301,6 +328,7 @@ class TaskMeter final : public launch::Meter {
   Stopwatch clock_;
   /// Of the last sample of the threads.
   double now_ = 0;
+  double due_ = 0;
   Pace thread_pace_{0.007, least_sample_seconds};
   Pace traffic_pace_{0.004, 0.1};
   Pace survey_pace_{0.002, 0.25};

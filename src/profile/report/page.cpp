@@ -7,6 +7,7 @@
 #include "base/html.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "profile/report/hot_functions.hpp"
 #include "profile/report/traffic.hpp"
 
 namespace oarlock::profile {
@@ -75,6 +76,17 @@ void add_shares(HtmlPage& page, const Report& report) {
   }
   page.heading("Where the time went");
   page.figure(bar_chart(bars), "Shares of the job's time on all of its CPUs.");
+}
+
+void add_functions(HtmlPage& page, const JobProfile& job) {
+  add_table(page, "Hot functions", function_table(job, 12, 0));
+  for (const auto& [language, boxes] : flame_graphs(job)) {
+    page.heading(fmt::format("Flame graph of {} code", language));
+    page.figure(
+        flame_graph(boxes),
+        "A box's width is the CPU time of all ranks and workers in that function, and below it "
+        "are those that it called. Rest the pointer on one for its whole name.");
+  }
 }
 
 Lane lane_of(const Worker& worker, const RankProfile& rank, const TaskProfile& task,
@@ -191,6 +203,7 @@ std::string page_text(const Report& report) {
   if (!report.job) return page.finish();
   add_shares(page, report);
   add_timeline(page, *report.job);
+  add_functions(page, *report.job);
   add_table(page, "MPI calls", report.call_table(most_table_rows));
   if (auto traffic = traffic_of(*report.job)) add_traffic(page, std::move(*traffic));
   add_table(page, "Ranks", report.rank_table(most_table_rows));

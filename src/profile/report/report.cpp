@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/json_fields.hpp"
 #include "base/units.hpp"
+#include "profile/report/hot_functions.hpp"
 #include "profile/scale/settings.hpp"
 
 namespace oarlock::profile {
@@ -65,6 +66,9 @@ Json Report::to_json() const {
   std::erase_if(object, [](const auto& member) { return member.first == "profile"; });
   object.emplace_back("missing", oarlock::to_json(job ? job->missing() : std::vector<std::string>(),
                                                   Strings::text));
+  object.emplace_back(
+      "functions",
+      oarlock::to_json(job ? hot_functions(*job) : std::vector<RankedFunction>(), Strings::text));
   object.emplace_back("scaling", oarlock::to_json(scaling, Strings::text));
   return object;
 }

@@ -13,7 +13,8 @@ struct Report {
   /// Throws InputError for a record with nothing to report, or a damaged one.
   explicit Report(launch::Record from);
 
-  /// The record with this verdict and without its samples, and `missing` and `scaling`.
+  /// The record with this verdict and without its samples, and `missing`, `functions` and
+  /// `scaling`.
   Json to_json() const;
 
   /// These tables are empty where there is nothing to show.

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/text_layout.hpp"
 #include "base/units.hpp"
+#include "profile/report/hot_functions.hpp"
 
 namespace oarlock::profile {
 std::string verdict_text(const Report& report) {
@@ -23,6 +24,12 @@ std::string verdict_text(const Report& report) {
     text += fmt::format("{}: {} of the time is lost\n", finding.cause, percent(finding.share));
     text += wrapped(finding.evidence, 2) + wrapped(finding.advice, 2);
   }
+  Table functions = function_table(*report.job, 5, 0.05);
+  for (auto& row : functions) {
+    row[0] = shortened(row[0], 38);
+    row[2] = shortened(row[2], 20);
+  }
+  text += aligned(functions);
   for (const std::string& what : report.job->missing())
     text += wrapped("Not measured: " + what + ".");
   return text;

@@ -93,8 +93,8 @@ class Explainer {
                    format_seconds(alone), format_seconds(grid_.seconds), cpus_),
             in_own_terms(
                 "Move that part into the function that the workers run, or give it an mclapply of "
-                "its own. Rprof finds it.",
-                "Move that part into the function that the pool runs. python -m cProfile finds it.",
+                "its own.",
+                "Move that part into the function that the pool runs.",
                 "Put that part in a parallel region; if it is in one, thread 0 has too much of it, "
                 "so try schedule(dynamic).",
                 "Run that part in parallel too, or ask for fewer threads.")};
@@ -157,8 +157,8 @@ class Explainer {
         format("{} went through pipes and sockets. {}",
                size_of(total(&Activity::pipe_bytes) + total(&Activity::socket_bytes)), overhead()),
         in_own_terms(
-            "Send the data once with clusterExport, or use mclapply, whose workers share it. A "
-            "function also takes its environment along.",
+            "Write x <- oarlock::share(x), and workers on this host get x without a copy, also "
+            "through clusterExport; or use mclapply. A function also takes its environment along.",
             "Give the workers the data once, as a global before the fork, through the pool's "
             "initializer or in shared_memory. Send only indices, and return little.",
             general, general)};
