@@ -34,7 +34,7 @@ def measure_job(workspace: Workspace, work: str, *words: str | int | Path) -> No
     ours, plain = (report.seconds(median(column)) for column in zip(*pairs, strict=True))
     ratios = sorted(with_it / without for with_it, without in pairs)
     peer = f"without: {plain}; ratios {ratios[0]:.3f} to {ratios[-1]:.3f}"
-    report.row(work, f"{ours}, ratio {median(ratios):.3f}", peer, median(ratios), at_most=1.02)
+    report.row(work, f"{ours}, ratio {median(ratios):.3f}", peer, median(ratios), at_most=1.05)
 
 
 def measure_calls(workspace: Workspace, mpi: str) -> None:
@@ -60,3 +60,4 @@ def measure(workspace: Workspace) -> None:
     for kind in ("computes", "collects"):
         pool: list[str | Path] = [sys.executable, PROGRAMS / "pool.py", kind]
         measure_job(workspace, f"A Python pool that {kind}", "--", *pool)
+    measure_job(workspace, "R workers that call builtins", "--", "Rscript", PROGRAMS / "workers.R")

@@ -98,15 +98,17 @@ set_up_lint() {
   install_packages clang-format-19 clang-tidy-22 libbenchmark-dev python3-dev shellcheck
   # shellcheck disable=SC2154  # From setup.sh.
   install_python mypy ruff "${python_packages[@]}"
+  install_r
 }
 
 lint() {
-  sources '*.c' '*.cpp' '*.cu' '*.cuh' '*.hpp' '*.java' |
+  sources '*.c' '*.cpp' '*.cu' '*.cuh' '*.h' '*.hpp' '*.java' |
     xargs -0 clang-format-19 --dry-run --Werror
   sources dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
   .venv/bin/ruff check
   .venv/bin/ruff format --check
   .venv/bin/mypy
+  lint_r
   # The analyser looks into joined sources only if their path holds the word UnifiedSource. The
   # compile commands are g++'s, and libstdc++ 12 calls functions that it has itself deprecated.
   cmake --preset lint --log-level=WARNING "-DPython_EXECUTABLE=$PWD/.venv/bin/python"
@@ -147,6 +149,7 @@ test_release_and_schedulers() {
   test_release
   install_schedulers
   install_pyg
+  install_r_package
   run_pytest ci
 }
 

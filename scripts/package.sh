@@ -124,7 +124,12 @@ test_packages() {
   # The same sources have been built with optimisation twice by now, and that doubles the time.
   SKBUILD_CMAKE_BUILD_TYPE=Unoptimised "$folder/git/bin/pip" install --quiet \
     --disable-pip-version-check "git+file://$PWD"
-  mkdir "$folder/archive"
+  install_r
+  install_packages r-cran-remotes
+  mkdir "$folder/archive" "$folder/r"
+  # This makes the package's tarball, and installs that.
+  CMAKE_BUILD_TYPE=Unoptimised R_LIBS=$folder/r Rscript -e \
+    'remotes::install_git(commandArgs(TRUE), subdir = "r", upgrade = FALSE)' "file://$PWD"
   tar -C "$folder/archive" --strip-components 1 -xf dist/oarlock-[0-9]*.tar.gz
   OARLOCK_PACKAGES=$folder run_pytest package
   rm -rf "$folder"

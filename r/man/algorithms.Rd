@@ -1,4 +1,5 @@
 \name{algorithms}
+\alias{algorithms}
 \alias{betweenness}
 \alias{bfs}
 \alias{cc}

@@ -129,3 +129,14 @@ def test_a_build_names_every_missing_package(folder):
     hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("TBB", "fmt")]
     result = subprocess.run(["cmake", "-S", ROOT, "-B", folder, *hidden], capture_output=True)
     assert result.returncode != 0 and b"apt-get install libfmt-dev libtbb-dev\n" in result.stderr
+
+
+def test_the_r_package_runs_without_the_checkout(oarlock, installed):
+    code = """
+        library(oarlock, lib.loc = commandArgs(TRUE))
+        ranks <- pagerank(graph("depends.tsv.gz"))
+        cat(ranks$id[which.max(ranks$pagerank)])
+    """
+    (oarlock.folder / "main.R").write_text(code)
+    said = output_of("Rscript", "main.R", installed / "r", cwd=oarlock.folder, env=oarlock.env)
+    assert said == "libc6"

@@ -38,17 +38,20 @@ def hostile():
     record["profile"][0]["missing"] = [HOSTILE + "\x1b[2J"]
     ranks_of(record)[0]["workers"][0]["name"] = HOSTILE
     ranks_of(record)[0]["library"] = {"stages": [{"name": HOSTILE}]}
+    function = {"name": HOSTILE, "library": HOSTILE, "callee": HOSTILE, "seconds": 9}
+    calls = [{"name": HOSTILE, "seconds": 9}]
+    record["profile"][0]["stacks"] = [{"language": "R", "functions": [function], "calls": calls}]
     return record
 
 
 def assert_is_whole_and_inert(page):
     assert not {"script", "img", "link", "iframe"} & set(page.tags)
     assert not {"src", "href"} & page.attributes
-    assert sum(HOSTILE in text for text in page.texts) >= 7
+    assert sum(HOSTILE in text for text in page.texts) >= 10
     assert {"Speed-up", "Where the time went", "Timeline", "Traffic"} <= set(page.texts)
     assert page.texts.index("MPI calls") < page.texts.index("Traffic")
     assert "communication efficiency" in page.texts
-    assert page.tags.count("svg") == 4
+    assert page.tags.count("svg") == 5
 
 
 def test_users_text_stays_text(oarlock, hostile):
@@ -133,6 +136,7 @@ def test_the_stored_sweep_and_traffic_of_version_1_stay_the_same(oarlock):
         (lambda record: record.update(kind="traffic"), "its kind is 'traffic'"),
         (lambda record: record["profile"][0].update(interval_seconds=0), "damaged"),
         (lambda record: record["profile"][0].update(seconds=1e300), "damaged"),
+        (lambda record: record["profile"][0].update(stacks=[{"calls": [{"depth": 1}]}]), "damaged"),
         (lambda record: record["ranks"].pop(), "damaged"),
         (lambda record: ranks_of(record)[0]["mpi"]["peers"].update(messages=[]), "damaged"),
         (lambda record: record.update(sweep={"points": [{"seconds": [0]}]}), "damaged"),

@@ -38,7 +38,7 @@ def test_the_first_finding_is_the_planted_fault_and_its_twin_is_clean(judge, nam
         ("fine-grain.r-forks", "mc.preschedule = TRUE"),
         ("fine-grain.r-messages", "parLapply"),
         ("fine-grain.python-messages", "chunksize"),
-        ("copying.r-copying", "clusterExport"),
+        ("copying.r-copying", "oarlock::share(x)"),
         ("stall.r-nagle", "no-delay"),
         ("imbalance.r-imbalance", "mc.preschedule = FALSE"),
         ("oversubscription.python-blas", "OPENBLAS_NUM_THREADS=1"),
@@ -50,6 +50,13 @@ def test_the_first_finding_is_the_planted_fault_and_its_twin_is_clean(judge, nam
 )
 def test_the_remedy_is_in_the_programs_own_terms(judge, name, remedy):
     assert remedy in judge(load(f"{name}.planted"))["findings"][0]["advice"]
+
+
+def test_too_many_processes_are_not_told_to_use_fewer_threads(judge):
+    record = load("oversubscription.python-blas.planted")
+    for worker in ranks_of(record)[0]["workers"]:
+        worker["process"] = worker["thread"]
+    assert "no more workers than CPUs" in judge(record)["findings"][0]["advice"]
 
 
 def test_load_balance_is_the_ranks_mean_work_over_their_most(judge):

@@ -63,8 +63,8 @@ class _Sampler:
     function, which are the program's own profiler's."""
 
     # A thread that waits long for the interpreter's lock gets it where the program lets go of it,
-    # and would blame those places. While the program has one thread, only this one ever waits.
-    SWITCH_SECONDS = 0.0002
+    # and would blame those places. While one thread works, only this one ever waits.
+    SWITCH_SECONDS = 0.0005
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -76,8 +76,9 @@ class _Sampler:
     def start(self) -> None:
         self.main = self.own_ident()
         self.lines: list[str] = []
-        # Each thread's CPU time up to its last sample.
+        # Each thread's CPU time at its last sample, and when it was last seen to have worked.
         self.counted = {os.getpid(): time.thread_time()}
+        self.seen = self.counted.copy()
         # The thread inherits the mask, and so never takes a signal that is the program's.
         mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
         with contextlib.suppress(RuntimeError):
@@ -89,27 +90,30 @@ class _Sampler:
         # From Python 3.12 on, cProfile would see this thread too.
         monitoring = getattr(sys, "monitoring", None)
         with contextlib.suppress(Exception):
+            with open("/proc/thread-self/comm", "wb", 0) as name:
+                name.write(b"oarlock-stacks")
+            is_idle = False
             while not (monitoring and monitoring.get_tool(monitoring.PROFILER_ID)):
-                before = time.process_time()
-                self.sleep(0.02)
-                if time.process_time() - before < 0.001:
-                    self.write()
-                    self.sleep(0.05)
-                    continue
-                self.sample()
-                if time.process_time() - written > 0.1:
+                before, pause = time.process_time(), 0.1 if is_idle else 0.04
+                due = time.monotonic() + pause + sys.getswitchinterval()
+                self.sleep(pause)
+                late = time.monotonic() - due
+                is_idle = time.process_time() - before < 0.001
+                if not is_idle:
+                    self.sample(late)
+                if is_idle or time.process_time() - written > 0.25:
                     written = time.process_time()
                     self.write()
         self.hurry_switches(False)
 
-    def hurry_switches(self, is_alone: bool) -> None:
+    def hurry_switches(self, is_hurried: bool) -> None:
         choices = self.usual_switch_seconds, self.SWITCH_SECONDS
-        if abs(sys.getswitchinterval() - choices[not is_alone]) < 2e-6:
-            sys.setswitchinterval(choices[is_alone])
+        if abs(sys.getswitchinterval() - choices[not is_hurried]) < 2e-6:
+            sys.setswitchinterval(choices[is_hurried])
 
-    def sample(self) -> None:
+    def sample(self, late: float) -> None:
+        """`late` is how much longer than the switch interval it has waited for the lock."""
         frames = sys._current_frames()
-        self.hurry_switches(len(frames) == 2)
         threads = getattr(sys.modules.get("threading"), "_active", {}).copy()
         numbers = {ident: getattr(each, "native_id", None) for ident, each in threads.items()}
         numbers[self.main] = os.getpid()
@@ -117,14 +121,21 @@ class _Sampler:
         for ident, number in numbers.items():
             if number and ident in frames:
                 seconds = _cpu_seconds(number)
-                if seconds > self.counted.get(number, 0) + 0.001:
+                if seconds > self.seen.get(number, 0) + 0.001:
+                    self.seen[number] = seconds
                     found.append((number, seconds, _stack_of(frames[ident])))
         # They would keep the program's variables alive.
         del frames, threads
-        # A thread that does not go on now is asleep there. Its time goes to its next sample.
-        self.sleep(0.0003)
+        is_alone = len(found) < 2
+        # In a long call that keeps the lock, this thread would wake at every interval.
+        self.hurry_switches(is_alone and late < 0.02)
+        # One that had the lock was running. Any other is asleep there unless it goes on now, and
+        # its time then goes to its next sample.
+        had_lock = is_alone and late >= 0
+        if found and not had_lock:
+            self.sleep(0.0003)
         for number, seconds, stack in found:
-            if _cpu_seconds(number) > seconds:
+            if had_lock or _cpu_seconds(number) > seconds:
                 spent = seconds - self.counted.get(number, 0)
                 self.lines.append(str(int(spent * 1e6)) + stack)
                 self.counted[number] = seconds

@@ -111,12 +111,15 @@ bool ProcessTree::sample_thread(Folder& proc, const Process& process, Thread& th
   const double queued = static_cast<double>(counts[1]) / 1e9 - worker.queued_seconds;
   if (cpu < 0 || queued < 0) return false;  // Another thread has taken over its number.
   const bool is_new = worker.name.empty();
+  bool is_ours = false;
   if (is_new || counts[2] != thread.slices || cpu > 0) {
     const std::string_view status = proc.read(folder + "status");
     if (status.empty()) return false;
     const std::uint64_t voluntary = number_after(status, "voluntary_ctxt_switches:");
     const std::uint64_t involuntary = number_after(status, "nonvoluntary_ctxt_switches:");
-    sums.switches += static_cast<double>(voluntary - worker.voluntary_switches);
+    // The thread that sitecustomize.py starts sleeps often, which says nothing about the program.
+    is_ours = status.starts_with("Name:\toarlock-stacks\n");
+    if (!is_ours) sums.switches += static_cast<double>(voluntary - worker.voluntary_switches);
     involuntary_switches_ += involuntary - worker.involuntary_switches;
     worker.voluntary_switches = voluntary;
     worker.involuntary_switches = involuntary;
@@ -127,7 +130,7 @@ bool ProcessTree::sample_thread(Folder& proc, const Process& process, Thread& th
     thread.slices = counts[2];
     thread.last_ran = period.to;
   }
-  threads_seen_ += is_new ? 1 : 0;
+  threads_seen_ += is_new && !is_ours ? 1 : 0;
   const double blocked = thread.state == 'D' ? period.seconds() : 0;
   worker.cpu_seconds = static_cast<double>(counts[0]) / 1e9;
   worker.queued_seconds = static_cast<double>(counts[1]) / 1e9;

@@ -26,8 +26,10 @@ std::string verdict_text(const Report& report) {
   }
   Table functions = function_table(*report.job, 5, 0.05);
   for (auto& row : functions) {
-    row[0] = shortened(row[0], 38);
-    row[2] = shortened(row[2], 20);
+    row[0] = shortened(row[0], 36);
+    const std::size_t line = std::min(row[2].rfind(':'), row[2].size());
+    const std::string number = row[2].substr(line, 7);
+    row[2] = shortened(row[2].substr(0, line), 22 - number.size()) + number;
   }
   text += aligned(functions);
   for (const std::string& what : report.job->missing())

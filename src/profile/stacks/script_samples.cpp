@@ -25,6 +25,11 @@ bool is_python_library(std::string_view file) {
          file.find("/lib64/python") != file.npos || file.find("-packages/") != file.npos;
 }
 
+/// The machinery of imports, and NetworkX's decorators.
+bool is_python_glue(std::string_view file) {
+  return starts_with_any(file, {"<frozen importlib", "<frozen runpy", "<class "});
+}
+
 struct RprofFrame {
   std::string_view name;
   /// Its number, or empty.
@@ -139,17 +144,23 @@ void ScriptSamples::add_python(std::string_view line) {
   const std::vector<std::string_view> fields = split(line, field_end);
   if (fields.size() < 4 || fields.size() % 3 != 1) return;
   std::vector<std::string_view> stack;
-  std::size_t own = 0;
+  std::optional<StackTally::Culprit> culprit;
+  bool is_own = false;
   for (std::size_t at = 1; at < fields.size(); at += 3) {
-    if (own == 0 && !is_python_library(fields[at + 1])) own = at;
+    const std::string_view file = fields[at + 1];
+    if (is_python_glue(file)) continue;
+    // A forked worker still has the frames of whoever started it.
+    if (file.ends_with("/multiprocessing/popen_fork.py")) break;
+    if (!culprit || (!is_own && !is_python_library(file))) {
+      culprit = {fields[at], file, count_in(fields[at + 2]), stack.empty() ? "" : stack.back()};
+      is_own = !is_python_library(file);
+    }
     stack.push_back(fields[at]);
   }
+  if (!culprit) return;
+  if (culprit->callee == "<module>") culprit->callee = "import";
   std::ranges::reverse(stack);
-  own = std::max<std::size_t>(own, 1);
-  python_.add(
-      stack,
-      {fields[own], fields[own + 1], count_in(fields[own + 2]), own > 1 ? fields[own - 3] : ""},
-      count_in(fields[0]) / 1e6);
+  python_.add(stack, *culprit, count_in(fields[0]) / 1e6);
 }
 
 void ScriptSamples::finish(std::size_t most_calls, std::vector<Stacks>& all) const {

@@ -202,7 +202,9 @@ class Explainer {
               "They seem bound to the same CPUs. Unset OMP_PROC_BIND and GOMP_CPU_AFFINITY, or try "
               "--bind none."};
     }
-    if (uses("blas") || uses("openmp")) {
+    const bool has_threads = std::ranges::any_of(
+        widest_->workers, [](const Worker* worker) { return worker->thread != worker->process; });
+    if (has_threads && (uses("blas") || uses("openmp"))) {
       return {evidence,
               "Workers times threads must not exceed the CPUs. Give each worker one thread before "
               "it starts: "
