@@ -18,10 +18,10 @@ def heavy(seconds):
 def light(seconds):
     end = time.thread_time() + seconds
     while time.thread_time() < end:
-        for _ in range(50_000): pass
+        for _ in range(2_000_000): pass
         rest()
 def rest():
-    time.sleep(0.003)
+    time.sleep(0.03)
 with multiprocessing.get_context("fork").Pool(2) as pool:
     pool.map(heavy, [1, 1])
     time.sleep(0.3)
@@ -104,7 +104,7 @@ def test_pythons_functions_in_workers_and_threads_and_not_their_sleeps(oarlock, 
     heavy = functions["heavy"]
     assert (Path(heavy["file"]).name, heavy["line"], heavy["callee"]) == ("main.py", 5, "dumps")
     assert heavy["seconds"] == pytest.approx(2, rel=0.3)
-    assert functions["light"]["seconds"] > functions.get("rest", {"seconds": 0})["seconds"]
+    assert functions["light"]["seconds"] > 2 * functions.get("rest", {"seconds": 0})["seconds"]
     assert not any("ython" in each["library"] for each in functions_of(oarlock, "native").values())
 
 

@@ -135,8 +135,9 @@ class _Sampler:
         if found and not had_lock:
             self.sleep(0.0003)
         for number, seconds, stack in found:
-            if had_lock or _cpu_seconds(number) > seconds:
-                spent = seconds - self.counted.get(number, 0)
+            spent = seconds - self.counted.get(number, 0)
+            # One that only ever works for moments is never seen running.
+            if had_lock or spent > 0.5 or _cpu_seconds(number) > seconds:
                 self.lines.append(str(int(spent * 1e6)) + stack)
                 self.counted[number] = seconds
 
