@@ -78,7 +78,9 @@ garbage <- function(cured) {
   if (cured) return(work(2))
   kept <- lapply(1:1000000, function(i) list(i))
   end <- cpu_time() + 1.5
-  while (cpu_time() < end) kept[sample.int(1e6, 20000)] <- lapply(1:20000, function(i) list(i, numeric(40)))
+  while (cpu_time() < end) {
+    kept[sample.int(1e6, 20000)] <- lapply(1:20000, function(i) list(i, numeric(40)))
+  }
 }
 
 words <- commandArgs(trailingOnly = TRUE)

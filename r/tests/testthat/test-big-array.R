@@ -6,7 +6,7 @@ test_that("every type, order and shape reads as R's own array does", {
     shape <- sample(c(1, 2, 7, 33, 600), sample(3, 1), prob = c(1, 2, 2, 2, 1))
     values <- sample(-100:100, prod(shape), replace = TRUE)
     values <- switch(substr(type, 1, 1),
-      f = values / 4, i = values, b = values > 0, c = complex(real = values, imaginary = -values / 2)
+      f = values / 4, i = values, b = values > 0, c = values - 0.5i * values
     )
     expected <- if (length(shape) > 1) array(values, shape) else values
     fortran <- runif(1) < 0.4

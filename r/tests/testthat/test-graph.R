@@ -34,7 +34,8 @@ test_that("the algorithms agree with igraph", {
   both_ways <- graph(pairs, ids, undirected = TRUE)
   same(lcc(both_ways), igraph::transitivity(simple, "local", isolates = "zero"))
   found <- leiden(both_ways, seed = 3)
-  modularity <- igraph::modularity(simple, match(found$community, ids), weights = rep(1, nrow(pairs)))
+  ones <- rep(1, nrow(pairs))
+  modularity <- igraph::modularity(simple, match(found$community, ids), weights = ones)
   expect_equal(attr(found, "report")$modularity, modularity)
   neighbours <- igraph::adjacent_vertices(simple, ids)
   lowest <- function(own, others) if (length(others) > 0) min(as.integer(others)) else own

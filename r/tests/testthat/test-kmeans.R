@@ -8,7 +8,7 @@ test_that("from one start, it gives what stats::kmeans gives", {
   stored <- lapply(c(FALSE, TRUE), function(rows) big_array(write_npy(matrix, tempfile(), rows)))
   for (x in c(list(points, matrix, share(points), csv), stored)) {
     fit <- kmeans(x, start, tolerance = 0, quiet = TRUE)
-    for (part in c("cluster", "centers", "totss", "withinss", "tot.withinss", "betweenss", "size")) {
+    for (part in setdiff(names(expected), c("iter", "ifault"))) {
       expect_equal(unname(fit[[part]]), unname(expected[[part]]), tolerance = 1e-6)
     }
   }

@@ -6,7 +6,8 @@ test_that("loops and reductions give R's answers, to the same bit on any number 
   set.seed(1)
   for (count in c(0, 1, 5, 1023, 1025, 3e5)) {
     x <- rnorm(count) * 10^runif(count, -5, 5)
-    sums <- vapply(c(1, 2, 5), function(n) withr::with_options(list(oarlock.threads = n), total(x)), 0)
+    total_on <- function(threads) withr::with_options(list(oarlock.threads = threads), total(x))
+    sums <- vapply(c(1, 2, 5), total_on, 0)
     expect_equal(sums[1], sum(x))
     expect_identical(sums, rep(sums[1], 3))
     expect_identical(in_order(count), seq_len(count) - 1L)

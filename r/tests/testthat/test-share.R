@@ -23,7 +23,7 @@ test_that("a shared object is identical to its original, and small to send", {
 test_that("socket workers read the same memory, and change only their own copy", {
   values <- matrix(runif(8e6), ncol = 8)
   workers <- local_workers()
-  parallel::clusterEvalQ(workers, loadNamespace("oarlock") -> loaded)
+  parallel::clusterEvalQ(workers, requireNamespace("oarlock"))
   for (x in list(share(values), big_array(write_npy(values, tempfile()), memory = "4M"))) {
     before <- unlist(parallel::clusterCall(workers, status_bytes, "RssAnon"))
     parallel::clusterExport(workers, "x", environment())

@@ -113,7 +113,9 @@ invisible(local(envir = new.env(parent = baseenv()), {
   script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[1])
   script <- gsub("~+~", " ", script, fixed = TRUE)
 
-  is_call_of <- function(code, names) is.call(code) && is.name(code[[1]]) && as.character(code[[1]]) %in% names
+  is_call_of <- function(code, names) {
+    is.call(code) && is.name(code[[1]]) && as.character(code[[1]]) %in% names
+  }
 
   is_definition <- function(code) {
     is_call_of(code, c("<-", "=")) && is.name(code[[2]]) && is_call_of(code[[3]], "function")
@@ -142,8 +144,9 @@ invisible(local(envir = new.env(parent = baseenv()), {
 
   quietly <- function(code) tryCatch(code, error = function(e) NULL, warning = function(w) NULL)
 
-  is_plain_file <- !is.na(script) && !isTRUE(getOption("keep.source")) && isTRUE(file.size(script) > 0)
-  parsed <- if (nzchar(folder) && is_plain_file) {
+  # A pipe, which only R itself may read, has no size.
+  is_plain_file <- !is.na(script) && isTRUE(file.size(script) > 0)
+  parsed <- if (nzchar(folder) && is_plain_file && !isTRUE(getOption("keep.source"))) {
     quietly(parse(script, keep.source = TRUE, srcfile = srcfile(script)))
   }
   places <- which(vapply(parsed, is_definition, NA))
