@@ -28,8 +28,8 @@ lcc <- function(g, ...) {
   run_algorithm(g, "lcc", list(), list(...))
 }
 
-leiden <- function(g, resolution = NULL, seed = NULL, iterations = NULL, weighted = FALSE,
-                   unweighted = FALSE, ...) {
+leiden <- function(g, resolution = NULL, seed = NULL, iterations = NULL, weighted = NULL,
+                   unweighted = isFALSE(weighted), ...) {
   options <- list(
     resolution = resolution, seed = seed, iterations = iterations, weighted = weighted,
     unweighted = unweighted

@@ -1,7 +1,6 @@
 # Vectors and matrices that workers get as references: in a file, or in shared memory.
 
 big_array <- function(path, memory = NULL) {
-  count_hidden(0)
   .Call(C_open_array, as_path(path, "path"), if (!is.null(memory)) as_word(memory, "memory"))
 }
 
@@ -23,8 +22,11 @@ share <- function(x) {
   }
   vectors <- list()
   map_leaves(x, is_wanted, function(item) vectors[[length(vectors) + 1]] <<- item)
+  # Each takes a mapping, of which a process may have 65,530.
+  if (length(vectors) > 10000) {
+    refuse("share() takes up to 10,000 vectors, and x has ", length(vectors), "; join them first")
+  }
   if (length(vectors) == 0) return(x)
-  count_hidden(8 * sum(as.numeric(lengths(vectors))))
   shared <- .Call(C_share, vectors)
   # This frame outlives the call, and must not keep the originals alive.
   vectors <- NULL
@@ -42,11 +44,11 @@ map_leaves <- function(x, is_wanted, change) {
 }
 
 # R does not see the memory and the descriptors that arrays and graphs hold, so it might not collect
-# the dropped ones in time.
+# the dropped ones in time. This is called before each is opened, also in a worker.
 count_hidden <- local({
   total <- 0
   function(bytes) {
-    if (total >= 2^30) {
+    if (total >= 2^29) {
       gc()
       total <<- 0
     }
@@ -61,7 +63,7 @@ read_rows <- function(x, rows) {
   }
   places <- rep(trunc(as.numeric(rows)), each = ncol(x)) + (seq_len(ncol(x)) - 1) * nrow(x)
   found <- matrix(x[places], length(rows), ncol(x), byrow = TRUE)
-  if (!is.null(dimnames(x))) dimnames(found) <- list(rownames(x)[rows], colnames(x))
+  if (!is.null(dimnames(x))) dimnames(found) <- replace(dimnames(x), 1, list(rownames(x)[rows]))
   found
 }
 
@@ -75,8 +77,8 @@ write_npy <- function(x, path, by_rows = FALSE, force = FALSE) {
   invisible(path)
 }
 
-# The compiled code asks this while R serialises shared memory. A reference to that is of use only
-# while this process lives, so saveRDS(), save() and whatever else is unknown get the elements.
+# The compiled code asks this while R serialises shared memory or a temporary file. A reference to
+# those ends with this process, so saveRDS(), save() and whatever is unknown get the elements.
 is_sending <- function() {
   frame <- sys.nframe() - 1
   if (frame == 0) return(FALSE)

@@ -2,10 +2,10 @@
 
 graph <- function(edges, vertices = NULL, ..., dataset = NULL, memory = NULL, threads = NULL,
                   quiet = FALSE) {
-  count_hidden(0)
   self <- structure(new.env(parent = emptyenv()), class = "oarlock_graph")
   self$defaults <- list(memory = memory, threads = threads, quiet = quiet)
   flags <- with_defaults(list(...), self$defaults)
+  if (isFALSE(flags$directed)) flags$undirected <- TRUE
   if (!is.null(dataset)) dataset <- as_path(dataset, "dataset")
   if (is.character(edges) && is.null(dim(edges))) {
     command <- c("graph", if (is.null(dataset)) "info" else "import")
@@ -47,13 +47,15 @@ open_graph <- function(self) {
   }
   if (!is.null(self$handle) && .Call(C_is_held, self$handle)) return(self$handle)
   if (!is.null(self$folder) && !dir.exists(self$path)) {
-    fail("this graph was temporary, and has gone with its R session; give graph() a dataset")
+    fail("this graph was temporary, and has gone with the object that held it; give graph() a dataset")
   }
   opened <- .Call(C_open_graph, self$path)
   info <- simplified(opened[[2]])
   if (!is.null(self$info) && info$generation != self$info$generation) {
     fail(paste(self$path, "has been imported again, so call graph() again"))
   }
+  # Even a small one holds some twenty descriptors.
+  count_hidden(2^26 + 8 * info$edges)
   self$info <- info
   self$handle <- opened[[1]]
 }

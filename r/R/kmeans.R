@@ -3,6 +3,7 @@
 kmeans <- function(x, centers,
                    iter.max = NULL, # nolint: object_name_linter.
                    nstart = NULL, metric = NULL, seed = NULL, tolerance = NULL, ...) {
+  check_further(x, ...)
   folder <- .Call(C_temporary_folder, "the files of kmeans() in R")
   on.exit(release(folder))
   if (!is.character(x)) x <- as_points(x, "x")
@@ -27,8 +28,18 @@ kmeans <- function(x, centers,
     cluster = stats::setNames(fit$cluster, rownames(x)), centers = fit$centers, totss = total,
     withinss = within, tot.withinss = report$inertia, betweenss = total - report$inertia,
     size = if (report$points < 2^31) as.integer(report$sizes) else report$sizes,
-    iter = as.integer(report$iterations), distance = fit$distance, report = report
+    iter = as.integer(report$iterations), ifault = if (report$converged) 0L else 2L,
+    distance = fit$distance, report = report
   ))
+}
+
+# Files also take the flags that say how to read them.
+check_further <- function(x, ...) {
+  given <- names(list(...))
+  own <- c("clusters", "distances", "init", "iterations", "labels", "output", "starts")
+  always <- c("memory", "quiet", "threads")
+  wrong <- if (is.character(x)) intersect(given, own) else setdiff(given, always)
+  if (length(wrong) > 0) refuse("kmeans() and predict() have no argument ", wrong[1])
 }
 
 as_points <- function(x, name) {
@@ -67,22 +78,28 @@ matching_columns <- function(x, wanted, name) {
 start_flags <- function(centers, columns, folder) {
   centers <- matching_columns(centers, columns, "centers")
   path <- write_npy(unclass(centers) + 0, file.path(folder, "start.npy"), by_rows = TRUE)
-  names <- as.list(colnames(centers))
-  c(list(init = path), stats::setNames(names, rep("init_name", length(names))))
+  names <- if (!anyNA(colnames(centers))) colnames(centers)
+  c(list(init = path), stats::setNames(as.list(names), rep("init_name", length(names))))
 }
 
 run_kmeans <- function(points, flags) {
   is_name <- names(flags) == "init_name"
   flags <- as_flags(c(with_defaults(flags[!is_name]), flags[is_name]))
-  report <- withCallingHandlers(
+  simplified(withCallingHandlers(
     .Call(C_run_command, "kmeans", points, flags),
-    oarlock_input_error = function(error) {
-      if (!is.null(attr(points, "held"))) {
-        refuse(gsub(points, "x", conditionMessage(error), fixed = TRUE))
-      }
-    }
-  )
-  simplified(report)
+    oarlock_input_error = function(error) refuse(in_r_terms(conditionMessage(error), points))
+  ))
+}
+
+in_r_terms <- function(message, points) {
+  own <- c(clusters = "centers", init = "centers", iterations = "iter.max", starts = "nstart")
+  for (flag in names(own)) message <- gsub(paste0("--", flag), own[[flag]], message, fixed = TRUE)
+  if (!is.null(attr(points, "held"))) message <- gsub(points, "x", message, fixed = TRUE)
+  pattern <- "row ([0-9]+), column ([0-9]+) [(]counted from 0[)]"
+  place <- as.numeric(regmatches(message, regexec(pattern, message))[[1]][-1]) + 1
+  if (length(place) == 0) return(message)
+  message <- sub(pattern, sprintf("row %.0f, column %.0f", place[1], place[2]), message)
+  sub("is NaN", "is NA or NaN", message, fixed = TRUE)
 }
 
 cluster <- function(points, flags, folder) {
@@ -100,8 +117,12 @@ cluster <- function(points, flags, folder) {
 
 predict.oarlock_kmeans <- function(object, newdata, ...) {
   if (missing(newdata)) return(as.data.frame(object))
+  check_further(newdata, ...)
   if (!is.character(newdata)) {
+    width <- ncol(object$centers)
+    if (is.null(dim(newdata)) && width > 1) newdata <- t(newdata)
     newdata <- as_points(matching_columns(newdata, colnames(object$centers), "newdata"), "newdata")
+    if (ncol(newdata) != width) refuse("newdata needs ", width, " columns, not ", ncol(newdata))
     if (nrow(newdata) == 0) return(data.frame(cluster = integer(), distance = numeric()))
   }
   folder <- .Call(C_temporary_folder, "the files of predict() in R")
@@ -110,7 +131,7 @@ predict.oarlock_kmeans <- function(object, newdata, ...) {
   on.exit(release(points), add = TRUE)
   flags <- list(iterations = 0, metric = object$report$metric, ...)
   fit <- cluster(points, c(start_flags(object$centers, NULL, folder), flags), folder)
-  data.frame(cluster = fit$cluster, distance = fit$distance)
+  data.frame(cluster = stats::setNames(fit$cluster, rownames(newdata)), distance = fit$distance)
 }
 
 as.data.frame.oarlock_kmeans <- function(x, ...) {

@@ -37,8 +37,8 @@ cdlp(g, iterations = NULL, ...)
 degree(g, direction = NULL, weighted = FALSE, ...)
 kcore(g, ...)
 lcc(g, ...)
-leiden(g, resolution = NULL, seed = NULL, iterations = NULL, weighted = FALSE,
-       unweighted = FALSE, ...)
+leiden(g, resolution = NULL, seed = NULL, iterations = NULL, weighted = NULL,
+       unweighted = isFALSE(weighted), ...)
 pagerank(g, source = NULL, iterations = NULL, damping = NULL, tolerance = NULL,
          weighted = FALSE, ...)
 scc(g, ...)

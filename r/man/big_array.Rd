@@ -33,7 +33,8 @@ write_npy(x, path, by_rows = FALSE, force = FALSE)
 Indexing, \code{sum}, \code{mean}, \code{min} and \code{max} read through a cache inside
 \code{memory}. Code that asks for a pointer to all of the elements, as \code{colMeans},
 \code{\%*\%} and Rcpp do, gets a mapping of the file, whose pages the kernel holds and evicts. That
-object reads through the mapping from then on.
+object reads through the mapping from then on. \code{print} is such code, and goes through all of
+the elements, so look at a large array with \code{head}.
 
 A mapping needs R's own layout: doubles, 32-bit integers or complex doubles, in column order. Any
 other file is first converted into Oarlock's cache folder, once and with a note. That also happens
@@ -41,14 +42,18 @@ when a matrix that is stored by rows, and does not fit in \code{memory}, is read
 column.
 
 Assigning to an element changes only that object, and never the file. A changed object is
-serialised with its elements, and an unchanged one as a reference, also by \code{saveRDS}. If the
-file is then written again, using the reference is an error. Replace a file that is open by renaming
+serialised with its elements, and an unchanged one as a reference, also by \code{saveRDS} unless
+the file is in \code{tempdir()}. If the file is then written again, using the reference is an error.
+\code{x[, ]} loads a matrix into ordinary memory. Replace a file that is open by renaming
 another over it, as \code{write_npy} does: as with any mapping, cutting the file short under it
 ends R.
 
 Booleans become logicals. Integers of up to 32 bits become integers, among which the lowest 32-bit
 one is \code{NA}. Unsigned 32-bit and all 64-bit integers become doubles, and reading one beyond
-\eqn{2^{53}}{2^53} is an error. \code{NA} and \code{NaN} both survive a round trip.
+\eqn{2^{53}}{2^53} is an error. \code{NA} and \code{NaN} both survive a round trip. Raw
+bytes are written as 8-bit integers.
+
+Older versions of \pkg{future} need a higher \code{future.globals.maxSize}; see \code{\link{share}}.
 }
 \value{
 \code{big_array} returns a vector, with \code{dim} if the file has several axes. \code{read_rows}

@@ -15,7 +15,7 @@ graph(edges, vertices = NULL, ..., dataset = NULL, memory = NULL, threads = NULL
   dataset. The columns of the ends and the weights are found by their names, or else by their
   order. Ids are whole numbers, text or factors.}
 \item{vertices}{More ids, which need not have an edge. Beside files of edges, it is a path too.}
-\item{...}{The flags of \command{oarlock graph import}, such as \code{undirected = TRUE},
+\item{...}{The flags of \command{oarlock graph import}, such as \code{directed = FALSE},
   \code{from = "payer"}, \code{to = "payee"}, \code{weight = "amount"} or \code{weight = FALSE},
   \code{duplicates = "sum"} and \code{separator = ";"}.}
 \item{dataset}{A folder in which to keep the import. By default, files are imported into Oarlock's
@@ -32,6 +32,8 @@ the path, so give a \code{dataset} to a graph that should outlast the session.
 
 Ids that are numbers come back as integers if they fit, as doubles up to \eqn{2^{53}}{2^53}, and as
 text beyond that.
+
+\pkg{igraph} has functions of the same names, so write \code{oarlock::graph} where both are attached.
 }
 \examples{
 payments <- data.frame(payer = c(1, 2, 2), payee = c(2, 3, 1), amount = c(5, 20, 7))

@@ -30,7 +30,8 @@ kmeans(x, centers, iter.max = NULL, nstart = NULL, metric = NULL, seed = NULL,
 }
 \value{
 \code{kmeans} returns a list with the parts \code{cluster}, \code{centers}, \code{totss},
-\code{withinss}, \code{tot.withinss}, \code{betweenss}, \code{size} and \code{iter}; each point's
+\code{withinss}, \code{tot.withinss}, \code{betweenss}, \code{size}, \code{iter} and
+\code{ifault}; each point's
 \code{distance} from its centre; and the \code{report} that \command{oarlock kmeans --json} would
 print. Under the cosine metric, the sums are of 1 minus the cosine.
 

@@ -11,7 +11,7 @@ share(x)
 }
 \arguments{
 \item{x}{A vector, matrix or array of numbers, logicals or raw bytes; a factor; or a list or data
-  frame of those. Text in a list, and attributes such as names, are still copied to each worker.}
+  frame of up to 10,000 of those. Text in a list, and attributes such as names, are still copied to each worker.}
 }
 \details{
 Write \code{x <- share(x)}, so that the original can be freed. The memory is in a file without a
@@ -25,7 +25,7 @@ session. \code{serialize} to a socket or to a raw vector gives the reference, wh
 use on another host, or after the object has gone. What a worker has shared comes back to its
 master as a copy.
 
-Older versions of \pkg{future} count a shared object at its full size, so raise their option
+Older versions of \pkg{future} count a shared or big array at its full size, so raise their option
 \code{future.globals.maxSize}.
 }
 \value{An object that is identical to \code{x}.}

@@ -51,6 +51,16 @@ void guarded(FunctionRef<void()> work);
 /// A function of the package's namespace.
 cpp11::function own_function(const char* name);
 
+/// Before an object takes so much memory that R does not see. It may collect garbage.
+inline void count_hidden(std::uint64_t bytes) {
+  own_function("count_hidden")(static_cast<double>(bytes));
+}
+
+/// Whether what R is serialising goes to another process now, and not to a file.
+inline bool is_sending() {
+  return cpp11::as_cpp<bool>(own_function("is_sending")());
+}
+
 /// Runs `work`, which must not call R. Its notes become messages when it has ended.
 void run_heard(bool is_quiet, FunctionRef<void(const Console::Listener&)> work);
 

@@ -1,5 +1,6 @@
 """The hot functions of live jobs. Each program counts out its own CPU time, as the answer."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -53,7 +54,7 @@ make <- function(x) {
   function(y) x[, 1]  +  y
 }
 print(make)
-cat(deparse(make(1), control = "useSource"), format(body(make)), sys.nframe())
+cat(deparse(make(1), control = "useSource"), format(make), sys.nframe())
 """
 
 
@@ -85,6 +86,15 @@ def test_native_functions_of_all_ranks_threads_and_children(oarlock, folder, fla
     summary = oarlock.run("report", "record.json", "--output", "page.html").stdout
     assert f"nested.cpp:{heavy['line']}" in summary
     assert "Flame graph of native code" in (folder / "page.html").read_text()
+
+
+def test_every_rank_is_sampled(oarlock, folder):
+    for rank in range(12):
+        shutil.copy("/bin/bash", folder / f"rank{rank}")
+    script = 'exec ./rank$OARLOCK_RANK -c "for ((i = 0; i < 100000; ++i)); do :; done"'
+    record = profiled(oarlock, "-n", 12, "--mpi", "none", "--", "sh", "-c", script)
+    names = {call["name"] for call in record["profile"][0]["stacks"][0]["calls"]}
+    assert {f"rank{rank}" for rank in range(12)} <= names
 
 
 def test_where_perf_events_are_forbidden_it_says_so_and_samples_python(oarlock, folder):
@@ -154,3 +164,67 @@ def test_a_programs_own_rprof_goes_on_across_a_fork(oarlock, folder):
     profiled(oarlock, "--", "Rscript", "own.R")
     own = (folder / "own.out").read_text()
     assert own.count("sample.interval=") == 1 and '"spin" "later"' in own
+
+
+UNDISTURBED = {
+    "finalizers stay on its thread": """
+import gc, threading, time
+others = []
+class Node:
+    def __init__(self): self.me, self.local = self, threading.local()
+    def __del__(self): threading.get_ident() == threading.main_thread().ident or others.append(1)
+gc.set_threshold(10)
+while time.process_time() < 1.5: Node()
+assert not others and gc.isenabled()
+""",
+    "a thread's fork ends": """
+import os, threading
+threading.Thread(target=lambda: (child := os.fork()) and os.waitpid(child, 0)).start()
+""",
+    "mocks are not called": """
+from time import process_time
+from unittest import mock
+with mock.patch("time.monotonic") as clock, mock.patch("os.open") as opening:
+    while process_time() < 0.5: pass
+assert not clock.called and not opening.called
+""",
+}
+
+
+@pytest.mark.parametrize("source", UNDISTURBED.values(), ids=UNDISTURBED)
+def test_python_runs_as_it_would(oarlock, source):
+    assert profiled(oarlock, "--", sys.executable, "-c", source)["exit_code"] == 0
+
+
+def test_short_workers_and_long_calls_that_keep_the_lock_count(oarlock):
+    source = """
+import os, time
+def first(): sum(map(abs, range(20_000_000)))
+def second(): sum(map(abs, range(20_000_000)))
+def brief():
+    while time.process_time() < 0.15: pass
+first()
+second()
+for _ in range(6):
+    os.wait() if os.fork() else os._exit(brief() or 0)
+"""
+    profiled(oarlock, "--", sys.executable, "-c", source)
+    assert {"first", "second", "brief"} <= functions_of(oarlock, "Python").keys()
+
+
+@pytest.mark.cluster
+@pytest.mark.ci
+def test_an_r_script_that_inspects_its_code_sees_no_change(oarlock, folder):
+    source = """
+        spin <- function(x) {
+          while (sum(proc.time()[1:2]) < 1) for (i in 1:1e5) sqrt(i)
+          stopifnot(identical(match.call(), sys.call()))
+        }
+        outer <- function() {
+          spin(x = 1)
+        }
+        outer()
+    """
+    (folder / "own.R").write_text(source)
+    profiled(oarlock, "--", "Rscript", "own.R")
+    assert functions_of(oarlock, "R")["spin"]["line"] == 2

@@ -149,19 +149,31 @@ void run_some(const Body& body, std::size_t first, std::size_t last, long) {
   }
 }
 
+template <class Body, class T>
+auto takes_copy(int)
+    -> decltype(void(std::declval<const Body&>()(std::size_t(), std::declval<T>())),
+                std::true_type());
+
+template <class Body, class T>
+std::false_type takes_copy(long);
+
 template <class Body, class Combine, class T>
 auto add_one(const Body& body, const Combine&, std::size_t index, T& total, int)
     -> decltype(void(body(index, total))) {
-  static_assert(std::is_void<decltype(body(index, total))>::value,
-                "a body that takes the partial result takes it by reference, and returns nothing");
+  static_assert(
+      std::is_void<decltype(body(index, total))>::value && !decltype(takes_copy<Body, T>(0))::value,
+      "a body with two parameters takes (size_t index, T& partial), and returns nothing");
   body(index, total);
 }
 
 template <class Body, class Combine, class T>
 void add_one(const Body& body, const Combine& combine, std::size_t index, T& total, long) {
   using Value = typename std::decay<decltype(body(index))>::type;
-  static_assert(!(std::is_integral<T>::value && std::is_floating_point<Value>::value),
-                "the identity's type is narrower than the body's; write 0.0, not 0");
+  constexpr bool is_real = std::is_floating_point<T>::value;
+  constexpr bool loses_digits =
+      std::is_floating_point<Value>::value == is_real ? sizeof(Value) > sizeof(T) : !is_real;
+  static_assert(!(std::is_arithmetic<T>::value && std::is_arithmetic<Value>::value && loses_digits),
+                "the identity's type is narrower than the body's; write 0.0 or 0L, not 0");
   total = combine(std::move(total), body(index));
 }
 

@@ -198,9 +198,15 @@ cpp11::sexp make_vector(std::unique_ptr<Vector> vector) {
 
 Vector* find_vector(SEXP object) {
   const auto own = vector_classes.find(TYPEOF(object));
-  if (own == vector_classes.end() || R_altrep_inherits(object, own->second) == FALSE)
-    return nullptr;
-  return &vector_in(object);
+  if (own == vector_classes.end() || ALTREP(object) == 0) return nullptr;
+  if (R_altrep_inherits(object, own->second) == TRUE) return &vector_in(object);
+  // A wrapper has the vector, and two integers that say whether that is sorted and has NA.
+  SEXP inner = R_altrep_data1(object);
+  SEXP facts = R_altrep_data2(object);
+  const bool is_wrapper = TYPEOF(inner) == TYPEOF(object) &&
+                          Rf_xlength(inner) == Rf_xlength(object) && TYPEOF(facts) == INTSXP &&
+                          Rf_xlength(facts) == 2;
+  return is_wrapper ? find_vector(inner) : nullptr;
 }
 
 void copy_elements(SEXP vector, std::uint64_t first, std::uint64_t count, void* into) {

@@ -85,6 +85,7 @@ std::shared_ptr<NpyArray> NpyArray::open(const std::filesystem::path& path,
   std::shared_ptr<NpyArray> array(
       new NpyArray(std::move(file), std::move(header), decoder, memory_bytes));
   entry = array;
+  count_hidden(std::min(array->bytes(), array->memory_bytes_));
   return array;
 }
 
@@ -98,13 +99,15 @@ std::shared_ptr<NpyArray> NpyArray::open(const Reference& reference) {
 std::optional<Reference> NpyArray::reference() const {
   // A file that has been removed or replaced is still open here, but nowhere else.
   if (!is_at_its_path()) return std::nullopt;
+  const std::string temporary = text_in(cpp11::package("base")["tempdir"]()) + "/";
+  if (path().starts_with(temporary) && !is_sending()) return std::nullopt;
   return Reference{std::string(npy_reference), path(), stamp_,
                    std::to_string(given_bytes_.value_or(0))};
 }
 
 bool NpyArray::is_at_its_path() const {
-  const File now(::open(path().c_str(), O_PATH | O_CLOEXEC), path());
-  return now && stamp_of(now) == stamp_;
+  std::error_code gone;
+  return std::filesystem::equivalent(path(), address_of(file_), gone) && stamp_of(file_) == stamp_;
 }
 
 std::size_t NpyArray::window_elements() const {

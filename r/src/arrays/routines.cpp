@@ -41,10 +41,9 @@ cpp11::sexp share(SEXP vectors) {
   return all;
 }
 
-/// Whether it would be sent to a worker as a reference.
 cpp11::sexp is_shared(SEXP object) {
   const Vector* const vector = find_vector(object);
-  return cpp11::as_sexp(vector != nullptr && !vector->is_changed());
+  return cpp11::as_sexp(vector != nullptr && vector->is_in_shared_memory());
 }
 
 std::vector<std::uint64_t> shape_of(SEXP array) {

@@ -43,7 +43,7 @@ class SharedVector final : public Source {
   Region region() override { return {shared_->file, offset_}; }
 
   std::optional<Reference> reference() const override {
-    if (!cpp11::as_cpp<bool>(own_function("is_sending")())) return std::nullopt;
+    if (!is_sending()) return std::nullopt;
     const std::string own = address_of(shared_->file);
     // A worker's results outlive it, unless the file is still its master's.
     if (is_worker() && (shared_->origin == own || !leads_to(shared_->origin, shared_->label)))
@@ -81,6 +81,7 @@ std::vector<std::shared_ptr<Source>> share_vectors(const cpp11::list& vectors) {
     const std::uint64_t bytes = Rf_xlength(vector) * element_bytes_of(TYPEOF(vector));
     offsets.push_back(round_up(offsets.back() + bytes, vector_alignment));
   }
+  count_hidden(offsets.back());
   // The kernel would not refuse it, but kill some process.
   if (const std::uint64_t room = machine::share_of_host({}).memory_bytes; offsets.back() > room) {
     throw_input_error(
@@ -116,6 +117,7 @@ std::shared_ptr<Source> open_shared(const Reference& reference, SEXPTYPE type,
     if (shared || !leads_to(address, label)) continue;
     File file = File::open(address, O_RDONLY, "shared memory");
     if (!leads_to(address_of(file), label)) continue;
+    count_hidden(file.size());
     shared = std::make_shared<const SharedFile>(SharedFile{std::move(file), label, address});
     known_file(label) = shared;
   }

@@ -18,6 +18,8 @@ class Vector {
   /// Null unless it is unchanged, and a file's.
   const NpyArray* unchanged_file() const { return is_changed() ? nullptr : file_; }
 
+  bool is_in_shared_memory() const { return file_ == nullptr && !is_changed(); }
+
   /// Null while it has no mapping.
   std::byte* data() const { return data_; }
   std::byte* map(bool is_writable);
@@ -52,7 +54,7 @@ void define_vector_classes(DllInfo* library);
 
 cpp11::sexp make_vector(std::unique_ptr<Vector> vector);
 
-/// Null unless `object` is from make_vector().
+/// Null unless `object` is from make_vector(), or is R's wrapper that gives such a one attributes.
 Vector* find_vector(SEXP object);
 
 }  // namespace oarlock::r

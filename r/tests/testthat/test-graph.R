@@ -31,7 +31,7 @@ test_that("the algorithms agree with igraph", {
   same(pagerank(g, damping = 0.7, tolerance = 1e-9, weighted = TRUE), ranks, tolerance = 1e-5)
 
   pairs <- igraph::as_data_frame(simple)[1:2]
-  both_ways <- graph(pairs, ids, undirected = TRUE)
+  both_ways <- graph(pairs, ids, directed = FALSE)
   same(lcc(both_ways), igraph::transitivity(simple, "local", isolates = "zero"))
   found <- leiden(both_ways, seed = 3)
   ones <- rep(1, nrow(pairs))
@@ -79,6 +79,12 @@ test_that("a temporary dataset goes with its graph", {
   gc()
   expect_false(dir.exists(path))
   expect_error(cc(unserialize(saved)), "temporary")
+})
+
+test_that("dropped graphs do not use up the descriptors", {
+  edges <- data.frame(from = "a", to = "b", weight = 1)
+  open_after <- function(round) length(c(cc(graph(edges)), list.files("/proc/self/fd")))
+  expect_lt(max(vapply(1:40, open_after, 0)), 600)
 })
 
 test_that("bad input names its row or its argument", {

@@ -72,6 +72,19 @@ test_that("Ctrl-C ends a loop as an interrupt, on one thread and on several", {
   }
 })
 
+test_that("a reduction that would lose its sum or its digits does not compile", {
+  headers <- c(R.home("include"), file.path(find.package(c("cpp11", "oarlock")), "include"))
+  writeLines(con = source <- tempfile(fileext = ".cpp"), "
+    #include <oarlock.h>
+    double a = oarlock::r::parallel_reduce(1, 0.0, [](size_t i, double sum) { sum += i; });
+    double b = oarlock::r::parallel_reduce(1, 0.0, [](size_t first, size_t last) {});
+    double c = oarlock::r::parallel_reduce(1, 0, [](size_t i) { return i; });
+    double d = oarlock::r::parallel_reduce(1, 0, [](size_t i) { return 0.5; });")
+  flags <- c("-fsyntax-only", shQuote(c(paste0("-I", headers), source)))
+  said <- suppressWarnings(system2("g++", flags, stdout = TRUE, stderr = TRUE))
+  expect_identical(sum(grepl("static assertion failed", said)), 4L)
+})
+
 test_that("a package that links to it with Rcpp installs and runs", {
   package <- file.path(withr::local_tempdir(), "user")
   dir.create(file.path(package, "src"), recursive = TRUE)

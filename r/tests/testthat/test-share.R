@@ -36,6 +36,22 @@ test_that("socket workers read the same memory, and change only their own copy",
   }
 })
 
+test_that("a worker lets go of what its master has dropped", {
+  workers <- local_workers(1)
+  for (round in 1:100) parallel::clusterCall(workers, length, share(1:99 + round))
+  expect_lt(parallel::clusterCall(workers, shared_files)[[1]], 40)
+})
+
+test_that("new names do not make it copy again, and too many vectors are refused", {
+  x <- y <- share(matrix(0, 100, 2))
+  colnames(y) <- c("a", "b")
+  gc()
+  before <- shared_files()
+  y <- share(y)
+  expect_identical(shared_files(), before)
+  expect_error(share(rep(list(numeric(64)), 10001)), "10,000")
+})
+
 test_that("foreach, future and mclapply get references", {
   x <- share(matrix(as.numeric(1:1e6), ncol = 2))
   probe <- alone(function(x, j) c(sum(x[, j]), length(serialize(x, NULL)) < 1000))

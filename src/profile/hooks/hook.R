@@ -100,14 +100,16 @@ invisible(local(envir = new.env(parent = baseenv()), {
     })
   }
 
-  if (nzchar(folder) && capabilities("Rprof")) {
+  if (nzchar(folder) && capabilities("Rprof") && Sys.getenv("OARLOCK_STACKS") != "no") {
     setHook(packageEvent("parallel", "onLoad"), follow_workers)
     start()
   }
 }))
 
-# Rscript keeps no line numbers. So once a function has been defined at the top of the script, its
-# body gets those of a second parse. The code stays the same, and so does the way it prints.
+# Rscript keeps no line numbers, and Rprof calls a function FUN if lapply does. So once a function
+# has been defined at the top of the script, its body gets the numbers of a second parse, as it
+# would have in an interactive session. Code that inspects or hashes code could tell, so a script
+# that names such a function gets only its definitions' lines.
 invisible(local(envir = new.env(parent = baseenv()), {
   folder <- Sys.getenv("OARLOCK_PROFILE_FOLDER")
   script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[1])
@@ -125,12 +127,14 @@ invisible(local(envir = new.env(parent = baseenv()), {
   without_sources <- function(code) {
     if (is_call_of(code, "function")) code[4] <- list(NULL)
     for (at in seq_along(code)) {
-      if (is.call(code[[at]])) code[[at]] <- without_sources(code[[at]])
+      if (typeof(code[[at]]) %in% c("language", "pairlist")) {
+        code[[at]] <- without_sources(code[[at]])
+      }
     }
     code
   }
 
-  number_lines <- function(code, place) {
+  number_lines <- function(code) {
     name <- as.character(code[[2]])
     defined <- get0(name, globalenv(), inherits = FALSE)
     numbered <- code[[3]][[3]]
@@ -138,27 +142,36 @@ invisible(local(envir = new.env(parent = baseenv()), {
     if (!is_call_of(numbered, "{")) return()
     body(defined) <- without_sources(numbered)
     assign(name, defined, globalenv())
-    line <- paste0(c(name, script, place[c(1, 3)]), "\x1f", collapse = "")
-    cat(line, "\n", sep = "", file = file.path(folder, "stacks-definitions"), append = TRUE)
   }
 
   quietly <- function(code) tryCatch(code, error = function(e) NULL, warning = function(w) NULL)
 
   # A pipe, which only R itself may read, has no size.
   is_plain_file <- !is.na(script) && isTRUE(file.size(script) > 0)
-  parsed <- if (nzchar(folder) && is_plain_file && !isTRUE(getOption("keep.source"))) {
+  parsed <- if (nzchar(folder) && is_plain_file && Sys.getenv("OARLOCK_STACKS") != "no") {
     quietly(parse(script, keep.source = TRUE, srcfile = srcfile(script)))
   }
   places <- which(vapply(parsed, is_definition, NA))
   names(places) <- vapply(parsed[places], function(code) as.character(code[[2]]), "")
 
-  if (length(places) > 0) {
+  for (at in places) {
+    fields <- c(as.character(parsed[[at]][[2]]), script, attr(parsed, "srcref")[[at]][c(1, 3)])
+    line <- paste0(paste0(fields, "\x1f", collapse = ""), "\n")
+    quietly(cat(line, file = file.path(folder, "stacks-definitions"), append = TRUE))
+  }
+
+  inspects <- paste0(
+    "^(b?quote|body|dput|expression|serialize|substitute|sys[.](calls?|function)|traceback)$",
+    "|[Cc]ache|digest|hash|memoi[sz]e|^tar_"
+  )
+  is_unseen <- !any(grepl(inspects, all.names(parsed))) && !isTRUE(getOption("keep.source"))
+  if (length(places) > 0 && is_unseen) {
     addTaskCallback(name = "oarlock-profile", function(code, ...) {
       if (is_definition(code)) {
         next_one <- match(as.character(code[[2]]), names(places))
         at <- places[next_one]
         if (!is.na(at)) {
-          quietly(number_lines(parsed[[at]], attr(parsed, "srcref")[[at]]))
+          quietly(number_lines(parsed[[at]]))
           places <<- places[-next_one]
         }
       }

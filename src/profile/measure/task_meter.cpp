@@ -66,7 +66,7 @@ class TaskMeter final : public launch::Meter {
     guarded([&] { hooks_.emplace(job, system, folder_); });
     try {
       native_.emplace(hello.allowed_cpus);
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       missing_.insert(fmt::format("native functions: {}", error.what()));
     }
   }

@@ -37,19 +37,23 @@ std::vector<RankedFunction> hot_functions(const JobProfile& job) {
   }
   std::ranges::stable_sort(parts, std::greater(), &HotFunction::seconds);
   std::map<std::tuple<std::string, std::string, std::string>, RankedFunction> joined;
-  std::map<std::string, double> explained;
+  // By language: the time that its sampler saw, and that in its interpreter.
+  std::map<std::string, double> sampled;
+  std::map<std::string, double> interpreting;
   for (const RankedFunction& part : parts) {
     const auto [known, is_new] = joined.try_emplace({part.language, part.name, part.library}, part);
     if (!is_new) known->second.seconds += part.seconds;
-    if (part.language != "native") explained[part.language] += part.seconds;
-    if (part.language == "native") explained[interpreted_by(part.library)] -= part.seconds / 2;
+    sampled[part.language] += part.seconds;
+    if (part.language == "native") interpreting[interpreted_by(part.library)] += part.seconds;
   }
   double cpu_seconds = 0;
   for (const RankProfile* rank : job.all_ranks())
     cpu_seconds += total_of(rank->activity.cpu);
   std::vector<RankedFunction> ranked;
   for (auto& [key, function] : joined) {
-    if (function.language == "native" && explained[interpreted_by(function.library)] > 0) continue;
+    const std::string script =
+        function.language == "native" ? interpreted_by(function.library) : "";
+    if (sampled[script] > interpreting[script] / 2) continue;
     function.share = rounded(function.seconds / std::max(cpu_seconds, function.seconds));
     if (function.share >= least_listed_share && function.seconds >= least_listed_seconds)
       ranked.push_back(function);

@@ -18,6 +18,8 @@ constexpr std::uint64_t most_bytes_with_lines = 256 * mebibyte;
 
 CodeFile::CodeFile(std::string path, std::uint64_t inode, Dwfl* session, std::uint64_t base)
     : path_(std::move(path)), inode_(inode), base_(base) {
+  std::error_code gone;
+  written_ = std::filesystem::last_write_time(path_, gone);
   const File file = open_same();
   if (!file) return;
   bytes_ = file.size();
@@ -36,6 +38,12 @@ CodeFile::CodeFile(std::string path, std::uint64_t inode, Dwfl* session, std::ui
   if (own != nullptr) *own = this;
 }
 
+bool CodeFile::is(const std::string& path, std::uint64_t inode) const {
+  std::error_code gone;
+  return inode == inode_ && path == path_ &&
+         (std::filesystem::last_write_time(path_, gone) == written_ || gone);
+}
+
 File CodeFile::open_same() const {
   if (!path_.starts_with('/')) return {};
   File file(open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), path_);
@@ -50,6 +58,8 @@ int CodeFile::find_elf(Dwfl_Module*, void** own, const char*, Dwarf_Addr, char**
   CodeFile& self = *static_cast<CodeFile*>(*own);
   self.opened_ = self.open_same();
   if (self.opened_) *elf = OARLOCK_DW(elf_begin)(self.opened_.descriptor(), ELF_C_READ, nullptr);
+  // A job may run thousands of small programs.
+  if (self.bytes_ < mebibyte && OARLOCK_DW(elf_cntl)(*elf, ELF_C_FDREAD) == 0) self.opened_ = {};
   return -1;
 }
 

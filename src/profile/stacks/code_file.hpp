@@ -20,9 +20,8 @@ class CodeFile {
 
   static int find_elf(Dwfl_Module*, void** own, const char*, Dwarf_Addr, char**, Elf** elf);
 
-  bool is(const std::string& path, std::uint64_t inode) const {
-    return inode == inode_ && path == path_;
-  }
+  /// False once it has been overwritten.
+  bool is(const std::string& path, std::uint64_t inode) const;
   const std::string& name() const { return name_; }
 
   /// Of the executable pages that start at this offset in the file.
@@ -50,10 +49,11 @@ class CodeFile {
   std::string name_ = path_.substr(path_.rfind('/') + 1);
   std::string unnamed_ = name_.starts_with('[') ? name_ : "[" + name_ + "]";
   std::uint64_t bytes_ = 0;
+  std::filesystem::file_time_type written_;
   std::vector<GElf_Phdr> segments_;
   Dwfl_Module* module_ = nullptr;
   std::optional<std::vector<Symbol>> symbols_;
-  /// Once libdw has asked for it.
+  /// Once libdw has asked for it, unless it is small enough to be read whole.
   File opened_;
 };
 

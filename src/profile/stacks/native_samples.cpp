@@ -67,9 +67,12 @@ void NativeSamples::follow(const PerfEvents::Record& record) {
     if (!added.path.starts_with("//")) code.push_back(added);
   } else if (record.type == PERF_RECORD_COMM && (record.flags & PERF_RECORD_MISC_COMM_EXEC) != 0) {
     processes_[process] = {text_at(record.body, 8)};
-  } else if (record.type == PERF_RECORD_FORK && process != number(1)) {
-    processes_[process] = processes_[number(1)];
-  } else if (record.type == PERF_RECORD_EXIT && process == number(2)) {
+  } else if (record.type == PERF_RECORD_FORK && process == number(1)) {
+    ++processes_[process].threads;
+  } else if (record.type == PERF_RECORD_FORK) {
+    const Process& parent = processes_[number(1)];
+    processes_[process] = {parent.name, parent.code};
+  } else if (record.type == PERF_RECORD_EXIT && --processes_[process].threads == 0) {
     processes_.erase(process);
   }
 }
@@ -90,8 +93,8 @@ void NativeSamples::add_sample(std::span<const std::byte> body, double seconds) 
   std::vector<std::string_view> stack{process->second.name};
   StackTally::Culprit culprit;
   for (const Unwinder::Frame& frame : std::views::reverse(frames)) {
-    if (starts_with_any(frame.function,
-                        {"_start", "__libc_start", "__clone", "clone3", "start_thread"}) &&
+    if ((starts_with_any(frame.function, {"__libc_start", "__clone", "clone3", "start_thread"}) ||
+         frame.function == "_start") &&
         frames.size() > 1)
       continue;
     // How an MPI waits is of no use to whoever called it.

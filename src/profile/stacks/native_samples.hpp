@@ -23,6 +23,7 @@ class NativeSamples {
   struct Process {
     std::string name;
     std::vector<Unwinder::Code> code;
+    unsigned threads = 1;
   };
 
   void follow(const PerfEvents::Record& record);

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstring>
 
 #include "base/units.hpp"
@@ -19,7 +20,7 @@ namespace {
 constexpr std::size_t ring_bytes = 512 * kibibyte;
 constexpr std::size_t least_ring_bytes = 128 * kibibyte;
 
-File open_event(unsigned cpu) {
+File open_event(unsigned cpu, bool is_inherited) {
 #ifndef __x86_64__
   throw Error("stacks are unwound only on x86-64");
 #endif
@@ -33,7 +34,9 @@ File open_event(unsigned cpu) {
   // From AX to IP, and from R8 to R15.
   event.sample_regs_user = 0xff01ff;
   event.sample_stack_user = 16 * kibibyte;
-  event.disabled = event.inherit = event.enable_on_exec = 1;
+  event.inherit = is_inherited;
+  event.disabled = event.enable_on_exec = event.use_clockid = 1;
+  event.clockid = CLOCK_MONOTONIC;
   event.exclude_kernel = event.exclude_hv = 1;
   event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = event.sample_id_all = 1;
   File opened(
@@ -43,9 +46,8 @@ File open_event(unsigned cpu) {
   if (errno != EACCES && errno != EPERM)
     throw_error("this kernel has no perf events ({})", std::strerror(errno));
   throw Error(
-      "the kernel forbids perf events; that takes kernel.perf_event_paranoid of 2 or less, and in "
-      "a "
-      "container CAP_PERFMON");
+      "the kernel forbids perf events; they take kernel.perf_event_paranoid of 2 or less, "
+      "and in a container CAP_PERFMON");
 }
 
 }  // namespace
@@ -54,10 +56,11 @@ void PerfEvents::Unmap::operator()(perf_event_mmap_page* ring) const {
   munmap(ring, ring->data_offset + ring->data_size);
 }
 
-PerfEvents::PerfEvents(const std::vector<unsigned>& cpus) {
+PerfEvents::PerfEvents(const std::vector<unsigned>& cpus)
+    : uninherited_(open_event(cpus.at(0), false)) {
   // Other tasks of this user may have taken the allowance.
   for (std::size_t bytes = ring_bytes; rings_.size() < cpus.size();) {
-    File event = open_event(cpus[rings_.size()]);
+    File event = open_event(cpus[rings_.size()], true);
     void* const ring = mmap(nullptr, getpagesize() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
                             event.descriptor(), 0);
     if (ring != MAP_FAILED) {
@@ -73,18 +76,18 @@ PerfEvents::PerfEvents(const std::vector<unsigned>& cpus) {
 
 void PerfEvents::drain(FunctionRef<void(std::span<const Record>)> take) {
   std::vector<Record> records;
-  std::vector<std::uint64_t> heads;
+  std::vector<std::uint64_t> tails;
+  // A later record waits, since an earlier one may come to a ring that has been read by then.
+  const auto now = std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch());
   for (Ring& ring : rings_) {
     perf_event_mmap_page& page = *ring.page;
     const std::byte* const data = reinterpret_cast<const std::byte*>(&page) + page.data_offset;
     // The kernel has written the records before it moves the head.
-    const std::uint64_t head =
-        heads.emplace_back(std::atomic_ref(page.data_head).load(std::memory_order_acquire));
+    const std::uint64_t head = std::atomic_ref(page.data_head).load(std::memory_order_acquire);
     perf_event_header header{};
-    for (std::uint64_t at = page.data_tail; at < head; at += header.size) {
+    for (std::uint64_t& at = tails.emplace_back(page.data_tail); at < head; at += header.size) {
       const std::size_t start = at % page.data_size;
       std::memcpy(&header, data + start, sizeof header);
-      if (header.size < sizeof header + sizeof(std::uint64_t)) break;
       std::span<const std::byte> whole(data + start, header.size);
       if (start + header.size > page.data_size) {
         ring.wrapped.assign(data + start, data + page.data_size);
@@ -92,17 +95,18 @@ void PerfEvents::drain(FunctionRef<void(std::span<const Record>)> take) {
                             data + (start + header.size - page.data_size));
         whole = ring.wrapped;
       }
-      Record& record =
-          records.emplace_back(header.type, header.misc, 0, whole.subspan(sizeof header));
+      Record record{header.type, header.misc, 0, whole.subspan(sizeof header)};
       const std::size_t time_at = header.type == PERF_RECORD_SAMPLE ? 16 : record.body.size() - 8;
       std::memcpy(&record.time, &record.body[time_at], sizeof record.time);
+      if (std::cmp_greater(record.time, now.count())) break;
+      records.push_back(record);
     }
   }
   std::ranges::stable_sort(records, {}, &Record::time);
   take(records);
   for (std::size_t at = 0; at < rings_.size(); ++at) {
     // It may overwrite them once it sees the tail.
-    std::atomic_ref(rings_[at].page->data_tail).store(heads[at], std::memory_order_release);
+    std::atomic_ref(rings_[at].page->data_tail).store(tails[at], std::memory_order_release);
   }
 }
 

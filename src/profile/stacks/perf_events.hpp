@@ -48,6 +48,9 @@ class PerfEvents {
     std::vector<std::byte> wrapped;
   };
 
+  /// If a child inherited all events, the kernel might swap its copies with the originals. Its exec
+  /// would then use up their `enable_on_exec`, and later children would not be sampled.
+  File uninherited_;
   std::vector<Ring> rings_;
 };
 

@@ -21,8 +21,11 @@ unsigned count_in(std::string_view text) {
 }
 
 bool is_python_library(std::string_view file) {
-  return file.starts_with("<frozen") || file.find("/lib/python") != file.npos ||
-         file.find("/lib64/python") != file.npos || file.find("-packages/") != file.npos;
+  const auto has = [&](std::string_view part) { return file.find(part) != file.npos; };
+  return file.starts_with("<frozen") ||
+         std::ranges::any_of(
+             std::array{"/lib/python3", "/lib64/python3", "/site-packages/", "/dist-packages/"},
+             has);
 }
 
 /// The machinery of imports, and NetworkX's decorators.
@@ -80,7 +83,7 @@ void ScriptSamples::read(const std::filesystem::path& folder) {
   for (const std::string& name : names) {
     if (!name.starts_with("stacks-")) continue;
     const auto process = static_cast<pid_t>(count_in(name.substr(name.rfind('-') + 1)));
-    const bool has_ended = process != 0 && kill(process, 0) != 0;
+    const bool has_ended = process != 0 && kill(process, 0) != 0 && errno == ESRCH;
     Stream& stream = streams_[folder / name];
     take_lines(folder / name, stream.offset, [&](std::string_view line) {
       if (process == 0) return add_definition(line);
@@ -95,6 +98,7 @@ void ScriptSamples::read(const std::filesystem::path& folder) {
 void ScriptSamples::add_definition(std::string_view line) {
   const std::vector<std::string_view> fields = split(line, field_end);
   if (fields.size() != 4) return;
+  starts_[std::string(fields[0])] = {std::string(fields[1]), count_in(fields[2])};
   definitions_[{std::string(fields[1]), count_in(fields[2])}] = {std::string(fields[0]),
                                                                  count_in(fields[3])};
 }
@@ -131,6 +135,9 @@ void ScriptSamples::add_r(std::string_view line, Stream& stream) {
         frame.name = own->name;
       if (!culprit)
         culprit = {frame.name, file->second, frame.line, stack.empty() ? "" : stack.back()};
+    } else if (const auto start = starts_.find(frame.name); start != starts_.end() && !culprit) {
+      culprit = {frame.name, start->second.file, start->second.line,
+                 stack.empty() ? "" : stack.back()};
     }
     stack.push_back(frame.name);
   }

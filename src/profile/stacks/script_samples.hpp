@@ -38,6 +38,8 @@ class ScriptSamples {
   std::map<std::filesystem::path, Stream> streams_;
   /// By their first lines.
   std::map<SourceLine, Definition> definitions_;
+  /// The same lines, by their functions' names.
+  std::map<std::string, SourceLine, std::less<>> starts_;
   StackTally r_;
   StackTally python_;
 };
