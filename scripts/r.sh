@@ -5,7 +5,7 @@ r_library=build/release/r/library
 
 # With what its tests and benchmarks call.
 install_r() {
-  install_packages r-base-core r-cran-{cpp11,decor,doparallel,future,igraph,lintr,rcpp} \
+  install_packages make r-base-core r-cran-{cpp11,decor,doparallel,future,igraph,lintr,rcpp} \
     r-cran-{rcppparallel,testthat}
 }
 
