@@ -47,7 +47,7 @@ open_graph <- function(self) {
   }
   if (!is.null(self$handle) && .Call(C_is_held, self$handle)) return(self$handle)
   if (!is.null(self$folder) && !dir.exists(self$path)) {
-    fail("this graph was temporary, and has gone with the object that held it; give graph() a dataset")
+    fail("this graph was temporary, and has gone with its owner; give graph() a dataset")
   }
   opened <- .Call(C_open_graph, self$path)
   info <- simplified(opened[[2]])
