@@ -68,7 +68,7 @@ class _Sampler:
     function, which are the program's own profiler's.
 
     A collection must not start on this thread, where it would run the program's finalizers. So
-    only look() makes containers, with the collector off. The functions that it calls were imported
+    only look() and count() make containers, with the collector off. Its functions were imported
     before the program could replace them.
     """
 
@@ -97,8 +97,10 @@ class _Sampler:
         _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
 
     def run(self) -> None:
-        self.append("/proc/thread-self/comm", "oarlock-stacks", 0)
-        self.has_started.release()
+        try:
+            self.append("/proc/thread-self/comm", "oarlock-stacks", 0)
+        finally:
+            self.has_started.release()
         written = 0.0
         # From Python 3.12 on, cProfile would see this thread too.
         monitoring = getattr(sys, "monitoring", None)
@@ -132,14 +134,23 @@ class _Sampler:
         had_lock = is_alone and late >= 0
         if found and not had_lock:
             sleep(0.0003)
-        while found:
-            number, seconds, stack = found.pop()
+        # Even the arguments of int() are a container.
+        collects = isenabled()
+        disable()
+        try:
+            self.count(found, had_lock)
+        finally:
+            if collects:
+                enable()
+        return has_worked
+
+    def count(self, found: "list[tuple[int, float, str]]", had_lock: bool) -> None:
+        for number, seconds, stack in found:
             spent = seconds - self.counted.get(number, 0)
             # One that only ever works for moments is never seen running.
             if had_lock or spent > 0.5 or _cpu_seconds(number) > seconds:
                 self.lines.append(str(int(spent * 1e6)) + stack)
                 self.counted[number] = seconds
-        return has_worked
 
     def look(self) -> "list[tuple[int, float, str]]":
         """The number, CPU time and stack of each thread that has worked since the last look."""
