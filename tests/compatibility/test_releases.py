@@ -9,12 +9,17 @@ import pytest
 
 HERE = Path(__file__).parent
 FIXTURES = HERE.parent / "fixtures"
-pytestmark = pytest.mark.parametrize("release", sorted(HERE.glob("[0-9]*")), ids=lambda at: at.name)
+
+
+def releases_with(name):
+    releases = sorted(path.parent for path in HERE.glob(f"[0-9]*/{name}"))
+    return pytest.mark.parametrize("release", releases, ids=lambda at: at.name)
 
 
 def output_of(oarlock, *command):
     variables = {
-        "PATH": f"{oarlock.program.parent}:{os.environ['PATH']}",
+        # A client's python3 must be the one whose modules PYTHONPATH names.
+        "PATH": f"{oarlock.program.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}",
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
     result = subprocess.run(
@@ -24,6 +29,7 @@ def output_of(oarlock, *command):
     return result.stdout.splitlines()
 
 
+@releases_with("client.cpp")
 def test_the_cpp_client_builds_and_passes(oarlock, installation, release):
     output_of(oarlock, "cmake", "-S", release, "-B", "b", f"-DCMAKE_PREFIX_PATH={installation}")
     output_of(oarlock, "cmake", "--build", "b")
@@ -31,14 +37,25 @@ def test_the_cpp_client_builds_and_passes(oarlock, installation, release):
     assert sorted(lines) == ["rank 0 passed", "rank 1 passed"]
 
 
+@releases_with("client.py")
 def test_the_python_client_passes(oarlock, release):
     assert output_of(oarlock, sys.executable, release / "client.py", FIXTURES) == ["passed"]
 
 
+@releases_with("client.sh")
 def test_the_shell_client_passes(oarlock, release):
     assert output_of(oarlock, "bash", "-x", release / "client.sh", FIXTURES)[-1] == "passed"
 
 
+@pytest.mark.cluster
+@pytest.mark.ci
+@releases_with("client.R")
+def test_the_r_client_passes(oarlock, release):
+    oarlock.env["R_LIBS"] = str(oarlock.program.parents[1] / "r/library")
+    assert output_of(oarlock, "Rscript", release / "client.R") == ["passed"]
+
+
+@releases_with("flags.txt")
 def test_every_flag_is_still_there(oarlock, release):
     for line in (release / "flags.txt").read_text().splitlines():
         command, flags = line.split(": ")
