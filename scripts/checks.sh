@@ -45,6 +45,7 @@ set_up_cuda_build() {
   install_packages libbenchmark-dev
   configure release OARLOCK_BUILD_TESTS OARLOCK_BUILD_BENCHMARKS OARLOCK_WARNINGS_AS_ERRORS
   enable_cuda
+  install_wheel "nvidia-cuda-cuobjdump==13.2.86 nvidia-cuda-nvdisasm==13.2.86" cuda-disassembler
 }
 
 # build_for_tests [--cuda]

@@ -66,9 +66,17 @@ same_as_cpu() {
   for algorithm in bfs cc sssp; do
     ours 20 oarlock graph "$algorithm" "$work/small.oar" --source 0 --device cpu \
       --output "$work/cpu.tsv" &&
-      ours 20 oarlock graph "$algorithm" "$work/small.oar" --source 0 --device gpu "$@" \
+      ours 30 oarlock graph "$algorithm" "$work/small.oar" --source 0 --device gpu "$@" \
         --output "$work/gpu.tsv" &&
       cmp "$work/cpu.tsv" "$work/gpu.tsv" || return
+  done
+}
+
+# Each command starts with the self-test, whose lanes diverge, so a rare race there needs many runs.
+many_self_tests() {
+  make_small_graph || return
+  for _ in {1..10}; do
+    ours 30 oarlock graph bfs "$work/small.oar" --source 1 --device gpu || return
   done
 }
 
@@ -187,6 +195,7 @@ measure_tests() {
   check "Public header and example" public_header
   check "Commands against the CPU" same_as_cpu
   check "Commands through a small cache" same_as_cpu --gpu-memory 16M
+  check "Ten self-tests" many_self_tests
   check "K-means against the CPU" kmeans_as_cpu
   check "Blocking launches" with_blocking_launches
   check "compute-sanitizer memcheck" sanitized memcheck

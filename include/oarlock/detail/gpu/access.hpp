@@ -49,23 +49,24 @@ class WaitDeadline {
   /// Rests, and says whether to go on waiting.
   OARLOCK_DEVICE bool rest(const CacheLayout& cache, Key key) {
     constexpr unsigned longest_pause_nanoseconds = 4096;
+    constexpr unsigned looks_per_deadline = 8;
     pause_ = pause_ < longest_pause_nanoseconds ? 2 * pause_ : pause_;
     warp::pause(pause_);
     const std::uint64_t now = warp::nanoseconds();
-    if (now >= deadline_) {
+    if (now >= next_look_) {
       const std::uint64_t completions = shared(cache.report->completions).load(relaxed);
-      if (deadline_ != 0 && completions == completions_) {
-        raise_fault(cache, Fault::deadline, array_of(key), 0);
-      }
+      quiet_looks_ = next_look_ != 0 && completions == completions_ ? quiet_looks_ + 1 : 0;
+      if (quiet_looks_ == looks_per_deadline) raise_fault(cache, Fault::deadline, array_of(key), 0);
       completions_ = completions;
-      deadline_ = now + cache.deadline_nanoseconds;
+      next_look_ = now + cache.deadline_nanoseconds / looks_per_deadline;
     }
     return shared(cache.report->fault).load(relaxed) == 0;
   }
 
  private:
-  std::uint64_t deadline_ = 0;
+  std::uint64_t next_look_ = 0;
   std::uint64_t completions_ = 0;
+  unsigned quiet_looks_ = 0;
   unsigned pause_ = 32;
 };
 

@@ -51,14 +51,17 @@ __device__ inline std::uint64_t thread() {
 __device__ inline std::uint64_t threads() {
   return std::uint64_t{gridDim.x} * blockDim.x;
 }
+/// A lane's own bit is always set. Adding it again keeps the compiler from taking the result for
+/// one value in all converged lanes. Groups of one warp wait in the same loop, each with its own
+/// mask, and only code that compares the masks is safe if the GPU runs two of them together.
 __device__ inline Lanes active() {
-  return __activemask();
+  return __activemask() | 1U << lane();
 }
 __device__ inline Lanes ballot(Lanes lanes, bool vote) {
-  return __ballot_sync(lanes, vote);
+  return __ballot_sync(lanes, vote) & lanes;
 }
 __device__ inline Lanes same(Lanes lanes, std::uint64_t value) {
-  return __match_any_sync(lanes, value);
+  return __match_any_sync(lanes, value) & lanes;
 }
 __device__ inline std::uint64_t broadcast(Lanes lanes, std::uint64_t value, unsigned from) {
   return __shfl_sync(lanes, value, static_cast<int>(from));
