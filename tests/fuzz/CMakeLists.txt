@@ -1,8 +1,9 @@
 # The parsers as fuzz targets: under GoogleTest with seeded mutations, or under libFuzzer.
 
-add_library(fuzz_targets STATIC data_targets.cpp fabric_targets.cpp job_targets.cpp)
+add_library(fuzz_targets STATIC data_targets.cpp fabric_targets.cpp job_targets.cpp
+                                storage_targets.cpp)
 target_link_libraries(fuzz_targets PUBLIC oarlock_graph oarlock_kmeans oarlock_table oarlock_profile
-                                          oarlock_fabric oarlock_test_support)
+                                          oarlock_fabric oarlock_test_support PkgConfig::archive)
 
 add_executable(fuzz_test fuzz_test.cpp)
 target_link_libraries(fuzz_test PRIVATE fuzz_targets)

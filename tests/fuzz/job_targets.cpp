@@ -1,15 +1,18 @@
-// Fuzzes the readers of programs, job records and quantities.
+// Fuzzes the readers of programs, split tables, job records, stack samples and quantities.
 #include <elf.h>
 
 #include "base/files/memory_file.hpp"
 #include "base/text/units.hpp"
 #include "formats/input/line_reader.hpp"
 #include "fuzz/targets.hpp"
+#include "launch/files/inputs/header.hpp"
 #include "launch/program/elf.hpp"
 #include "profile/report/page.hpp"
 #include "profile/report/summary.hpp"
 #include "profile/report/trace.hpp"
 #include "profile/report/traffic.hpp"
+#include "profile/stacks/function_name.hpp"
+#include "profile/stacks/script_samples.hpp"
 #include "support/files.hpp"
 
 namespace oarlock::test {
@@ -47,6 +50,29 @@ std::string small_program() {
   return {reinterpret_cast<const char*>(&image), sizeof image};
 }
 
+void parse_table_start(std::string_view bytes) {
+  const launch::TableStart start = launch::read_table_start("input.csv", bytes, std::nullopt);
+  if (start.header_bytes > bytes.size() ||
+      launch::row_bytes(bytes, start.separator.value_or(',')) > bytes.size())
+    throw std::logic_error("a row is longer than its file");
+}
+
+/// Every kind of file gets the same lines. Process 1 is one that has not ended.
+void parse_samples(std::string_view bytes) {
+  static const TemporaryFolder folder;
+  for (const char* name : {"stacks-definitions", "stacks-r-1", "stacks-python-1"})
+    folder.write(name, bytes);
+  profile::ScriptSamples samples;
+  samples.read(folder.path());
+  std::vector<profile::Stacks> all;
+  samples.finish(100, all);
+  if (all.empty()) throw InputError("it has no sample");
+}
+
+void parse_symbol(std::string_view bytes) {
+  if (profile::function_name(std::string(bytes)) == bytes) throw InputError("it is not mangled");
+}
+
 void report_on(std::string_view bytes) {
   const profile::Report report(launch::Record::from_text(bytes));
   profile::summary_text(report);
@@ -71,6 +97,18 @@ std::string recorded(const std::string& name) {
 
 std::vector<FuzzTarget> job_targets() {
   return {{"elf", parse_elf, {small_program()}},
+          {"table_start",
+           parse_table_start,
+           {"# sales\nid,\"a\nb\"\n1,2.5\n2,3\n", "x;y\r\nx;2\r\n3;4\r\n", "a b c\n"}},
+          {"samples",
+           parse_samples,
+           {"fit\037a.R\0373\0379\nline profiling: sample.interval=10000\n#File 1: a.R\n"
+            "\"rbind\" 1#4 \"FUN\" \"lapply\" \n",
+            "5000\037dot\037/lib/python3/x.py\0377\037main\037a.py\0372\n"}},
+          {"symbol",
+           parse_symbol,
+           {"_ZN2ns6SolverIdE4stepEi",
+            "_ZNSt17_Function_handlerIFvvEZ4mainEUlvE_E9_M_invokeERKSt9_Any_data"}},
           {"record",
            report_on,
            {recorded("sweep.json"), recorded("imbalance.openmpi-imbalance.planted.json.gz"),

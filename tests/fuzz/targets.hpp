@@ -18,10 +18,11 @@ struct FuzzTarget {
 std::vector<FuzzTarget> data_targets();
 std::vector<FuzzTarget> fabric_targets();
 std::vector<FuzzTarget> job_targets();
+std::vector<FuzzTarget> storage_targets();
 
 inline std::vector<FuzzTarget> fuzz_targets() {
   std::vector<FuzzTarget> all;
-  for (const auto& some : {data_targets(), fabric_targets(), job_targets()})
+  for (const auto& some : {data_targets(), fabric_targets(), job_targets(), storage_targets()})
     all.insert(all.end(), some.begin(), some.end());
   return all;
 }
