@@ -162,12 +162,13 @@ class Array:
                 return result if result.ndim else result[()]
 
         selection = select(key, self._layout)
-        is_fortran = self._layout.is_fortran
-        result = np.empty(selection.shape, self.dtype, "F" if is_fortran else "C")
-        flat = (result.T if is_fortran else result).reshape(-1)
+        stored = np.empty([selection.shape[axis] for axis in selection.order], self.dtype)
+        flat = stored.reshape(-1)
         for offsets, run_bytes, elements in selection.pieces(whole_batches=True):
             self._runs(run_bytes).gather(offsets, _bytes_of(flat[elements]))
-        return result[()] if selection.is_scalar else result
+        if selection.order != sorted(selection.order):
+            return stored.transpose(np.argsort(selection.order))
+        return stored[()] if selection.is_scalar else stored
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if not self._writable:
@@ -177,8 +178,7 @@ class Array:
         values = value if type(value) is np.ndarray else _converted(value, self.dtype)
         while values.ndim > len(selection.shape) and len(values) == 1:
             values = values.reshape(values.shape[1:])
-        values = np.broadcast_to(values, selection.shape)
-        values = values.T if self._layout.is_fortran else values
+        values = np.broadcast_to(values, selection.shape).transpose(selection.order)
         flat = values.reshape(-1) if values.flags.c_contiguous else values.flat
         for offsets, run_bytes, elements in selection.pieces(whole_batches=False):
             piece = np.ascontiguousarray(flat[elements], self.dtype)

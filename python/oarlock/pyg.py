@@ -131,20 +131,30 @@ class GraphStore(_data.GraphStore):  # type: ignore[misc]
         return [_data.EdgeAttr(None, "coo", size=(self._nodes.count,) * 2)]
 
 
+def _refuse_edge_attributes(*_: Any) -> NoReturn:
+    raise InputError(
+        "this sampler cannot find the rows of a Data's edge attributes; leave them out, and for "
+        "weights pass transform=sampler.add_edge_weight"
+    )
+
+
+class _StoredEdges(torch.Tensor):  # type: ignore[misc]
+    """A sample's edges, as positions in the stored order. To look up the rows of an attribute of a
+    `Data`, or the values of its `adj_t`, which have another order, PyG first moves them there."""
+
+    def to(self, target: Any) -> Any:
+        if isinstance(target, torch.device):
+            _refuse_edge_attributes()
+        return super().to(target)
+
+    cpu = _refuse_edge_attributes
+
+
 class _StoredOrder:
-    """A sampler's `edge_permutation`. PyG indexes it to get `e_id`, and moves it to the device of
-    each edge attribute of a `Data`, whose rows are in an order that is not known here."""
+    """A sampler's `edge_permutation`, which PyG indexes to get `e_id`."""
 
     def __getitem__(self, edges: Any) -> Any:
-        return edges
-
-    def to(self, *_: Any) -> NoReturn:
-        raise InputError(
-            "this sampler cannot find the rows of a Data's edge attributes; leave them out, and "
-            "for weights pass transform=sampler.add_edge_weight"
-        )
-
-    cpu = to
+        return edges.as_subclass(torch.Tensor)
 
 
 class Sampler(_sampler.BaseSampler):  # type: ignore[misc]
@@ -203,7 +213,7 @@ class Sampler(_sampler.BaseSampler):  # type: ignore[misc]
             node=torch.cat([seeds.cpu().long(), self._nodes.at(found[len(vertices) :])]),
             row=torch.from_numpy(neighbours),
             col=torch.from_numpy(centres),
-            edge=torch.from_numpy(arcs),
+            edge=torch.from_numpy(arcs).as_subclass(_StoredEdges),
             num_sampled_nodes=[len(places), *added],
             num_sampled_edges=hop_edges,
         )

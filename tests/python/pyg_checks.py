@@ -12,6 +12,7 @@ from torch_geometric.data import Data
 from torch_geometric.loader import LinkLoader, NodeLoader
 from torch_geometric.nn import GCN, GraphSAGE
 from torch_geometric.sampler import NegativeSampling
+from torch_geometric.transforms import ToSparseTensor
 
 import oarlock
 from oarlock import pyg
@@ -139,6 +140,11 @@ def test_attributes_of_edges_are_refused_and_a_refused_update_loses_nothing():
     data.edge_attr = torch.arange(3)
     with pytest.raises(oarlock.InputError, match="edge attributes"):
         next(iter(NodeLoader(data, sampler, torch.tensor([1]))))
+    weighted = Data(x=data.x, edge_index=ends, edge_weight=torch.rand(3))
+    for refused in ToSparseTensor()(weighted), Data(edge_index=ends, edge_attr=np.arange(3)):
+        refused.num_nodes = 4
+        with pytest.raises(oarlock.InputError, match="edge attributes"):
+            next(iter(NodeLoader(refused, sampler, torch.tensor([1]))))
     with pytest.raises(oarlock.InputError, match="of edges"):
         pyg.FeatureStore(edge_attr=data.edge_attr)
 

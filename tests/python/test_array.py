@@ -382,3 +382,12 @@ def test_an_empty_mask_fits_any_axis_as_in_numpy(tmp_path):
     np.save(tmp_path / "x.npy", values := np.ones((3, 2)))
     for key in [np.zeros(0, bool), (..., np.zeros(0, bool)), np.zeros((3, 0), bool)]:
         assert oar.Array(tmp_path / "x.npy")[key].shape == values[key].shape
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_the_last_write_to_a_repeated_index_stays(order):
+    expected = np.zeros((3, 2), order=order)
+    array = saved(expected, mode="r+")
+    rows, values = np.array([[0, 1], [1, 2]]), np.arange(8.0).reshape(2, 2, 2)
+    array[rows] = expected[rows] = values
+    assert array[1].tolist() == [4, 5] and np.array_equal(array[:], expected)

@@ -92,6 +92,9 @@ class Selection:
     is_scalar: bool
     axes: list[range | Offsets]
     """An element's place is a sum with one offset from each. The file's slowest comes first."""
+    order: list[int]
+    """The result's axes in that order. Those of the index arrays keep C order among themselves,
+    so that the last of several writes to one element is the one that NumPy keeps."""
 
     @classmethod
     def of(cls, key: object, layout: Layout) -> "Selection":
@@ -125,10 +128,15 @@ class Selection:
             place_of_arrays = 0
         shape = [len(each) for each in axes]
         shape[place_of_arrays:place_of_arrays] = table.shape
-        axes.insert(place_of_arrays, table.ravel("F" if layout.is_fortran else "C"))
+        axes.insert(place_of_arrays, table.ravel())
+        order = list(range(len(shape)))
+        if layout.is_fortran:
+            first, last = place_of_arrays, place_of_arrays + table.ndim
+            order = order[last:][::-1] + order[first:last] + order[:first][::-1]
+            axes.reverse()
         has_ellipsis = any(item is ... for item in (key if isinstance(key, tuple) else [key]))
         is_scalar = not shape and not has_ellipsis
-        return cls(layout, tuple(shape), is_scalar, axes[::-1] if layout.is_fortran else axes)
+        return cls(layout, tuple(shape), is_scalar, axes, order)
 
     def pieces(self, whole_batches: bool) -> Iterator[Piece]:
         """Each takes little memory, but with `whole_batches` one index array is never cut."""
@@ -167,6 +175,10 @@ class MaskSelection:
     @cached_property
     def shape(self) -> tuple[int, ...]:
         return int(np.count_nonzero(self.mask)), *self.layout.shape[self.mask.ndim :]
+
+    @property
+    def order(self) -> list[int]:
+        return list(range(len(self.shape)))
 
     def pieces(self, whole_batches: bool) -> Iterator[Piece]:
         run_bytes, run = self.layout.strides[self.mask.ndim - 1], math.prod(self.shape[1:])
