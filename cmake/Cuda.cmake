@@ -11,6 +11,7 @@ file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS
 list(APPEND device_headers
      "${PROJECT_SOURCE_DIR}/include/oarlock/gpu_view.hpp"
      "${PROJECT_SOURCE_DIR}/src/base/scramble.hpp"
+     "${PROJECT_SOURCE_DIR}/src/formats/half.hpp"
      "${PROJECT_SOURCE_DIR}/src/store/gpu/devices/plugin.hpp"
      "${PROJECT_SOURCE_DIR}/src/store/gpu/devices/self_test.hpp"
      "${PROJECT_SOURCE_DIR}/src/workloads/graph/gpu/kernels/arc_list.hpp"

@@ -53,7 +53,7 @@ void GpuTable::sum_bags(FloatType type, const std::int64_t* ids, const std::int6
   };
   switch (type) {
     case FloatType::float16:
-      return add(std::uint16_t{}, float{}, Float16{});
+      return add(std::uint16_t{}, float{}, formats::Half{});
     case FloatType::bfloat16:
       return add(std::uint16_t{}, float{}, BFloat16{});
     case FloatType::float32:
