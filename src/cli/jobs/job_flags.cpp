@@ -67,7 +67,7 @@ void add_watch_flags(Command command, driver::JobOptions& flags) {
 }  // namespace
 
 void add_process_flags(Command command, driver::JobOptions& flags) {
-  driver::add_share_options(command, flags);
+  driver::add_share_options(command, flags, false);
   command.flag("--json", flags.json, "Print one JSON object");
 }
 

@@ -54,7 +54,7 @@ void add_read_options(OptionList& list, formats::TableOptions& options,
 void add_scratch_option(OptionList& list, graph::BuildOptions& build) {
   list.option(
       "--scratch", "FOLDER", [&build](const std::string& path) { build.scratch = path; },
-      "Where to spill while sorting (default: the dataset's disk)");
+      "Where to spill while sorting (default: the disk of the dataset, or of an export)");
 }
 
 void add_vertices_option(OptionList& list, GraphInput& input) {

@@ -18,7 +18,7 @@ void add_vertices_option(OptionList& list, GraphInput& input);
 void add_scratch_option(OptionList& list, graph::BuildOptions& build);
 
 /// --threads, --memory and --quiet.
-void add_share_options(OptionList& list, JobOptions& job);
+void add_share_options(OptionList& list, JobOptions& job, bool has_ranks = true);
 
 /// Both leave out how to read the input.
 void add_kmeans_options(OptionList& list, KmeansRequest& request);

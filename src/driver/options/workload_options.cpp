@@ -18,11 +18,13 @@ double parse_tolerance(const std::string& text) {
 
 }  // namespace
 
-void add_share_options(OptionList& list, JobOptions& job) {
+void add_share_options(OptionList& list, JobOptions& job, bool has_ranks) {
   list.count("--threads", job.threads, 1, most_threads,
-             "Threads per rank (default: its share of the usable CPUs; on a cluster, 1)");
+             has_ranks ? "Threads per rank (default: its share of the usable CPUs; on a cluster, 1)"
+                       : "Threads (default: the usable CPUs)");
   list.size("--memory", job.memory_bytes,
-            "The budget on each host, such as 512M (default: a safe share of what is free)");
+            fmt::format("The budget{}, such as 512M (default: a safe share of what is free)",
+                        has_ranks ? " on each host" : ""));
   list.flag("-q,--quiet", job.quiet, "Print no notes and no progress");
 }
 
