@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(oarlock VERSION 0.1.0 LANGUAGES CXX)
+project(oarlock VERSION 0.2.0 LANGUAGES CXX)
 
 option(OARLOCK_BUILD_TESTS "Build the tests" OFF)
 option(OARLOCK_BUILD_BENCHMARKS "Build the benchmark programs" OFF)

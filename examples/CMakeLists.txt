@@ -9,7 +9,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
-find_package(oarlock 0.1 REQUIRED COMPONENTS graph)
+find_package(oarlock 0.2 REQUIRED COMPONENTS graph)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source ${sources})
