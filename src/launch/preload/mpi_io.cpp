@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <climits>
@@ -25,8 +26,9 @@ using Word = std::uintptr_t;
 constexpr int read_only = 2;
 constexpr int refusal_code = 125;
 
-/// Whether a file is open on a host's ranks in place of all.
-constinit std::atomic<bool> has_host_file = false;
+/// The files that are open on a host's ranks in place of all, and 0 in the vacant places. A file's
+/// handle is a pointer in both MPIs.
+constinit std::array<std::atomic<Word>, 4096> host_files{};
 
 /// The MPI's own, past the profiler's library, whose next definition is ours.
 void* function_of_mpi(const char* name) {
@@ -73,8 +75,19 @@ const char* name_on_this_host(const char* path) {
   _exit(refusal_code);
 }
 
+bool is_host_file(Word file) {
+  return file != 0 && std::ranges::any_of(host_files, [&](auto& place) { return place == file; });
+}
+
+bool replace_host_file(Word from, Word to) {
+  return std::ranges::any_of(host_files, [&](std::atomic<Word>& place) {
+    Word expected = from;
+    return place == from && place.compare_exchange_strong(expected, to);
+  });
+}
+
 int open_file(const char* next, Word communicator, const char* path, int mode, Word info,
-              Word handle) {
+              Word* handle) {
   const char* name = name_on_this_host(path);
   const bool is_open_mpi = function_of_mpi("ompi_mpi_comm_world") != nullptr;
   // MPI_COMM_TYPE_SHARED. Every rank takes part, wherever its own file is.
@@ -84,9 +97,10 @@ int open_file(const char* next, Word communicator, const char* path, int mode, W
   const bool is_spread = name != nullptr && size_of(host) < size_of(communicator);
   if (is_spread && (mode & read_only) == 0) refuse("write", name);
   // Each host reads its own copy. Open MPI would hang over a lock file that only one host has.
-  if (is_spread) has_host_file = true;
   const int result = call(next, is_spread ? host : communicator, path, mode, info, handle);
   call("PMPI_Comm_free", &host);
+  if (is_spread && result == 0 && !replace_host_file(0, *handle))
+    refuse("keep open over 4,096 inputs, such as", name);
   return result;
 }
 
@@ -100,20 +114,31 @@ using namespace oarlock::launch;
 #define OARLOCK_BOTH_NAMES(DEFINE, name) DEFINE(MPI_##name) DEFINE(PMPI_##name)
 #define OARLOCK_OPEN(symbol)                                                                \
   extern "C" [[gnu::visibility("default")]] int symbol(Word communicator, const char* path, \
-                                                       int mode, Word info, Word handle) {  \
+                                                       int mode, Word info, Word* handle) { \
     return open_file(#symbol, communicator, path, mode, info, handle);                      \
+  }
+#define OARLOCK_CLOSE(symbol)                                          \
+  extern "C" [[gnu::visibility("default")]] int symbol(Word* handle) { \
+    if (handle != nullptr) replace_host_file(*handle, 0);              \
+    return call(#symbol, handle);                                      \
   }
 // A shared file pointer would be each host's own, so that every host read the same part.
 #define OARLOCK_SHARED_READ(symbol)                                                      \
   extern "C" [[gnu::visibility("default")]] int symbol(Word file, Word data, Word count, \
                                                        Word type, Word status) {         \
-    if (has_host_file) refuse("share a pointer into", "an input");                       \
+    if (is_host_file(file)) refuse("share a pointer into", "an input");                  \
     return call(#symbol, file, data, count, type, status);                               \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
 OARLOCK_BOTH_NAMES(OARLOCK_OPEN, File_open)
+OARLOCK_BOTH_NAMES(OARLOCK_CLOSE, File_close)
 OARLOCK_BOTH_NAMES(OARLOCK_SHARED_READ, File_read_shared)
 OARLOCK_BOTH_NAMES(OARLOCK_SHARED_READ, File_iread_shared)
 OARLOCK_BOTH_NAMES(OARLOCK_SHARED_READ, File_read_ordered)
 OARLOCK_BOTH_NAMES(OARLOCK_SHARED_READ, File_read_ordered_begin)
+// MPI 4's, with large counts, which mpi4py calls.
+OARLOCK_BOTH_NAMES(OARLOCK_SHARED_READ, File_read_shared_c)
+OARLOCK_BOTH_NAMES(OARLOCK_SHARED_READ, File_iread_shared_c)
+OARLOCK_BOTH_NAMES(OARLOCK_SHARED_READ, File_read_ordered_c)
+OARLOCK_BOTH_NAMES(OARLOCK_SHARED_READ, File_read_ordered_begin_c)
