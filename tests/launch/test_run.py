@@ -3,6 +3,8 @@
 import json
 import os
 import pty
+import re
+import signal
 import subprocess
 import sys
 
@@ -47,6 +49,19 @@ def test_open_mpi_takes_the_excluded_networks_of_a_users_file(jobs, probes):
 def test_ranks_share_one_file_through_mpi_io(jobs, probe):
     jobs.run("-n", 3, "--output-dir", "out", "--", probe, "write", "{output}")
     assert files_in(jobs.folder / "out") == {"together": "012", "_SUCCESS": ""}
+
+
+@pytest.mark.parametrize("sent", [signal.SIGUSR1, signal.SIGUSR2])
+@pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
+def test_the_launcher_outlives_a_signal_that_slurm_sends_to_a_whole_step(jobs, probes, mpi, sent):
+    script = f"echo up; until [ -e go ]; do sleep 0.1; done; exec {probes(mpi)}"
+    client = jobs.start("-n", 2, "--mpi", mpi, "--grace", 0, "--", "sh", "-c", script, lines=2)
+    launchers = jobs.processes(lambda words, _: re.match(rb"[^\0]*(mpirun|mpiexec|hydra)", words))
+    assert launchers
+    for process in launchers:
+        os.kill(process, sent)
+    (jobs.folder / "go").touch()
+    jobs.finish(client, 0)
 
 
 def test_ranks_stay_on_this_host_inside_an_allocation(jobs, probe):

@@ -55,6 +55,9 @@ bool enter(SpawnOptions& surroundings) {
   for (const int signal : {SIGCHLD, SIGPIPE, SIGXFSZ}) {
     std::signal(signal, SIG_DFL);
   }
+  for (const int signal : surroundings.ignored_signals) {
+    std::signal(signal, SIG_IGN);
+  }
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -30,6 +30,7 @@ struct SpawnOptions {
   std::vector<unsigned> cpus;
   /// Keeps it from the terminal's signals.
   bool own_session = false;
+  std::vector<int> ignored_signals;
 };
 
 /// The child starts with no signal blocked and SIGPIPE at its default. Throws if it cannot start.

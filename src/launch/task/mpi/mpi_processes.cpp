@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "base/text/text.hpp"
@@ -64,10 +65,12 @@ void MpiProcesses::start(std::vector<std::string> command) {
       up_.loop, OutputStream::Options{.patience_seconds = 0.25},
       [this](std::string bytes) { up_.send({"talk", std::move(bytes)}); }, [] { return false; });
   const File writer = talk->take_writer();
+  // Slurm sends a user's signal to every process of a step, and Hydra dies of SIGUSR2.
   const pid_t process = spawn({std::move(command), context_.mpi_environment()},
                               {.descriptors = {-1, writer.descriptor(), writer.descriptor()},
                                .folder = "/",
-                               .own_session = true});
+                               .own_session = true,
+                               .ignored_signals = {SIGUSR1, SIGUSR2}});
   running_.push_back(process);
   talks_[process] = std::move(talk);
 }
