@@ -94,6 +94,7 @@ def test_a_link_at_half_its_rate_is_reported(oarlock):
         lambda text: "".join(f"2025-03-01 10:00:00 {line}\n" for line in text.splitlines()),
         lambda text: text.replace("-1 ", "-1node0:71:71 [0] NCCL INFO Launch mode Parallel\n"),
         lambda text: text + "# Collective test starting: sendrecv_perf\n" + table(PLAIN),
+        lambda text: table(PLAIN, ranks=32, checks=("0", "N/A")) + text,
         lambda text: text.replace("-1 ", "-1[0] ").replace("\n", "\n[0]"),
         lambda text: text.replace("\n", "\nnode0:71:71 [0] NCCL INFO 16 coll channels, 2 p2p\n"),
         lambda text: text.replace("      -1 ", " ").replace("Group  0 ", ""),

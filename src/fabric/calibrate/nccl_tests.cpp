@@ -210,9 +210,15 @@ class NcclTestsReader {
   }
 
   void end_table() {
-    // sendrecv_perf and hypercube_perf are no collectives of NCCL's.
-    if (program_ >= operation_names.size()) {
+    // sendrecv_perf and hypercube_perf are no collectives of NCCL's. The former has an allreduce's
+    // columns, but checks nothing in place.
+    const auto is_sendrecv = [](const Row& row) {
+      return row.reduces && !row.has_root && row.is_checked && !row.is_checked_in_place;
+    };
+    if (program_ ? *program_ >= operation_names.size()
+                 : !given_ && !rows_.empty() && is_sendrecv(rows_.back())) {
       rows_.clear();
+      test_ = {};
       program_.reset();
     }
     if (rows_.empty()) return;
