@@ -20,6 +20,7 @@
 #include "launch/jobs/watcher.hpp"
 #include "launch/prepare.hpp"
 #include "launch/process/own_session.hpp"
+#include "launch/stored.hpp"
 #include "launch/task/ranks/environment.hpp"
 
 namespace oarlock::launch {
@@ -208,7 +209,7 @@ Record submit(Job job, const ClientOptions& options) {
 int coordinate_submitted(const JobFolder& folder, const Judge& judge) {
   // Slurm may start a job again that has ended meanwhile.
   if (const Record record = folder.read_record(); record.has_ended()) return *record.exit_code;
-  const auto job = unpack<Job>(read_text(folder.job_file()));
+  const auto job = read_stored<Job>(folder.job_file());
   if (job.retries == 0) remove_tree(folder.job_file());
   Journal journal(job, folder, std::nullopt);
   InputSource input(folder);

@@ -1,5 +1,6 @@
 """Opens what release 0.2.0 stored, where no test of the format's own part has a fixture of it."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -61,3 +62,10 @@ def test_a_calibrated_fabric_holds_its_files_and_flags(oarlock):
     assert shown["bisection_bits_per_second"] == 2 * 800e9
     predicted = oarlock.json("fabric", "predict", path, "--traffic", "allreduce:1GiB")
     assert predicted["completion_seconds"] == pytest.approx(0.04, rel=0.05)
+
+
+def test_a_submission_of_a_later_release_is_refused(oarlock, folder):
+    shutil.copytree(FIXTURES / "jobs-v1-queued", folder / "state")
+    [path] = folder.glob("state/jobs/*/submission.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2}))
+    assert "needs a later Oarlock" in oarlock.run("cancel", path.parent.name, code=2).stderr

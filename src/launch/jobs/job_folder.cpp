@@ -8,9 +8,9 @@
 #include <algorithm>
 
 #include "base/files/access_rights.hpp"
-#include "base/json/json_fields.hpp"
 #include "launch/files/places.hpp"
 #include "launch/jobs/secrets.hpp"
+#include "launch/stored.hpp"
 
 namespace oarlock::launch {
 namespace fs = std::filesystem;
@@ -105,18 +105,17 @@ void JobFolder::write_record(const Record& record) const {
 
 std::optional<Submission> JobFolder::read_submission() const {
   const fs::path file = path_ / "submission.json";
-  return exists(file) ? std::optional(unpack<Submission>(read_text(file))) : std::nullopt;
+  return exists(file) ? std::optional(read_stored<Submission>(file)) : std::nullopt;
 }
 
 void JobFolder::write_submission(Submission submission) const {
   submission.spark_options = without_secrets(submission.spark_options);
   if (submission.local_output) submission.local_output = destination_in(*submission.local_output);
-  Json json = to_json(submission, Strings::bytes);
-  replace_text(path_ / "submission.json", json.set("version", Record::current_version).dump());
+  replace_text(path_ / "submission.json", stored_text(submission));
 }
 
 void JobFolder::write_job(const Job& job) const {
-  replace_text(job_file(), pack(job));
+  replace_text(job_file(), stored_text(job));
 }
 
 void JobFolder::write_places(const Job& job) const {
@@ -127,11 +126,11 @@ void JobFolder::write_places(const Job& job) const {
                    .id = job.id,
                    .working_folder = job.working_folder,
                    .mpi = job.mpi};
-  replace_text(path_ / places_name, pack(places));
+  replace_text(path_ / places_name, stored_text(places));
 }
 
 Job JobFolder::read_places() const {
-  return exists(path_ / places_name) ? unpack<Job>(read_text(path_ / places_name)) : Job();
+  return exists(path_ / places_name) ? read_stored<Job>(path_ / places_name) : Job();
 }
 
 File JobFolder::try_lock() const {

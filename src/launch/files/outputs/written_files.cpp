@@ -11,8 +11,8 @@
 #include <map>
 
 #include "base/function_ref.hpp"
-#include "base/json/json_fields.hpp"
 #include "base/stopwatch.hpp"
+#include "launch/stored.hpp"
 
 namespace oarlock::launch {
 namespace {
@@ -184,7 +184,7 @@ void track_folder(const fs::path& root, const TrackedFolder& folder) {
   // A file for each folder, since several hosts may share the root.
   create_folders(root / list_name);
   const fs::path file = root / list_name / unique_name();
-  File::open(file, O_WRONLY | O_CREAT | O_EXCL).write(bytes_of(pack(tracking)));
+  File::open(file, O_WRONLY | O_CREAT | O_EXCL).write(bytes_of(stored_text(tracking)));
   fs::rename(file, file.string() + ".json");
 }
 
@@ -192,7 +192,7 @@ std::vector<WrittenFiles> list_written(const fs::path& root, Files& files) {
   std::vector<WrittenFiles> listings;
   for (const fs::path& file : entries_in(root / list_name)) {
     if (file.extension() == ".json")
-      listings.push_back(list_folder(root, unpack<Tracking>(read_text(file)), files));
+      listings.push_back(list_folder(root, read_stored<Tracking>(file), files));
   }
   const auto first = std::ranges::min_element(listings, {}, &WrittenFiles::rank);
   std::ranges::move(list_strays(root, first == listings.end() ? 0 : first->rank, files),
