@@ -10,6 +10,7 @@
 #include "fabric/predict/prediction.hpp"
 #include "fabric/predict/simulation.hpp"
 #include "fabric/route/planning/plan.hpp"
+#include "fabric/route/sprayed_loads.hpp"
 
 namespace oarlock::fabric {
 namespace {
@@ -260,6 +261,23 @@ RC_GTEST_PROP(Placements, UseEachSlotOnceAndAreNeverWorse, ()) {
     return links.empty() ? 0 : links[0].seconds;
   };
   RC_ASSERT(busiest(placed) <= busiest(job) * (1 + 1e-5));
+}
+
+RC_GTEST_PROP(SprayedLoads, AreThoseOfEachFlowSprayedAlone, ()) {
+  const Fabric fabric = built(any_fabric());
+  std::vector<Connection> connections;
+  for (const Step& step : any_flows(fabric, false).demand.flows) {
+    const Transfer& flow = step.transfers[0];
+    connections.push_back({fabric.hosts[flow.from], fabric.hosts[flow.to], flow.bytes});
+  }
+  connections = merge_connections(std::move(connections));
+  Router router(fabric);
+  Console console;
+  const std::vector<double> expected =
+      loads_of(fabric, connections, find_routes(router, connections, Routing::spray, {}, console));
+  const std::vector<double> found = sprayed_loads(router, connections);
+  for (std::size_t channel = 0; channel < expected.size(); ++channel)
+    RC_ASSERT(std::abs(found[channel] - expected[channel]) <= 1e-6 * expected[channel]);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "fabric/place/bisection.hpp"
 #include "fabric/place/refinement.hpp"
+#include "fabric/route/sprayed_loads.hpp"
 #include "fabric/survey/hierarchy.hpp"
 
 namespace oarlock::fabric {

@@ -219,18 +219,4 @@ std::vector<double> loads_of(const Fabric& fabric, std::span<const Connection> c
   return loads;
 }
 
-std::vector<double> sprayed_loads(Router& router, std::span<const Connection> connections) {
-  std::vector<double> loads(2 * router.fabric().links.size());
-  Sprayer sprayer(router);
-  std::vector<Use> uses;
-  for (const Connection& connection : connections) {
-    router.aim(connection.to);
-    uses.clear();
-    sprayer.spray(connection.from, uses);
-    for (const Use& use : uses)
-      loads[use.channel] += use.share * connection.bytes;
-  }
-  return loads;
-}
-
 }  // namespace oarlock::fabric

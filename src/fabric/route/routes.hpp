@@ -80,7 +80,4 @@ std::optional<std::string> follow_tables(Router& router, NodeId from, std::vecto
 std::vector<double> loads_of(const Fabric& fabric, std::span<const Connection> connections,
                              const Routes& routes);
 
-/// The same under spraying, which is also what ECMP gives on average, without keeping the routes.
-std::vector<double> sprayed_loads(Router& router, std::span<const Connection> connections);
-
 }  // namespace oarlock::fabric
