@@ -1,8 +1,12 @@
 """Runs the benchmarks, and prints them as Markdown tables."""
 
 import argparse
+import sys
 import tempfile
+import time
+import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from bench import (
@@ -85,13 +89,35 @@ SECTIONS: dict[str, Callable[[Workspace], None]] = {
     "large": large.measure,
     "launch": launch.measure,
 }
+# A round of each of these takes minutes, so they have only one.
+SLOW = {
+    "analytics",
+    "analytics-budgets",
+    "analytics-growth",
+    "graphframes",
+    "hosts",
+    "pyg",
+    "verdicts",
+}
+
+
+def measure(name: str, workspace: Workspace) -> bool:
+    """Says whether it ended well. A failure does not cost a long run its later sections."""
+    start = time.monotonic()
+    try:
+        SECTIONS[name](replace(workspace, repeats=1) if name in SLOW else workspace)
+    except NoCgroup as error:
+        report.skipped(name, str(error))
+    except Exception:
+        traceback.print_exc()
+        return False
+    print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
+    return True
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument(
-        "sections", nargs="*", help=f"of {', '.join(SECTIONS)} (default: all but the last two)"
-    )
+    parser.add_argument("sections", nargs="+", help=f"all, or some of {', '.join(SECTIONS)}")
     parser.add_argument("--gap", type=Path, metavar="FOLDER", help="a built GAP Benchmark Suite")
     parser.add_argument(
         "--gbbs", type=Path, metavar="FOLDER", help="GBBS's bfs, cc, pagerank and sssp, so named"
@@ -118,9 +144,11 @@ def main() -> None:
     parser.add_argument(
         "--scale", type=int, default=22, help="of the Kronecker graph (default: 22)"
     )
-    parser.add_argument("--repeats", type=int, default=5, choices=range(1, 16), metavar="N")
+    parser.add_argument(
+        "--repeats", type=int, default=3, choices=range(1, 16), metavar="N", help="(default: 3)"
+    )
     arguments = parser.parse_args()
-    if unknown := set(arguments.sections) - set(SECTIONS):
+    if unknown := set(arguments.sections) - {"all", *SECTIONS}:
         parser.error(f"no such section: {', '.join(sorted(unknown))}")
 
     with tempfile.TemporaryDirectory(prefix="oarlock-bench-", dir="/var/tmp") as temporary:
@@ -139,11 +167,9 @@ def main() -> None:
             arguments.grape,
             arguments.graphframes,
         )
-        for name in arguments.sections or list(SECTIONS)[:-2]:
-            try:
-                SECTIONS[name](workspace)
-            except NoCgroup as error:
-                report.skipped(name, str(error))
+        names = SECTIONS if "all" in arguments.sections else arguments.sections
+        if failed := [name for name in names if not measure(name, workspace)]:
+            sys.exit(f"these sections failed: {' '.join(failed)}")
 
 
 if __name__ == "__main__":
