@@ -145,12 +145,12 @@ class GpuArray {
   void flush() { array_.flush(); }
 
  private:
-  GpuArray(detail::gpu::UntypedArray array, GpuCache cache)
+  GpuArray(detail::gpu::UntypedGpuArray array, GpuCache cache)
       : array_(std::move(array)), cache_(std::move(cache)) {}
 
   detail::gpu::RowsOf<T> table() const { return {view(), shape().empty() ? 1 : shape()[0]}; }
 
-  detail::gpu::UntypedArray array_;
+  detail::gpu::UntypedGpuArray array_;
   GpuCache cache_;
 };
 

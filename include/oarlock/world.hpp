@@ -24,7 +24,7 @@ namespace detail {
 class Transport;
 }
 namespace ranks {
-class Collective;
+class CollectiveRun;
 class Exchange;
 class RunAhead;
 class Session;
@@ -62,7 +62,7 @@ class [[nodiscard]] PendingReduction {
  private:
   friend class World;
   std::shared_ptr<ranks::Session> session_;
-  std::shared_ptr<ranks::Collective> collective_;
+  std::shared_ptr<ranks::CollectiveRun> collective_;
 };
 
 /// Make one at the top of main(). Any thread may call it, one at a time; rank(), size() and

@@ -119,10 +119,11 @@ void send_text(int socket, const std::filesystem::path& path, bool is_typed,
   const auto table = formats::open_table(
       input, options,
       {.is_free_form = false, .favours_data = true, .is_exact = true, .judge_names = judge}, job);
-  std::vector<formats::Request> requests;
+  std::vector<formats::ColumnRequest> requests;
   requests.reserve(table->fields().size());
   for (std::size_t column = 0; column < table->fields().size(); ++column) {
-    requests.push_back({column, is_typed ? formats::Request::As::own : formats::Request::As::text});
+    requests.push_back(
+        {column, is_typed ? formats::ColumnRequest::As::own : formats::ColumnRequest::As::text});
   }
   // What has been sent cannot be taken back, so a trial comes first.
   std::vector<formats::Field> fields = table->select(requests);

@@ -9,8 +9,8 @@
 namespace oarlock::r {
 namespace {
 
+using formats::ColumnRequest;
 using formats::Kind;
-using formats::Request;
 
 struct FrameColumn {
   enum class Type { integer, integer64, real, text, other };
@@ -48,11 +48,11 @@ FrameColumn column_of(SEXP values, const std::string& name) {
 }
 
 /// It serves the requests of a graph's reader: ids, and weights.
-class FrameTable final : public formats::Table {
+class FrameTable final : public formats::SourceTable {
  public:
   FrameTable(std::string name, std::vector<FrameColumn> columns, std::size_t rows,
              formats::ReadJob& job)
-      : Table(std::move(name), job), columns_(std::move(columns)), rows_(rows) {
+      : SourceTable(std::move(name), job), columns_(std::move(columns)), rows_(rows) {
     std::vector<formats::Field> fields;
     std::ranges::transform(columns_, std::back_inserter(fields), &FrameColumn::field);
     set_fields(std::move(fields), nullptr);
@@ -65,18 +65,18 @@ class FrameTable final : public formats::Table {
  private:
   using Type = FrameColumn::Type;
 
-  Kind kind_of(const Request& request) const {
-    if (request.as == Request::As::real) return Kind::real;
+  Kind kind_of(const ColumnRequest& request) const {
+    if (request.as == ColumnRequest::As::real) return Kind::real;
     return columns_[request.column].type == Type::text ? Kind::text : Kind::integer;
   }
 
-  std::vector<formats::Field> select_stored(std::vector<Request> requests,
+  std::vector<formats::Field> select_stored(std::vector<ColumnRequest> requests,
                                             formats::Surplus) override {
     requests_ = std::move(requests);
     std::vector<formats::Field> chosen;
-    for (const Request& request : requests_) {
+    for (const ColumnRequest& request : requests_) {
       const FrameColumn& column = columns_[request.column];
-      const bool wants_number = request.as == Request::As::real;
+      const bool wants_number = request.as == ColumnRequest::As::real;
       if (column.type == Type::other || (wants_number && column.type == Type::text)) {
         throw_input_error("{}: {} does not hold {}; convert it{}", name(),
                           describe_column(request.column),
@@ -87,7 +87,7 @@ class FrameTable final : public formats::Table {
     return chosen;
   }
 
-  void fill(const Request& request, Range rows, formats::Column& into) const {
+  void fill(const ColumnRequest& request, Range rows, formats::Column& into) const {
     const FrameColumn& column = columns_[request.column];
     const auto refuse = [&](std::size_t row, const char* fault) {
       throw_input_error("{}: {} is {}; correct the row or remove it{}", name_row({0, row}),
@@ -146,7 +146,7 @@ class FrameTable final : public formats::Table {
 
   std::vector<FrameColumn> columns_;
   std::size_t rows_;
-  std::vector<Request> requests_;
+  std::vector<ColumnRequest> requests_;
 };
 
 }  // namespace

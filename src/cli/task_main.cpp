@@ -21,7 +21,7 @@ void list_pieces(const std::string& program, const char* mpi_choice) {
   oarlock::launch::Job job{.command = {program}, .on = "spark"};
   if (mpi_choice != nullptr) job.mpi_choice = mpi_choice;
   classify(job, oarlock::machine::System::current());
-  for (const oarlock::launch::Piece& piece : job.program.pieces) {
+  for (const oarlock::launch::InputPiece& piece : job.program.pieces) {
     std::printf("%s%c%s%c", piece.name.c_str(), 0, piece.source.c_str(), 0);
   }
 }

@@ -51,7 +51,7 @@ Json import_here(const ImportRequest& request, World& world) {
   if (world.size() > 1 &&
       !world.all_reduce(world.rank() == 0 && graph::starts_with_dataset(files))) {
     const graph::RankImport ranks{
-        world, request.pieces_of ? graph::Destination::pieces : graph::Destination::shared};
+        world, request.pieces_of ? graph::DatasetLocation::pieces : graph::DatasetLocation::shared};
     report = request.with_builder(world, [&](const auto& options, auto& team, auto& console) {
       return describe_import(graph::import_on_ranks(ranks, files, request.read, request.dataset,
                                                     options, team, console),

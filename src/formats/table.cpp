@@ -38,9 +38,9 @@ Spelling spelling_of_folders(std::span<const std::optional<std::string>> values)
   return {all(is_date) ? Kind::date : Kind::text};
 }
 
-Kind kind_as(Kind own, Request::As as) {
-  if (as == Request::As::own) return own;
-  return as == Request::As::real ? Kind::real : own == Kind::integer ? own : Kind::text;
+Kind kind_as(Kind own, ColumnRequest::As as) {
+  if (as == ColumnRequest::As::own) return own;
+  return as == ColumnRequest::As::real ? Kind::real : own == Kind::integer ? own : Kind::text;
 }
 
 }  // namespace
@@ -51,18 +51,18 @@ Place Batch::place_of(std::size_t row) const {
   return {part, std::prev(after)->second + row - std::prev(after)->first};
 }
 
-std::vector<std::string> Table::names() const {
+std::vector<std::string> SourceTable::names() const {
   std::vector<std::string> names;
   std::ranges::transform(fields_, std::back_inserter(names), &Field::name);
   return names;
 }
 
-std::string Table::describe_column(std::size_t column) const {
+std::string SourceTable::describe_column(std::size_t column) const {
   if (fields_[column].name.empty()) return fmt::format("column {}", column + 1);
   return fmt::format("column {} ({})", column + 1, quote(fields_[column].name));
 }
 
-void Table::set_fields(std::vector<Field> stored, const Input* input) {
+void SourceTable::set_fields(std::vector<Field> stored, const Input* input) {
   input_ = input;
   fields_ = std::move(stored);
   stored_columns_ = fields_.size();
@@ -89,10 +89,10 @@ void Table::set_fields(std::vector<Field> stored, const Input* input) {
   }
 }
 
-std::vector<Field> Table::select(std::vector<Request> requests, Surplus surplus) {
+std::vector<Field> SourceTable::select(std::vector<ColumnRequest> requests, Surplus surplus) {
   requests_ = requests;
   std::erase_if(requests,
-                [&](const Request& request) { return request.column >= stored_columns_; });
+                [&](const ColumnRequest& request) { return request.column >= stored_columns_; });
   std::vector<Field> chosen = select_stored(std::move(requests), surplus);
   for (std::size_t at = 0; at < requests_.size(); ++at) {
     if (requests_[at].column < stored_columns_) continue;
@@ -106,9 +106,9 @@ std::vector<Field> Table::select(std::vector<Request> requests, Surplus surplus)
   return chosen;
 }
 
-void Table::add_partition_columns(Batch& batch) const {
+void SourceTable::add_partition_columns(Batch& batch) const {
   for (std::size_t at = 0; at < requests_.size() && !partitions_.empty(); ++at) {
-    const Request& request = requests_[at];
+    const ColumnRequest& request = requests_[at];
     if (request.column < stored_columns_) continue;
     const std::optional<std::string>& text =
         partitions_[request.column - stored_columns_][batch.part];
@@ -116,7 +116,7 @@ void Table::add_partition_columns(Batch& batch) const {
     const auto value =
         text ? Spelling{.kind = column.kind, .takes_codes = true}.parse(*text) : std::nullopt;
     if (text ? !value && column.kind != Kind::text
-             : request.presence == Request::Presence::required) {
+             : request.presence == ColumnRequest::Presence::required) {
       throw_input_error("{}: its folder gives no {} for {}", input_->parts()[batch.part].name,
                         text ? "number" : "value", describe_column(request.column));
     }
@@ -134,7 +134,7 @@ void Table::add_partition_columns(Batch& batch) const {
   }
 }
 
-bool Table::read(const Receiver& receiver) {
+bool SourceTable::read(const Receiver& receiver) {
   const auto parallel = [&](Batch& batch, unsigned slot) {
     add_partition_columns(batch);
     if (receiver.in_parallel) receiver.in_parallel(batch, slot);

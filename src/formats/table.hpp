@@ -38,7 +38,7 @@ struct ReadJob {
   LineLimits plan_lines() { return limits ? *limits : LineLimits::within(memory_bytes, slots); }
 };
 
-struct Request {
+struct ColumnRequest {
   /// With `own`, the column comes in the type that suits all its values. With `id`, a batch of it
   /// is integers or text, whichever holds that batch as it was written. `text` is for text files
   /// alone.
@@ -83,11 +83,11 @@ struct Receiver {
 };
 
 /// Bad input is an InputError that names the first fault's file and row.
-class Table {
+class SourceTable {
  public:
-  virtual ~Table() = default;
-  Table(const Table&) = delete;
-  Table& operator=(const Table&) = delete;
+  virtual ~SourceTable() = default;
+  SourceTable(const SourceTable&) = delete;
+  SourceTable& operator=(const SourceTable&) = delete;
 
   const std::string& name() const { return name_; }
   /// The folders `name=value` add columns after the stored ones. The kinds of a text's columns are
@@ -109,7 +109,8 @@ class Table {
   void add_guess(std::string guess) { guesses_.push_back(std::move(guess)); }
 
   /// Returns the columns' fields as they will come. One of kind `other` is unnamed and empty.
-  std::vector<Field> select(std::vector<Request> requests, Surplus surplus = Surplus::nothing);
+  std::vector<Field> select(std::vector<ColumnRequest> requests,
+                            Surplus surplus = Surplus::nothing);
 
   /// Returns false, having stopped, if a late value does not suit the type of an `own` column. The
   /// next select() then looks at all of them, so that the next read() succeeds.
@@ -118,11 +119,12 @@ class Table {
  protected:
   struct Misfit : std::exception {};
 
-  Table(std::string name, ReadJob& job) : job_(job), name_(std::move(name)) {}
+  SourceTable(std::string name, ReadJob& job) : job_(job), name_(std::move(name)) {}
 
   /// Call it once, from the constructor. `input` is null for a table in memory.
   void set_fields(std::vector<Field> stored, const Input* input);
-  virtual std::vector<Field> select_stored(std::vector<Request> requests, Surplus surplus) = 0;
+  virtual std::vector<Field> select_stored(std::vector<ColumnRequest> requests,
+                                           Surplus surplus) = 0;
   /// Calls the two as Receiver's are called.
   virtual void read_stored(FunctionRef<void(Batch&, unsigned)> in_parallel,
                            const Receiver::Take& in_order) = 0;
@@ -139,22 +141,22 @@ class Table {
   std::size_t stored_columns_ = 0;
   /// For each column from the folders' names, its value in each part.
   std::vector<std::vector<std::optional<std::string>>> partitions_;
-  std::vector<Request> requests_;
+  std::vector<ColumnRequest> requests_;
   std::vector<std::string> guesses_;
 };
 
 /// `input`, `job` and what `expectation` refers to must outlive the table. Throws InputError for a
 /// flag that does not apply to the input's format.
-std::unique_ptr<Table> open_table(Input& input, const TableOptions& options,
-                                  Expectation expectation, ReadJob& job);
+std::unique_ptr<SourceTable> open_table(Input& input, const TableOptions& options,
+                                        Expectation expectation, ReadJob& job);
 
 /// The same for text that `reader` has been opened on, and has only sampled.
-std::unique_ptr<Table> open_text_table(std::unique_ptr<LineReader> reader,
-                                       const TableOptions& options, Expectation expectation,
-                                       ReadJob& job);
+std::unique_ptr<SourceTable> open_text_table(std::unique_ptr<LineReader> reader,
+                                             const TableOptions& options, Expectation expectation,
+                                             ReadJob& job);
 
 /// A table in memory, which a thread of Python serves at the other end of `socket`.
-std::unique_ptr<Table> open_python_table(File socket, std::string name, ReadJob& job);
+std::unique_ptr<SourceTable> open_python_table(File socket, std::string name, ReadJob& job);
 
 /// Where `name` is among `names`, if need be in another case. Throws InputError if several match.
 std::optional<std::size_t> find_name(std::string_view name, std::span<const std::string> names);

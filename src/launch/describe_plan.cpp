@@ -23,9 +23,9 @@ std::string kind_of(const Job& job) {
   return kind;
 }
 
-std::string size_of(const std::vector<Piece>& pieces) {
+std::string size_of(const std::vector<InputPiece>& pieces) {
   std::uint64_t bytes = 0;
-  for (const Piece& piece : pieces) {
+  for (const InputPiece& piece : pieces) {
     bytes += piece.bytes;
   }
   return fmt::format("{} files, {}", pieces.size(), format_size(bytes));

@@ -135,7 +135,7 @@ struct Program {
   bool uses_gpu = false;
   bool is_static = false;
   /// It and its libraries, for workers that lack it.
-  std::vector<Piece> pieces;
+  std::vector<InputPiece> pieces;
 
   void fields(auto& field) {
     field("path", path);
@@ -204,9 +204,9 @@ struct Job {
   Program program;
   std::optional<Mpi> mpi;
   /// Oarlock itself, for Spark's workers.
-  std::vector<Piece> runtime;
+  std::vector<InputPiece> runtime;
   /// The MPI's files, if they had to be listed before it was known whether the workers need them.
-  std::vector<Piece> mpi_pieces;
+  std::vector<InputPiece> mpi_pieces;
 
   Backend backend() const {
     return on == "local" ? Backend::local : on == "slurm" ? Backend::slurm : Backend::spark;

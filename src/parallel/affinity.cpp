@@ -34,7 +34,7 @@ void nudge(const Wanted& wanted) {
 
 }  // namespace
 
-Affinity::Affinity(unsigned workers, Placement placement)
+Affinity::Affinity(unsigned workers, ThreadPlacement placement)
     : placement_(std::move(placement)), places_(workers) {}
 
 Affinity::~Affinity() {

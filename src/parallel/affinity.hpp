@@ -16,7 +16,7 @@ namespace oarlock::parallel {
 class Affinity {
  public:
   /// `placement` may be empty.
-  Affinity(unsigned workers, Placement placement);
+  Affinity(unsigned workers, ThreadPlacement placement);
   /// Gives their masks back to the workers that have not left. No call may be running.
   ~Affinity();
 
@@ -36,7 +36,7 @@ class Affinity {
 
   bool has_nodes() const { return !placement_.node_of.empty(); }
 
-  Placement placement_;
+  ThreadPlacement placement_;
   Cpus allowed_ = machine::allowed_cpus();
   /// Only hints, so all accesses are relaxed.
   std::vector<Place> places_;

@@ -10,9 +10,9 @@
 
 namespace oarlock::parallel {
 
-Placement place_workers(const machine::Topology& topology, const Cpus& allowed, unsigned workers,
-                        machine::HostRank host, unsigned current_cpu) {
-  Placement placement;
+ThreadPlacement place_workers(const machine::Topology& topology, const Cpus& allowed,
+                              unsigned workers, machine::HostRank host, unsigned current_cpu) {
+  ThreadPlacement placement;
   std::map<unsigned, unsigned> index_of_node;
   std::vector<unsigned> node_of_core;
   unsigned current_node = 0;
@@ -46,7 +46,7 @@ Placement place_workers(const machine::Topology& topology, const Cpus& allowed, 
   return placement;
 }
 
-Placement place_workers_here(const machine::System& system, unsigned workers) {
+ThreadPlacement place_workers_here(const machine::System& system, unsigned workers) {
   if (machine::count_cpu_list(system.read("/sys/devices/system/node/has_cpu")) < 2) return {};
   return place_workers(machine::load_cores(), machine::allowed_cpus(), workers,
                        machine::announced_host_rank(system), static_cast<unsigned>(sched_getcpu()));

@@ -11,7 +11,7 @@ namespace oarlock::parallel {
 
 using Cpus = std::vector<unsigned>;
 
-struct Placement {
+struct ThreadPlacement {
   /// The allowed CPUs of each node that has some.
   std::vector<Cpus> nodes;
   /// An index into `nodes` for each worker; empty where there is no choice.
@@ -25,10 +25,10 @@ struct Placement {
 /// Ranks that share the allowed CPUs each take a part of them. A lone team stays on the caller's
 /// node if it fills at most half of it. Any other is spread over all nodes, so that jobs which know
 /// nothing of each other do not crowd onto one.
-Placement place_workers(const machine::Topology& topology, const Cpus& allowed, unsigned workers,
-                        machine::HostRank host, unsigned current_cpu);
+ThreadPlacement place_workers(const machine::Topology& topology, const Cpus& allowed,
+                              unsigned workers, machine::HostRank host, unsigned current_cpu);
 
 /// For this thread and host. It surveys the host only if that has several nodes.
-Placement place_workers_here(const machine::System& system, unsigned workers);
+ThreadPlacement place_workers_here(const machine::System& system, unsigned workers);
 
 }  // namespace oarlock::parallel

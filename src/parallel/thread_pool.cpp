@@ -30,11 +30,11 @@ unsigned size_for(const TeamOptions& options, const machine::System& system) {
     }
     return threads;
   }
-  const machine::Request request{.ranks_on_host = machine::announced_host_rank(system).ranks};
+  const machine::ShareRequest request{.ranks_on_host = machine::announced_host_rank(system).ranks};
   return std::min(machine::share_of(machine::read_limits(system), request).threads, most_threads);
 }
 
-std::optional<Placement> placement_for(unsigned size, const machine::System& system) {
+std::optional<ThreadPlacement> placement_for(unsigned size, const machine::System& system) {
   const std::string_view wish = system.variable("OARLOCK_BIND");
   if (!wish.empty() && wish != "auto" && wish != "none") {
     throw_input_error("OARLOCK_BIND is {}; set it to auto or none, or unset it", quote(wish));

@@ -90,8 +90,8 @@ class ArenaObserver final : tbb::task_scheduler_observer {
 
 class Threads::Arena {
  public:
-  Arena(unsigned count, const std::optional<Placement>& placement)
-      : affinity_(count, placement.value_or(Placement())), arena_(static_cast<int>(count)) {
+  Arena(unsigned count, const std::optional<ThreadPlacement>& placement)
+      : affinity_(count, placement.value_or(ThreadPlacement())), arena_(static_cast<int>(count)) {
     // oneTBB stops at the CPUs in the affinity mask unless it is told otherwise. The lowest of a
     // process's ceilings binds, so this one leaves room for other teams; the arena limits this
     // team.
@@ -147,7 +147,7 @@ class Threads::Arena {
   std::optional<ArenaObserver> observer_;
 };
 
-Threads::Threads(unsigned count, const std::optional<Placement>& placement)
+Threads::Threads(unsigned count, const std::optional<ThreadPlacement>& placement)
     : count_(count),
       arena_(count > 1 && !has_lost_threads() ? std::make_unique<Arena>(count, placement)
                                               : nullptr) {}

@@ -19,7 +19,7 @@ namespace oarlock::parallel {
 class Threads {
  public:
   /// Without a placement, no thread is ever moved.
-  Threads(unsigned count, const std::optional<Placement>& placement);
+  Threads(unsigned count, const std::optional<ThreadPlacement>& placement);
   ~Threads();
 
   /// Inside a callback, the running thread's number, which is below the count.

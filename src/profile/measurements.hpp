@@ -108,7 +108,7 @@ struct Activity {
 };
 
 /// A loop, pipeline stage or task of the library, as in oarlock::StageStatistics.
-struct Stage {
+struct MeasuredStage {
   std::string name;
   double seconds = 0;
   double busy_seconds = 0;
@@ -131,7 +131,7 @@ struct Stage {
 struct LibraryUse {
   /// The time of a team's workers that had no work while a loop ran.
   double waiting_seconds = 0;
-  std::vector<Stage> stages;
+  std::vector<MeasuredStage> stages;
   std::uint64_t cache_hits = 0;
   std::uint64_t cache_misses = 0;
   std::uint64_t bytes_requested = 0;

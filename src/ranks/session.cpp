@@ -18,7 +18,7 @@ constexpr auto failing_patience = 2s;
 /// A rank that finds another gone lets that one report the cause, and end the job with its code.
 constexpr auto mourning_time = 2s;
 
-std::string dissent_of(const Verdict& verdict) {
+std::string dissent_of(const CallComparison& verdict) {
   return fmt::format("{}, while {}", verdict.highest.text(), verdict.lowest.text());
 }
 
@@ -26,7 +26,7 @@ std::string dissent_of(const Verdict& verdict) {
 
 Session::Session(std::unique_ptr<detail::Transport> transport)
     : transport_(std::move(transport)),
-      place_(transport_ ? transport_->place() : detail::Place()) {}
+      place_(transport_ ? transport_->place() : detail::RankPlace()) {}
 
 Session::~Session() {
   stop_progress_thread();
@@ -56,7 +56,7 @@ void Session::check_together(FunctionRef<void()> checks) {
   try {
     checks();
   } catch (const InputError&) {
-    take_turn([&] { await_collective(*start({.kind = Call::refused})); });
+    take_turn([&] { await_collective(*start({.kind = CollectiveCall::refused})); });
     throw;
   }
 }
@@ -72,10 +72,10 @@ void Session::break_off(const std::string& reason, std::shared_ptr<void> buffers
   if (!breakage_) breakage_ = reason;
 }
 
-std::shared_ptr<Collective> Session::start(const Call& call, std::span<std::byte> values,
-                                           Combine combine) {
+std::shared_ptr<CollectiveRun> Session::start(const CollectiveCall& call,
+                                              std::span<std::byte> values, Combine combine) {
   auto collective =
-      queue_.emplace_back(std::make_shared<Collective>(place_, call, values, combine));
+      queue_.emplace_back(std::make_shared<CollectiveRun>(place_, call, values, combine));
   ++collectives_started_;
   return collective;
 }
@@ -83,7 +83,7 @@ std::shared_ptr<Collective> Session::start(const Call& call, std::span<std::byte
 std::size_t Session::advance() {
   std::size_t transfers = 0;
   for (; !queue_.empty(); queue_.pop_front()) {
-    Collective& oldest = *queue_.front();
+    CollectiveRun& oldest = *queue_.front();
     transfers += oldest.advance(*transport_);
     if (!oldest.is_done()) break;
     bytes_sent_ += oldest.bytes_sent();
@@ -108,10 +108,10 @@ void Session::poll_until(FunctionRef<bool()> is_done, bool may_sleep,
   }
 }
 
-void Session::await_collective(const Collective& collective) {
+void Session::await_collective(const CollectiveRun& collective) {
   const auto read_inquiries = [&](Clock::duration) {
     // The oldest may be another, but this one cannot end before it.
-    const Collective& oldest = *queue_.front();
+    const CollectiveRun& oldest = *queue_.front();
     if (oldest.is_streaming()) return;
     message_counts_.read_inquiries(*transport_, oldest.call(),
                                    collectives_started_ - queue_.size() + 1);
@@ -119,13 +119,13 @@ void Session::await_collective(const Collective& collective) {
   poll_until([&] { return collective.is_done(); }, true, read_inquiries);
 }
 
-void Session::finish(const Collective& collective) {
+void Session::finish(const CollectiveRun& collective) {
   await_collective(collective);
   if (collective.verdict().is_unanimous()) return;
   throw_input_error("the ranks' calls differ: {}", dissent_of(collective.verdict()));
 }
 
-void Session::run(const Call& call, std::span<std::byte> values, Combine combine) {
+void Session::run(const CollectiveCall& call, std::span<std::byte> values, Combine combine) {
   finish(*start(call, values, combine));
 }
 
@@ -202,7 +202,7 @@ void Session::stop_progress_thread() {
 }
 
 void Session::take_leave(bool has_failed) {
-  const Call call{.kind = has_failed ? Call::fail : Call::leave};
+  const CollectiveCall call{.kind = has_failed ? CollectiveCall::fail : CollectiveCall::leave};
   if (has_failed) deadline_ = Clock::now() + failing_patience;
   if (!queue_.empty()) await_collective(*std::shared_ptr(queue_.back()));
   poll_until([&] { return message_counts_.is_settled(*transport_); }, true,
@@ -214,7 +214,7 @@ void Session::take_leave(bool has_failed) {
   const auto farewell = start(call, std::as_writable_bytes(std::span(&unreceived, 1)),
                               combine_for(detail::NumberType::of<std::uint64_t>(), Reduction::sum));
   await_collective(*farewell);
-  const Verdict& verdict = farewell->verdict();
+  const CallComparison& verdict = farewell->verdict();
   if (!verdict.lowest.call.ends_world()) {
     throw_error("it left the World while {}", verdict.lowest.text());
   }

@@ -28,7 +28,7 @@ class Session {
   explicit Session(std::unique_ptr<detail::Transport> transport);
   ~Session();
 
-  const detail::Place& place() const { return place_; }
+  const detail::RankPlace& place() const { return place_; }
 
   /// Runs `work`, from which alone the functions up to leave() may be called. `work` is left out
   /// for one rank. Any exception but InputError breaks the session, and every later turn throws.
@@ -46,15 +46,16 @@ class Session {
   MessageCounts& message_counts() { return message_counts_; }
 
   /// Queues a collective behind those under way.
-  std::shared_ptr<Collective> start(const Call& call, std::span<std::byte> values = {},
-                                    Combine combine = combine_bits);
+  std::shared_ptr<CollectiveRun> start(const CollectiveCall& call, std::span<std::byte> values = {},
+                                       Combine combine = combine_bits);
   /// Has the queue driven after this turn, if the transport allows.
   void keep_advancing();
   /// Returns how many transfers ended.
   std::size_t advance();
   /// Waits. Throws InputError if the ranks' calls differ.
-  void finish(const Collective& collective);
-  void run(const Call& call, std::span<std::byte> values = {}, Combine combine = combine_bits);
+  void finish(const CollectiveRun& collective);
+  void run(const CollectiveCall& call, std::span<std::byte> values = {},
+           Combine combine = combine_bits);
 
   /// Waits for a transfer whose other end is known to have started.
   void await(Request request);
@@ -89,14 +90,14 @@ class Session {
 
   void poll_until(FunctionRef<bool()> is_done, bool may_sleep,
                   FunctionRef<void(Clock::duration)> when_slow);
-  void await_collective(const Collective& collective);
+  void await_collective(const CollectiveRun& collective);
   std::size_t advance_while_busy();
   void advance_in_background();
   void stop_progress_thread();
   void take_leave(bool has_failed);
 
   const std::unique_ptr<detail::Transport> transport_;
-  const detail::Place place_;
+  const detail::RankPlace place_;
   /// Finds two callers at once, whose collectives would reach the other ranks in any order.
   std::atomic_flag has_caller_;
   std::function<void()> before_turn_;
@@ -104,7 +105,7 @@ class Session {
   /// Guards all below.
   std::mutex mutex_;
   MessageCounts message_counts_;
-  std::deque<std::shared_ptr<Collective>> queue_;
+  std::deque<std::shared_ptr<CollectiveRun>> queue_;
   std::uint64_t collectives_started_ = 0;
   std::uint64_t exchanges_ = 0;
   std::uint64_t bytes_sent_ = 0;

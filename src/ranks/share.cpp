@@ -64,7 +64,7 @@ std::shared_ptr<const void> World::share_bytes(std::size_t count, std::size_t it
   std::size_t bytes = 0;
   session_->check_together([&] { bytes = ranks::checked_product("share", count, item_bytes); });
   session_->take_turn(
-      [&] { session_->run({.kind = ranks::Call::share, .type = type, .bytes = bytes}); });
+      [&] { session_->run({.kind = ranks::CollectiveCall::share, .type = type, .bytes = bytes}); });
   if (bytes == 0) return nullptr;
 
   const unsigned first = session_->place().first_on_host;

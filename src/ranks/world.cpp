@@ -10,8 +10,9 @@
 namespace oarlock {
 namespace {
 
-ranks::Call reduction_call(std::size_t bytes, detail::NumberType type, Reduction reduction) {
-  return {.kind = ranks::Call::all_reduce,
+ranks::CollectiveCall reduction_call(std::size_t bytes, detail::NumberType type,
+                                     Reduction reduction) {
+  return {.kind = ranks::CollectiveCall::all_reduce,
           .type = type,
           .reduction = static_cast<std::uint8_t>(reduction),
           .bytes = bytes};
@@ -43,7 +44,7 @@ World::~World() {
 }
 
 void World::barrier() {
-  session_->take_turn([&] { session_->run({.kind = ranks::Call::barrier}); });
+  session_->take_turn([&] { session_->run({.kind = ranks::CollectiveCall::barrier}); });
 }
 
 std::uint64_t World::bytes_sent() {

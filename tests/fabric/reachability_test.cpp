@@ -51,7 +51,7 @@ bool is_predicted(const Fabric& fabric, NodeId from, NodeId to) {
 RC_GTEST_PROP(Check, NamesAHostExactlyIfPredictFindsNoPathBetweenItAndTheUnnamed, ()) {
   const Fabric fabric = randomly_cabled();
   std::set<std::string> named;
-  for (const Fault& fault : inspect(fabric).faults) {
+  for (const FabricFault& fault : inspect(fabric).faults) {
     if (fault.kind == "disconnected") named.insert(fault.nodes.begin(), fault.nodes.end());
   }
   RC_TAG(named.empty());

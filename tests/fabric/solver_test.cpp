@@ -51,7 +51,7 @@ PlacedJob any_flows(const Fabric& fabric, bool varies_times) {
 /// From scratch at every event, by raising all the rates of a class together.
 class PlainSimulation {
  public:
-  PlainSimulation(const Fabric& fabric, const Schedule& schedule, const Routes& routes)
+  PlainSimulation(const Fabric& fabric, const TransferSchedule& schedule, const Routes& routes)
       : fabric_(fabric) {
     for (const Step& step : schedule.steps) {
       for (const Transfer& transfer : step.transfers) {
@@ -127,7 +127,7 @@ class PlainSimulation {
 double against_plain(const Fabric& fabric, const PlacedJob& job, Routing routing) {
   Console silence;
   Router router(fabric);
-  const Schedule schedule(fabric, {&job, 1}, std::nullopt);
+  const TransferSchedule schedule(fabric, {&job, 1}, std::nullopt);
   const Routes routes = find_routes(router, schedule.connections, routing, {}, silence);
   return simulate_flows(fabric, schedule, routes, silence)[0] /
          PlainSimulation(fabric, schedule, routes).run();
@@ -156,7 +156,8 @@ RC_GTEST_PROP(Paths, AreShortestAndAvoidWhatHasFailed, ()) {
   link.is_down = fabric.joins_switches(link);
   fabric.finish();
   const PlacedJob job = any_flows(fabric, false);
-  const std::vector<Connection> connections = Schedule(fabric, {&job, 1}, std::nullopt).connections;
+  const std::vector<Connection> connections =
+      TransferSchedule(fabric, {&job, 1}, std::nullopt).connections;
   Console silence;
   Router router(fabric);
   const Routes routes = find_routes(
@@ -255,7 +256,7 @@ RC_GTEST_PROP(Placements, UseEachSlotOnceAndAreNeverWorse, ()) {
     RC_ASSERT(std::ranges::count(placed.hosts, host) <= each);
   const auto busiest = [&](const PlacedJob& one) {
     Router router(fabric);
-    const auto connections = Schedule(fabric, {&one, 1}, std::nullopt).connections;
+    const auto connections = TransferSchedule(fabric, {&one, 1}, std::nullopt).connections;
     const auto links = hottest_links(
         fabric, connections, find_routes(router, connections, Routing::spray, {}, silence), 1);
     return links.empty() ? 0 : links[0].seconds;

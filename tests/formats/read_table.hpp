@@ -23,7 +23,7 @@ inline std::string read_table(const Inputs& inputs, const TableOptions& options,
   ReadJob job{.console = console, .limits = LineLimits{block_bytes}};
   Input input(inputs);
   const auto table = open_table(input, options, {.is_free_form = false}, job);
-  std::vector<Request> requests;
+  std::vector<ColumnRequest> requests;
   requests.reserve(table->fields().size());
   for (std::size_t column = 0; column < table->fields().size(); ++column) {
     requests.push_back({column});

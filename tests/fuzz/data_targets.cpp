@@ -136,7 +136,7 @@ std::string read_table(const InputFile& file, const formats::TableOptions& optio
   formats::ReadJob job{.console = console, .limits = formats::LineLimits{block_bytes}};
   formats::Input input({file.path});
   const auto table = formats::open_table(input, options, {.is_free_form = false}, job);
-  std::vector<formats::Request> requests;
+  std::vector<formats::ColumnRequest> requests;
   requests.reserve(table->fields().size());
   for (std::size_t column = 0; column < table->fields().size(); ++column) {
     requests.push_back({column});

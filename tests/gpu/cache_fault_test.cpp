@@ -167,12 +167,12 @@ TEST_F(GpuCacheFaultTest, WhatCannotWorkIsRefusedAtOnce) {
 
   const gpu::UntypedCache cache(device_for(13), {.memory_bytes = mebibyte});
   const auto open_error = [&](const std::filesystem::path& file, const char* type) {
-    return error_of<InputError>([&] { const gpu::UntypedArray array(file, type, cache, true); });
+    return error_of<InputError>([&] { const gpu::UntypedGpuArray array(file, type, cache, true); });
   };
   EXPECT_THAT(open_error(path, "f4"), HasSubstr("type u8, not f4"));
   EXPECT_THAT(open_error(write_numbered(folder, 9, 1, 130, "odd.npy"), "u8"),
               HasSubstr("not aligned"));
-  const gpu::UntypedArray writer(path, "u8", cache, true);
+  const gpu::UntypedGpuArray writer(path, "u8", cache, true);
   EXPECT_THAT(open_error(path, "u8"), HasSubstr("already open for writing"));
 }
 

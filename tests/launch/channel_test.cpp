@@ -14,13 +14,13 @@ rc::Gen<std::string> any_bytes() {
       rc::gen::oneOf(rc::gen::arbitrary<char>(), rc::gen::element('\\', '\t', '\n', '\0', 'n')));
 }
 
-RC_GTEST_PROP(Link, MessagesOfSeveralPeersSurviveBeingMergedWithTalk, ()) {
+RC_GTEST_PROP(PeerLink, MessagesOfSeveralPeersSurviveBeingMergedWithTalk, ()) {
   std::map<std::string, std::vector<Message>> sent;
   std::vector<std::deque<std::string>> lines;
   EventLoop loop;
   for (const char* peer : {"0", "17"}) {
     auto [wire, to] = make_pipe();
-    Link sender(loop, File(), std::move(to));
+    PeerLink sender(loop, File(), std::move(to));
     for (int count = 0; count < 3; ++count) {
       Message message = *rc::gen::nonEmpty(rc::gen::container<Message>(any_bytes()));
       message.back().append(*rc::gen::inRange(0, 3000), '\\');
@@ -42,7 +42,7 @@ RC_GTEST_PROP(Link, MessagesOfSeveralPeersSurviveBeingMergedWithTalk, ()) {
   }
   wire = File();
   std::map<std::string, std::vector<Message>> received;
-  Link receiver(loop, std::move(from), File());
+  PeerLink receiver(loop, std::move(from), File());
   receiver.on_message = [&](const std::string& peer, const Message& got) {
     received[peer].push_back(got);
   };

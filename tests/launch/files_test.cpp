@@ -24,10 +24,11 @@ RC_GTEST_PROP(CutAtLines, PartsAreWholeLinesAndJoinToTheFile, ()) {
   File::open(folder / "text", O_WRONLY | O_CREAT).write(bytes_of(text));
   const auto files = open_local_files([] {});
   const auto count = *rc::gen::inRange(1U, 20U);
-  const std::vector<Piece> parts = cut_at_lines(files->list(folder / "text").at(0), count, *files);
+  const std::vector<InputPiece> parts =
+      cut_at_lines(files->list(folder / "text").at(0), count, *files);
   RC_ASSERT(parts.size() == count);
   std::string joined;
-  for (const Piece& part : parts) {
+  for (const InputPiece& part : parts) {
     RC_ASSERT(part.bytes == 0U || joined.empty() || joined.ends_with('\n'));
     joined += text.substr(part.offset, part.bytes);
   }
@@ -35,15 +36,15 @@ RC_GTEST_PROP(CutAtLines, PartsAreWholeLinesAndJoinToTheFile, ()) {
 }
 
 RC_GTEST_PROP(DealFiles, EachFileGoesOnceAndLoadsDifferByAtMostTheLargest, ()) {
-  std::vector<Piece> listing{{.is_folder = true}};
+  std::vector<InputPiece> listing{{.is_folder = true}};
   for (const auto bytes : *rc::gen::container<std::vector<unsigned>>(rc::gen::inRange(0U, 100U))) {
     listing.push_back({.name = std::to_string(listing.size()), .bytes = bytes});
   }
   std::multiset<std::string> names;
   std::set<std::uint64_t> loads;
-  for (const std::vector<Piece>& part : deal_files(listing, *rc::gen::inRange(1U, 9U))) {
+  for (const std::vector<InputPiece>& part : deal_files(listing, *rc::gen::inRange(1U, 9U))) {
     std::uint64_t load = 0;
-    for (const Piece& piece : std::span(part).subspan(1)) {
+    for (const InputPiece& piece : std::span(part).subspan(1)) {
       names.insert(piece.name);
       load += piece.bytes + 1;
     }
@@ -70,12 +71,12 @@ RC_GTEST_PROP(Merge, NoFileSharesItsNameWithAnything, ()) {
   merge(all, {}, {});
   std::multiset<std::string> names;
   for (const WrittenFiles& listing : listings) {
-    for (const Piece& piece : listing.pieces) {
+    for (const InputPiece& piece : listing.pieces) {
       names.insert(piece.name);
     }
   }
   for (const WrittenFiles& listing : listings) {
-    for (const Piece& piece : listing.pieces) {
+    for (const InputPiece& piece : listing.pieces) {
       RC_ASSERT(piece.is_folder || names.count(piece.name) == 1U);
     }
   }

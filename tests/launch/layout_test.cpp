@@ -31,14 +31,14 @@ std::string refusal(const Job& job, const std::vector<Hello>& hellos) {
   return test::error_of<InputError>([&] { lay_out(job, hellos); });
 }
 
-RC_GTEST_PROP(Layout, AHostsRanksAreConsecutiveHoweverTasksInterleave, ()) {
+RC_GTEST_PROP(RankLayout, AHostsRanksAreConsecutiveHoweverTasksInterleave, ()) {
   Job job = mpi_job(*rc::gen::inRange(1U, 800U));
   job.resources.ranks_per_host = *rc::gen::inRange(1U, 5U);
   std::vector<Hello> hellos;
   while (hellos.size() < job.tasks()) {
     hellos.push_back(task_on(*rc::gen::inRange(0U, 200U)));
   }
-  const Layout layout = lay_out(job, hellos);
+  const RankLayout layout = lay_out(job, hellos);
   std::set<std::string> names;
   unsigned next = 0;
   for (const Host& host : layout.hosts) {
@@ -55,7 +55,7 @@ RC_GTEST_PROP(Layout, AHostsRanksAreConsecutiveHoweverTasksInterleave, ()) {
   RC_ASSERT(next == job.resources.ranks);
 }
 
-RC_GTEST_PROP(Layout, ATaskFindsItsPlaceAmongTheRanksThatShareItsCpus, ()) {
+RC_GTEST_PROP(RankLayout, ATaskFindsItsPlaceAmongTheRanksThatShareItsCpus, ()) {
   Job job = mpi_job(*rc::gen::inRange(1U, 60U));
   job.resources.ranks_per_host = *rc::gen::inRange(1U, 4U);
   std::vector<Hello> hellos(job.tasks(), task_on(1));
@@ -63,7 +63,7 @@ RC_GTEST_PROP(Layout, ATaskFindsItsPlaceAmongTheRanksThatShareItsCpus, ()) {
     hello.allowed_cpus = {*rc::gen::inRange(0U, 2U)};
     hello.cpus = *rc::gen::element(1U, 8U);
   }
-  const Layout layout = lay_out(job, hellos);
+  const RankLayout layout = lay_out(job, hellos);
   for (unsigned task = 0; task < job.tasks(); ++task) {
     const TaskPlan& plan = layout.plans[task];
     std::vector<unsigned> expected;
@@ -80,7 +80,7 @@ RC_GTEST_PROP(Layout, ATaskFindsItsPlaceAmongTheRanksThatShareItsCpus, ()) {
   }
 }
 
-TEST(Layout, IsolatedContainersCannotShareADaemonButCanRunCopies) {
+TEST(RankLayout, IsolatedContainersCannotShareADaemonButCanRunCopies) {
   std::vector hellos{task_on(1), task_on(1)};
   hellos[1].container = "another";
   Job job = mpi_job(2);
@@ -91,7 +91,7 @@ TEST(Layout, IsolatedContainersCannotShareADaemonButCanRunCopies) {
   EXPECT_EQ(lay_out(job, hellos).hosts.size(), 2);
 }
 
-TEST(Layout, TwoRanksNeverGetOneGpu) {
+TEST(RankLayout, TwoRanksNeverGetOneGpu) {
   Job job = mpi_job(2);
   job.resources.gpus = 1;
   EXPECT_THAT(refusal(job, {task_on(1, {{"0"}}), task_on(1, {{"0"}})}),
@@ -123,10 +123,10 @@ TEST(Slurm, ThreadsFitUnevenNodes) {
   EXPECT_EQ(threads_that_fit("2", 3), 1);
 }
 
-TEST(Layout, OpenMpisRanksGetOnlyTheirOwnHostsSubnet) {
+TEST(RankLayout, OpenMpisRanksGetOnlyTheirOwnHostsSubnet) {
   std::vector<Hello> hellos{task_on(1), task_on(2)};
   hellos[1].interface = {"172.17.0.2", "172.17.0.0/16"};
-  const Layout layout = lay_out(mpi_job(2), hellos);
+  const RankLayout layout = lay_out(mpi_job(2), hellos);
   for (const unsigned task : {0U, 1U}) {
     const TaskPlan& plan = layout.plans[task];
     EXPECT_EQ(plan.rank_settings.at("OMPI_MCA_btl_tcp_if_include"), hellos[task].interface.subnet);

@@ -61,7 +61,7 @@ class LazyInputsTest : public testing::Test {
   std::string content = std::string(20 * mebibyte + 123, '\0');
   Job job;
   Storage storage{[] {}, nullptr, false};
-  std::vector<Piece> pieces;
+  std::vector<InputPiece> pieces;
   EventLoop loop;
   std::optional<LazyInputs> inputs;
 };

@@ -123,7 +123,7 @@ class SimulatedStep final : public Slots {
     } else if (kind == "halt") {
       answer(task, {"halted"});
     } else if (kind == "list") {
-      const Piece file{.source = hello_of(task).folders.scratch, .name = std::to_string(task)};
+      const InputPiece file{.source = hello_of(task).folders.scratch, .name = std::to_string(task)};
       answer(task, {"listed", pack(std::vector{WrittenFiles{FolderKind::output, task, {file}}})});
     } else if (kind == "store") {
       answer(task, {"stored"});

@@ -70,8 +70,8 @@ TEST_F(Binding, ARankTakesWholeCoresOfOneNode) {
 TEST_F(Binding, RanksSitNearTheirGpus) {
   load("nvidiaDGX2.xml");
   // The last GPU first, so that the order of the ranks would put each on the wrong side.
-  std::vector<Demand> demands{{1, topology.gpus.back().numa_nodes},
-                              {1, topology.gpus[0].numa_nodes}};
+  std::vector<RankNeeds> demands{{1, topology.gpus.back().numa_nodes},
+                                 {1, topology.gpus[0].numa_nodes}};
   ASSERT_NE(demands[0].near_nodes, demands[1].near_nodes);
   for (const std::size_t threads : {std::size_t{1}, topology.cores.size() / 2}) {
     demands[0].threads = demands[1].threads = static_cast<unsigned>(threads);

@@ -30,17 +30,17 @@ Cpus cpus_below(unsigned count) {
   return cpus;
 }
 
-TEST(Placement, ALargeTeamIsSpreadFromTheCallersNodeOn) {
-  const Placement placement = place_workers(four_nodes(), cpus_below(32), 8, {}, 25);
+TEST(ThreadPlacement, ALargeTeamIsSpreadFromTheCallersNodeOn) {
+  const ThreadPlacement placement = place_workers(four_nodes(), cpus_below(32), 8, {}, 25);
   EXPECT_THAT(placement.node_of, ElementsAre(2, 2, 3, 3, 0, 0, 1, 1));
   EXPECT_THAT(placement.cpus_of(0), ElementsAre(8, 9, 10, 11, 24, 25, 26, 27));
 }
 
-TEST(Placement, ASmallTeamStaysOnTheCallersNode) {
+TEST(ThreadPlacement, ASmallTeamStaysOnTheCallersNode) {
   EXPECT_THAT(place_workers(four_nodes(), cpus_below(32), 2, {}, 5).node_of, ElementsAre(1, 1));
 }
 
-TEST(Placement, RanksThatShareAHostTakeDifferentNodes) {
+TEST(ThreadPlacement, RanksThatShareAHostTakeDifferentNodes) {
   const auto nodes_of = [](unsigned rank) {
     return place_workers(four_nodes(), cpus_below(32), 4, {rank, 2}, 0).node_of;
   };
@@ -48,17 +48,17 @@ TEST(Placement, RanksThatShareAHostTakeDifferentNodes) {
   EXPECT_THAT(nodes_of(1), ElementsAre(2, 2, 3, 3));
 }
 
-TEST(Placement, FollowsTheAffinityMask) {
-  const Placement uneven = place_workers(four_nodes(), {0, 1, 2, 12}, 4, {}, 0);
+TEST(ThreadPlacement, FollowsTheAffinityMask) {
+  const ThreadPlacement uneven = place_workers(four_nodes(), {0, 1, 2, 12}, 4, {}, 0);
   EXPECT_THAT(uneven.node_of, ElementsAre(0, 0, 0, 1));
   EXPECT_THAT(uneven.cpus_of(3), ElementsAre(12));
   EXPECT_TRUE(place_workers(four_nodes(), {4, 5, 20}, 3, {}, 4).node_of.empty());
 }
 
-TEST(Placement, FillsEachNodeOfARealServerExactly) {
+TEST(ThreadPlacement, FillsEachNodeOfARealServerExactly) {
   const auto path = test::shared_data("machines/192em64t-24n8c2t.xml");
   if (!path) GTEST_SKIP() << "the public samples in ../shared/data are absent";
-  const Placement placement =
+  const ThreadPlacement placement =
       place_workers(machine::load_topology(path), cpus_below(384), 384, {}, 100);
   ASSERT_EQ(placement.nodes.size(), 24);
   for (unsigned node = 0; node < 24; ++node) {
@@ -67,9 +67,9 @@ TEST(Placement, FillsEachNodeOfARealServerExactly) {
   }
 }
 
-TEST(Placement, AWorkerIsConfinedOnlyWhileItsTeamLives) {
+TEST(ThreadPlacement, AWorkerIsConfinedOnlyWhileItsTeamLives) {
   const Cpus allowed = machine::allowed_cpus();
-  const auto masks_with = [](const Placement& placement) {
+  const auto masks_with = [](const ThreadPlacement& placement) {
     Threads threads(2, placement);
     test::Meeting meeting(2);
     std::array<Cpus, 2> masks;

@@ -39,10 +39,10 @@ class ThreadTransport final : public detail::Transport {
     std::map<std::tuple<unsigned, unsigned, int>, Route> routes;
   };
 
-  ThreadTransport(Network& network, const detail::Place& place)
+  ThreadTransport(Network& network, const detail::RankPlace& place)
       : network_(network), place_(place) {}
 
-  detail::Place place() const override { return place_; }
+  detail::RankPlace place() const override { return place_; }
   void before_finalising(std::function<void()>) override {}
   void close() override {}
   void abort(int) noexcept override {}
@@ -137,7 +137,7 @@ class ThreadTransport final : public detail::Transport {
   }
 
   Network& network_;
-  detail::Place place_;
+  detail::RankPlace place_;
   std::map<Request, Outstanding> requests_;
   std::uint64_t requests_made_ = 0;
 };
@@ -148,12 +148,12 @@ template <class Body>
 auto on_thread_ranks(unsigned count, const Body& body, unsigned hosts = 1) {
   ThreadTransport::Network network;
   const auto as_rank = [&](unsigned rank) {
-    const detail::Place place{.rank = rank,
-                              .size = count,
-                              .ranks_on_host = (count - rank % hosts + hosts - 1) / hosts,
-                              .first_on_host = rank % hosts,
-                              .allows_progress_thread = true,
-                              .is_borrowed = true};
+    const detail::RankPlace place{.rank = rank,
+                                  .size = count,
+                                  .ranks_on_host = (count - rank % hosts + hosts - 1) / hosts,
+                                  .first_on_host = rank % hosts,
+                                  .allows_progress_thread = true,
+                                  .is_borrowed = true};
     World world(std::make_unique<ThreadTransport>(network, place));
     return body(world);
   };

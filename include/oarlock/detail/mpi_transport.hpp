@@ -34,7 +34,7 @@ class MpiTransport final : public Transport {
   /// `own_thread_level` is the least that lets a second thread call MPI here. `settle` runs just
   /// before MPI_Finalize. Without it, MPI is borrowed from the program, which finalises it.
   MpiTransport(Library library, MPI_Comm parent, int own_thread_level,
-               void (*settle)(const Place&) = nullptr)
+               void (*settle)(const RankPlace&) = nullptr)
       : mpi_(library), settle_(settle) {
     check(mpi_.Comm_dup(parent, &ranks_), "duplicate the communicator");
     mpi_.Comm_set_errhandler(ranks_, mpi_.errors_return);
@@ -47,7 +47,7 @@ class MpiTransport final : public Transport {
     meet_host();
   }
 
-  Place place() const override { return place_; }
+  RankPlace place() const override { return place_; }
 
   Request start_send(std::span<const std::byte> bytes, unsigned to, int tag) override {
     return start("send", mpi_.Isend, bytes.data(), count_of(bytes), mpi_.byte, static_cast<int>(to),
@@ -171,9 +171,9 @@ class MpiTransport final : public Transport {
   }
 
   Library mpi_;
-  void (*settle_)(const Place&);
+  void (*settle_)(const RankPlace&);
   MPI_Comm ranks_{};
-  Place place_;
+  RankPlace place_;
   int key_ = MPI_KEYVAL_INVALID;
   std::function<void()> leave_;
   bool is_ending_ = false;

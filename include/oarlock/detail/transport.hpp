@@ -9,7 +9,7 @@
 
 namespace oarlock::detail {
 
-struct Place {
+struct RankPlace {
   unsigned rank = 0;
   unsigned size = 1;
   unsigned ranks_on_host = 1;
@@ -35,7 +35,7 @@ class Transport {
   /// Communicates nothing, since it may run after a failure.
   virtual ~Transport() = default;
 
-  virtual Place place() const = 0;
+  virtual RankPlace place() const = 0;
 
   virtual Request start_send(std::span<const std::byte> bytes, unsigned to, int tag) = 0;
   /// A send that does not end before it is being received.

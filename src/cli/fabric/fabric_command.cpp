@@ -63,7 +63,7 @@ void check_fabric(FabricFlags& flags, Console& console) {
     auto connections =
         flags.scenario.traffic.empty() && has_routes
             ? fabric::routed_connections(network, options.routes)
-            : fabric::Schedule(network, flags.scenario_on(network).jobs, options.algorithm)
+            : fabric::TransferSchedule(network, flags.scenario_on(network).jobs, options.algorithm)
                   .connections;
     const auto routing = options.routing.value_or(fabric::usual_routing(network, options.routes));
     std::ranges::move(fabric::remove_unroutable(network, connections, routing),

@@ -203,7 +203,7 @@ std::string text_of(const fabric::Metrics& metrics) {
 std::string text_of(const fabric::Inspection& inspection) {
   std::vector<std::string> faults;
   faults.reserve(inspection.faults.size());
-  for (const fabric::Fault& fault : inspection.faults)
+  for (const fabric::FabricFault& fault : inspection.faults)
     faults.push_back(fault.kind + ": " + fault.text);
   return (faults.empty() ? "No faults.\n" : listed("Faults", faults).substr(1)) +
          (inspection.routes_checked

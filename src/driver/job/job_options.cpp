@@ -20,7 +20,7 @@ machine::Share JobOptions::share(unsigned ranks_on_host) const {
 }
 
 machine::Share JobOptions::whole_share() const {
-  machine::Request request{.memory_bytes = memory_bytes};
+  machine::ShareRequest request{.memory_bytes = memory_bytes};
   if (threads) request.threads = std::min(*threads * ranks.value_or(1), most_threads);
   return machine::share_of_host(request);
 }

@@ -37,7 +37,7 @@ StepPrediction::StepPrediction(const StepWork& work, double completion_seconds)
 
 double predict_seconds(Router& router, const PlacedJob& job, const RoutingOptions& options) {
   const Fabric& fabric = router.fabric();
-  const Schedule schedule(fabric, {&job, 1}, std::nullopt);
+  const TransferSchedule schedule(fabric, {&job, 1}, std::nullopt);
   Console silent;
   const Routes routes =
       find_routes(router, schedule.connections, usual_routing(fabric, options), options, silent);
@@ -48,7 +48,7 @@ Prediction predict(const Fabric& fabric, const Scenario& scenario, const Predict
                    Console& console) {
   Router router(fabric);
   const Routing routing = options.routing.value_or(usual_routing(fabric, options.routes));
-  const Schedule schedule(fabric, scenario.jobs, options.algorithm);
+  const TransferSchedule schedule(fabric, scenario.jobs, options.algorithm);
   Prediction prediction{.routing = name_in(routing_names, routing),
                         .connections = schedule.connections.size(),
                         .assumptions = scenario.assumptions};
@@ -73,7 +73,7 @@ Prediction predict(const Fabric& fabric, const Scenario& scenario, const Predict
   const double seconds = prediction.completion_seconds;
   for (const Connection& connection : schedule.connections)
     prediction.bytes += connection.bytes;
-  const auto seconds_of = [&](const Schedule& other, Routing way) {
+  const auto seconds_of = [&](const TransferSchedule& other, Routing way) {
     const Routes routes = find_routes(router, other.connections, way, options.routes, console);
     return std::ranges::max(simulate_flows(fabric, other, routes, console, options.mtu));
   };
@@ -120,7 +120,7 @@ Prediction predict(const Fabric& fabric, const Scenario& scenario, const Predict
   for (const CollectiveAlgorithm other : others) {
     double its = seconds;
     if (other != algorithm) {
-      const Schedule alternative(fabric, scenario.jobs, other);
+      const TransferSchedule alternative(fabric, scenario.jobs, other);
       // Rings pass round a GPU that has no adapter, where another algorithm may have no path.
       if (!all_have_paths(router, alternative.connections)) continue;
       its = seconds_of(alternative, routing);

@@ -13,7 +13,7 @@ namespace {
 
 class FlowSimulation {
  public:
-  FlowSimulation(const Fabric& fabric, const Schedule& schedule, const Routes& routes,
+  FlowSimulation(const Fabric& fabric, const TransferSchedule& schedule, const Routes& routes,
                  std::optional<std::int64_t> mtu)
       : fabric_(fabric),
         schedule_(schedule),
@@ -113,7 +113,7 @@ class FlowSimulation {
   }
 
   const Fabric& fabric_;
-  const Schedule& schedule_;
+  const TransferSchedule& schedule_;
   const Routes& routes_;
   std::optional<std::int64_t> mtu_;
   MaxMin network_;
@@ -127,7 +127,7 @@ class FlowSimulation {
 
 }  // namespace
 
-std::vector<double> simulate_flows(const Fabric& fabric, const Schedule& schedule,
+std::vector<double> simulate_flows(const Fabric& fabric, const TransferSchedule& schedule,
                                    const Routes& routes, Console& console,
                                    std::optional<std::int64_t> mtu) {
   return FlowSimulation(fabric, schedule, routes, mtu).run(console);

@@ -34,8 +34,9 @@ Paths paths_of(const Fabric& fabric, std::span<const Connection> connections, Ro
 
 }  // namespace
 
-std::vector<Fault> buffer_cycles(const Fabric& fabric, std::span<const Connection> connections,
-                                 Routing routing, const RoutingOptions& options, Console& console) {
+std::vector<FabricFault> buffer_cycles(const Fabric& fabric,
+                                       std::span<const Connection> connections, Routing routing,
+                                       const RoutingOptions& options, Console& console) {
   const Paths paths = paths_of(fabric, connections, routing, options, console);
   const auto channels = static_cast<Channel>(2 * fabric.links.size());
   std::vector<Wait> waits;
@@ -46,9 +47,9 @@ std::vector<Fault> buffer_cycles(const Fabric& fabric, std::span<const Connectio
       waits.emplace_back(hop.channel, channels + hop.next);
     }
   }
-  std::vector<Fault> faults;
+  std::vector<FabricFault> faults;
   for (const std::vector<std::uint32_t>& cycle : disjoint_cycles(std::move(waits))) {
-    Fault& fault = faults.emplace_back(Fault{"cyclic-buffer-dependency"});
+    FabricFault& fault = faults.emplace_back(FabricFault{"cyclic-buffer-dependency"});
     for (const std::uint32_t member : cycle) {
       if (member < channels) fault.nodes.push_back(fabric.nodes[fabric.tail(member)].name);
     }
@@ -59,10 +60,10 @@ std::vector<Fault> buffer_cycles(const Fabric& fabric, std::span<const Connectio
   return faults;
 }
 
-std::vector<Fault> remove_unroutable(const Fabric& fabric, std::vector<Connection>& connections,
-                                     Routing routing) {
+std::vector<FabricFault> remove_unroutable(const Fabric& fabric,
+                                           std::vector<Connection>& connections, Routing routing) {
   Router router(fabric);
-  std::map<NodeId, Fault> by_destination;
+  std::map<NodeId, FabricFault> by_destination;
   std::erase_if(connections, [&](const Connection& connection) {
     router.aim(connection.to);
     if (!router.has_path(connection.from)) return true;
@@ -72,13 +73,13 @@ std::vector<Fault> remove_unroutable(const Fabric& fabric, std::vector<Connectio
     if (!problem) return false;
     const std::string& name = fabric.nodes[connection.to].name;
     by_destination.try_emplace(
-        connection.to, Fault{"disconnected",
-                             fmt::format("No path leads from {} to {}: {}.",
-                                         fabric.nodes[connection.from].name, name, *problem),
-                             {name}});
+        connection.to, FabricFault{"disconnected",
+                                   fmt::format("No path leads from {} to {}: {}.",
+                                               fabric.nodes[connection.from].name, name, *problem),
+                                   {name}});
     return true;
   });
-  std::vector<Fault> faults;
+  std::vector<FabricFault> faults;
   faults.reserve(by_destination.size());
   for (auto& [destination, fault] : by_destination)
     faults.push_back(std::move(fault));

@@ -5,8 +5,8 @@
 
 namespace oarlock::fabric {
 
-Priorities::Priorities(const Workload& workload, const Schedule& schedule, const Settings& settings,
-                       unsigned detours) {
+Priorities::Priorities(const SimulatedJobs& workload, const TransferSchedule& schedule,
+                       const Settings& settings, unsigned detours) {
   const bool sets_tcp_apart =
       workload.tcp_jobs > 0 && std::ranges::all_of(workload.scenario.jobs, [](const auto& job) {
         return job.priority == 0;

@@ -7,7 +7,7 @@
 namespace oarlock::fabric {
 
 /// The jobs of a simulation. Those that use TCP come last.
-struct Workload {
+struct SimulatedJobs {
   const Scenario& scenario;
   std::size_t tcp_jobs = 0;
 
@@ -18,8 +18,8 @@ struct Workload {
 struct Priorities {
   /// A class of lossless traffic gets `detours` more queues above its first, if there is room.
   /// Throws InputError.
-  Priorities(const Workload& workload, const Schedule& schedule, const Settings& settings,
-             unsigned detours);
+  Priorities(const SimulatedJobs& workload, const TransferSchedule& schedule,
+             const Settings& settings, unsigned detours);
 
   bool is_lossless(unsigned priority) const { return (lossless >> priority & 1U) != 0; }
 

@@ -17,7 +17,7 @@ namespace {
 
 class Simulator {
  public:
-  Simulator(const Fabric& fabric, const Workload& workload, const Settings& settings)
+  Simulator(const Fabric& fabric, const SimulatedJobs& workload, const Settings& settings)
       : fabric_(fabric), workload_(workload), settings_(settings) {
     network_.outcome.jobs.resize(workload.scenario.jobs.size());
     for (std::uint32_t at = 0; at < route_starts_.failures.size(); ++at) {
@@ -231,9 +231,9 @@ class Simulator {
   }
 
   const Fabric& fabric_;
-  const Workload& workload_;
+  const SimulatedJobs& workload_;
   const Settings& settings_;
-  const Schedule schedule_{fabric_, workload_.scenario.jobs, settings_.algorithm};
+  const TransferSchedule schedule_{fabric_, workload_.scenario.jobs, settings_.algorithm};
   const RouteStarts route_starts_{fabric_, schedule_.connections, settings_};
   const unsigned detours_ = settings_.has_pfc && settings_.remedy == DeadlockRemedy::prevent
                                 ? most_detours(fabric_, route_starts_.paths)
@@ -257,12 +257,13 @@ class Simulator {
 
 }  // namespace
 
-void check_simulation(const Fabric& fabric, const Workload& workload, const Settings& settings) {
+void check_simulation(const Fabric& fabric, const SimulatedJobs& workload,
+                      const Settings& settings) {
   const Simulator unused(fabric, workload, settings);
 }
 
-Outcome simulate_packets(const Fabric& fabric, const Workload& workload, const Settings& settings,
-                         FunctionRef<void(double)> progress) {
+Outcome simulate_packets(const Fabric& fabric, const SimulatedJobs& workload,
+                         const Settings& settings, FunctionRef<void(double)> progress) {
   return Simulator(fabric, workload, settings).run(progress);
 }
 

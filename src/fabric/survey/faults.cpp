@@ -22,7 +22,7 @@ double most_common(const std::map<double, std::size_t>& counts) {
 
 void find_disconnected(const Fabric& fabric, Inspection& found) {
   for (const auto& [hosts, from, to] : find_cut_off_hosts(fabric)) {
-    Fault& fault = found.faults.emplace_back(Fault{"disconnected"});
+    FabricFault& fault = found.faults.emplace_back(FabricFault{"disconnected"});
     for (const NodeId host : hosts)
       fault.nodes.push_back(fabric.nodes[host].name);
     const std::string verb =

@@ -7,7 +7,7 @@
 
 namespace oarlock::fabric {
 
-struct Fault {
+struct FabricFault {
   /// disconnected, slow-link, uneven-uplinks, single-point-of-failure or cyclic-buffer-dependency.
   std::string kind;
   std::string text;
@@ -22,7 +22,7 @@ struct Fault {
 
 struct Inspection {
   /// None rests on an assumption.
-  std::vector<Fault> faults;
+  std::vector<FabricFault> faults;
   std::vector<Headroom> headroom;
   /// How many pairs' routes were searched for cycles.
   std::optional<std::size_t> routes_checked;

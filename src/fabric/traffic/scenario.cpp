@@ -206,8 +206,8 @@ std::vector<Connection> merge_connections(std::vector<Connection> connections) {
   return connections;
 }
 
-Schedule::Schedule(const Fabric& fabric, std::span<const PlacedJob> jobs,
-                   std::optional<CollectiveAlgorithm> algorithm) {
+TransferSchedule::TransferSchedule(const Fabric& fabric, std::span<const PlacedJob> jobs,
+                                   std::optional<CollectiveAlgorithm> algorithm) {
   for (const PlacedJob& job : jobs) {
     const auto first = static_cast<std::uint32_t>(steps.size());
     for (Step& step : steps_of(job.demand, algorithm, locate(fabric, job.hosts), fabric.gpus)) {
@@ -227,7 +227,7 @@ Schedule::Schedule(const Fabric& fabric, std::span<const PlacedJob> jobs,
   connections = merge_connections(std::move(connections));
 }
 
-std::size_t Schedule::connection_of(const Transfer& transfer) const {
+std::size_t TransferSchedule::connection_of(const Transfer& transfer) const {
   const auto found =
       std::ranges::lower_bound(connections, order_of({transfer.from, transfer.to}), {}, order_of);
   return static_cast<std::size_t>(found - connections.begin());

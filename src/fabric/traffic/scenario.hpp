@@ -52,9 +52,9 @@ std::vector<NodeId> usable_hosts(const Fabric& fabric, const std::optional<std::
 std::vector<NodeId> hosts_named(const Names& names, std::span<const std::string> hosts);
 
 /// All the jobs' steps, with hosts in the place of ranks.
-struct Schedule {
-  Schedule(const Fabric& fabric, std::span<const PlacedJob> jobs,
-           std::optional<CollectiveAlgorithm> algorithm);
+struct TransferSchedule {
+  TransferSchedule(const Fabric& fabric, std::span<const PlacedJob> jobs,
+                   std::optional<CollectiveAlgorithm> algorithm);
 
   /// The place in `connections` of two different hosts that a transfer has.
   std::size_t connection_of(const Transfer& transfer) const;

@@ -5,7 +5,7 @@
 
 namespace oarlock::fabric {
 
-StepOrder::StepOrder(const Schedule& schedule)
+StepOrder::StepOrder(const TransferSchedule& schedule)
     : schedule_(schedule), states_(schedule.steps.size()) {
   for (std::uint32_t step = 0; step < states_.size(); ++step) {
     for (const std::uint32_t earlier : schedule.steps[step].after)

@@ -13,7 +13,7 @@ class StepOrder {
   static constexpr double never = std::numeric_limits<double>::infinity();
 
   /// Throws InputError if steps wait for each other.
-  explicit StepOrder(const Schedule& schedule);
+  explicit StepOrder(const TransferSchedule& schedule);
 
   /// The earliest time of the steps that wait for no other.
   double next_start() const { return ready_.empty() ? never : ready_.top().first; }
@@ -35,7 +35,7 @@ class StepOrder {
 
   void rewind();
 
-  const Schedule& schedule_;
+  const TransferSchedule& schedule_;
   std::vector<State> states_;
   std::priority_queue<Start, std::vector<Start>, std::greater<>> ready_;
   std::size_t ended_ = 0;

@@ -54,16 +54,16 @@ bool is_finite_list(std::string_view bytes) {
   return is_finite;
 }
 
-class PythonTable final : public Table {
+class PythonTable final : public SourceTable {
  public:
   PythonTable(Input& input, ReadJob& job)
-      : Table(input.name(), job), channel_("reading " + input.name()), parts_(input.parts()) {
+      : SourceTable(input.name(), job), channel_("reading " + input.name()), parts_(input.parts()) {
     channel_.send(read_request(input, job));
     receive_fields(&input);
   }
 
   PythonTable(File socket, std::string name, ReadJob& job)
-      : Table(name, job),
+      : SourceTable(name, job),
         channel_(std::move(socket), "reading " + name),
         parts_{{{}, std::move(name)}} {
     receive_fields(nullptr);
@@ -81,10 +81,10 @@ class PythonTable final : public Table {
     set_fields(fields_in(reply), input);
   }
 
-  std::vector<Field> select_stored(std::vector<Request> requests, Surplus) override {
+  std::vector<Field> select_stored(std::vector<ColumnRequest> requests, Surplus) override {
     requests_ = std::move(requests);
     Json::List columns;
-    for (const Request& request : requests_) {
+    for (const ColumnRequest& request : requests_) {
       const auto as = std::array{"own", "real", "id"}[static_cast<std::size_t>(request.as)];
       columns.emplace_back(Json::Object{{"index", request.column}, {"as", as}});
     }
@@ -127,7 +127,7 @@ class PythonTable final : public Table {
     for (std::size_t at = 0; at < requests_.size(); ++at) {
       const Column& column = batch.columns[at];
       const bool has_reals = column.kind == Kind::real || column.kind == Kind::list;
-      if (requests_[at].presence != Request::Presence::required ||
+      if (requests_[at].presence != ColumnRequest::Presence::required ||
           (column.nulls.empty() && !has_reals))
         continue;
       for (std::size_t row = 0; row < first; ++row) {
@@ -148,7 +148,7 @@ class PythonTable final : public Table {
 
   Channel channel_;
   std::vector<Part> parts_;
-  std::vector<Request> requests_;
+  std::vector<ColumnRequest> requests_;
   std::vector<Field> chosen_;
 };
 
@@ -167,12 +167,12 @@ void replace_with_sheets(Input& input, const TableOptions& options, const ReadJo
 
 }  // namespace
 
-std::unique_ptr<Table> open_python_table(File socket, std::string name, ReadJob& job) {
+std::unique_ptr<SourceTable> open_python_table(File socket, std::string name, ReadJob& job) {
   return std::make_unique<PythonTable>(std::move(socket), std::move(name), job);
 }
 
-std::unique_ptr<Table> open_table(Input& input, const TableOptions& options,
-                                  Expectation expectation, ReadJob& job) {
+std::unique_ptr<SourceTable> open_table(Input& input, const TableOptions& options,
+                                        Expectation expectation, ReadJob& job) {
   const std::string reason =
       fmt::format("{} is in the format {}", input.name(), name_of(input.format()));
   if (input.format() > Format::edge_list || input.format() == Format::npy ||

@@ -134,9 +134,9 @@ class DateScanner {
 
 }  // namespace
 
-std::optional<Moment> parse_moment(std::string_view text, DateOrder order) {
+std::optional<DateTime> parse_moment(std::string_view text, DateOrder order) {
   DateScanner scanner(text);
-  Moment moment;
+  DateTime moment;
   if (text.substr(0, 3).find(':') == text.npos) {
     moment.days = scanner.days(order, moment.needs_order);
     if (!moment.days) return std::nullopt;
@@ -148,7 +148,7 @@ std::optional<Moment> parse_moment(std::string_view text, DateOrder order) {
   if (scanner.is_at_end()) return moment;
   const auto ahead = scanner.zone();
   if (!ahead || !moment.days || !scanner.is_at_end()) return std::nullopt;
-  return Moment{moment.days, *moment.nanoseconds - *ahead, true, moment.needs_order};
+  return DateTime{moment.days, *moment.nanoseconds - *ahead, true, moment.needs_order};
 }
 
 bool resembles_date(std::string_view text) {

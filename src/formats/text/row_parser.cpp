@@ -10,8 +10,8 @@
 namespace oarlock::formats {
 namespace {
 
-using As = Request::As;
-using Presence = Request::Presence;
+using As = ColumnRequest::As;
+using Presence = ColumnRequest::Presence;
 
 }  // namespace
 

@@ -11,13 +11,13 @@ namespace oarlock::formats {
 
 /// What the parsers of one reading share.
 struct ParsePlan {
-  const Table& table;
+  const SourceTable& table;
   const Layout& layout;
   const TableOptions& options;
   const Expectation& expectation;
   Surplus surplus = Surplus::nothing;
 
-  struct Target : Request {
+  struct Target : ColumnRequest {
     Spelling spelling;
     /// An `own` column of text that has had only empty cells so far, or only missing ones.
     bool must_be_empty = false;

@@ -35,7 +35,7 @@ bool is_code(std::string_view cell, Kind kind) {
          cell.find_first_not_of("0123456789") == cell.npos;
 }
 
-std::optional<std::int64_t> count_ticks(const Moment& moment, const Spelling& spelling) {
+std::optional<std::int64_t> count_ticks(const DateTime& moment, const Spelling& spelling) {
   if (moment.has_zone != spelling.has_zone ||
       moment.days.has_value() == (spelling.kind == Kind::time)) {
     return std::nullopt;

@@ -14,11 +14,11 @@ Kind kind_of(Content content) {
   return kinds.at(static_cast<std::size_t>(content));
 }
 
-class TextTable final : public Table {
+class TextTable final : public SourceTable {
  public:
   TextTable(std::unique_ptr<LineReader> reader, TableOptions options, Expectation expectation,
             ReadJob& job)
-      : Table(reader->input().name(), job),
+      : SourceTable(reader->input().name(), job),
         reader_(std::move(reader)),
         options_(std::move(options)),
         expectation_(std::move(expectation)),
@@ -43,13 +43,13 @@ class TextTable final : public Table {
   std::string name_row(Place place) const override { return reader_->name(place); }
 
  private:
-  using As = Request::As;
+  using As = ColumnRequest::As;
 
-  std::vector<Field> select_stored(std::vector<Request> requests, Surplus surplus) override {
+  std::vector<Field> select_stored(std::vector<ColumnRequest> requests, Surplus surplus) override {
     plan_.surplus = surplus;
     plan_.targets.clear();
     std::vector<Survey> surveys;
-    for (const Request& request : requests) {
+    for (const ColumnRequest& request : requests) {
       plan_.targets.push_back({request});
       Survey& survey = surveys.emplace_back(options_, request.as != As::own, expectation_.is_exact);
       for (const SampleRow& row :
@@ -60,7 +60,7 @@ class TextTable final : public Table {
     }
     std::vector<Survey::Choice> choices = Survey::choose(surveys, layout_.dialect.separator);
     const auto is_doubtful = [](const Survey::Choice& choice) { return !choice.flags.empty(); };
-    const bool has_own = std::ranges::count(requests, As::own, &Request::as) > 0;
+    const bool has_own = std::ranges::count(requests, As::own, &ColumnRequest::as) > 0;
     if (has_been_read_ || (has_own && std::ranges::any_of(choices, is_doubtful))) {
       survey_all(surveys);
       choices = Survey::choose(surveys, layout_.dialect.separator);
@@ -201,9 +201,9 @@ class TextTable final : public Table {
 
 }  // namespace
 
-std::unique_ptr<Table> open_text_table(std::unique_ptr<LineReader> reader,
-                                       const TableOptions& options, Expectation expectation,
-                                       ReadJob& job) {
+std::unique_ptr<SourceTable> open_text_table(std::unique_ptr<LineReader> reader,
+                                             const TableOptions& options, Expectation expectation,
+                                             ReadJob& job) {
   return std::make_unique<TextTable>(std::move(reader), options, std::move(expectation), job);
 }
 

@@ -70,7 +70,7 @@ class SparkSlots final : public Slots {
   Message call_jvm(const Message& request) override { return link().call_jvm(request); }
 
  private:
-  Link& link() { return relay_ ? relay_->link() : *parent_; }
+  PeerLink& link() { return relay_ ? relay_->link() : *parent_; }
 
   void hear_driver(const Message& message) {
     if (message[0] == "note") {
@@ -89,7 +89,7 @@ class SparkSlots final : public Slots {
   EventLoop& loop_;
   Journal& journal_;
   std::optional<Relay> relay_;
-  std::optional<Link> parent_;
+  std::optional<PeerLink> parent_;
   Receive receive_;
   bool is_running_ = false;
   std::optional<Loss> loss_;

@@ -133,10 +133,10 @@ class ClusterJob final : public Remote {
 
   /// Ends the record of a job whose driver did not, and removes all but its finished results.
   void abandon(std::string cause) {
-    const std::vector<Piece> results = files().list(remote("result"));
+    const std::vector<InputPiece> results = files().list(remote("result"));
     // Only a user's own program has such a record of its places, and files worth having in part.
     const bool is_workload = !has_destination(folder_.read_places());
-    const bool has_results = std::ranges::any_of(results, [&](const Piece& piece) {
+    const bool has_results = std::ranges::any_of(results, [&](const InputPiece& piece) {
       return !piece.is_folder && !(is_workload && piece.name.starts_with(".oarlock-"));
     });
     if (has_results) cause += "\nThe job's files are in " + printable(remote("result"));
@@ -154,9 +154,9 @@ class ClusterJob final : public Remote {
     return *submission_.remote_folder + "/" + name;
   }
 
-  void upload(std::vector<Piece>& pieces, const std::string& name) {
+  void upload(std::vector<InputPiece>& pieces, const std::string& name) {
     files().store(pieces, remote(name));
-    for (Piece& piece : pieces) {
+    for (InputPiece& piece : pieces) {
       piece.source = remote(name + "/" + piece.name);
     }
   }
@@ -239,8 +239,8 @@ class ClusterJob final : public Remote {
     const std::string destination = destination_of(job);
     if (record.output && record.output->starts_with(remote("result/")))
       record.output = parent_of(destination) + record.output->substr(remote("result").size());
-    std::vector<Piece> pieces = files().list(remote("result"));
-    std::erase_if(pieces, [](const Piece& piece) { return piece.name.empty(); });
+    std::vector<InputPiece> pieces = files().list(remote("result"));
+    std::erase_if(pieces, [](const InputPiece& piece) { return piece.name.empty(); });
     if (pieces.empty()) return;
     // All that the job has left arrives in one stage: its output, and the folders of its failures.
     const fs::path arrived = stage_of(job) + "/arrived";

@@ -12,7 +12,7 @@ constexpr std::size_t longest_part = 1000;
 
 }  // namespace
 
-Link::Link(EventLoop& loop, File from, File to, std::string only_peer)
+PeerLink::PeerLink(EventLoop& loop, File from, File to, std::string only_peer)
     : loop_(loop), from_(std::move(from)), to_(std::move(to)), only_peer_(std::move(only_peer)) {
   stop_blocking(from_.descriptor());
   stop_blocking(to_.descriptor());
@@ -35,12 +35,12 @@ std::string lines_of(std::string_view peer, const Message& message) {
   return lines;
 }
 
-void Link::send(std::string_view peer, const Message& message) {
+void PeerLink::send(std::string_view peer, const Message& message) {
   outgoing_ += lines_of(peer, message);
   write_queued();
 }
 
-void Link::write_queued() {
+void PeerLink::write_queued() {
   const ssize_t count = write(to_.descriptor(), outgoing_.data() + written_, queued_bytes());
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
   // After any other error the peer is gone, which the reading side will find too.
@@ -48,12 +48,12 @@ void Link::write_queued() {
   if (written_ > outgoing_.size() / 2) outgoing_.erase(0, std::exchange(written_, 0));
 }
 
-void Link::close() {
+void PeerLink::close() {
   from_ = File();
   to_ = File();
 }
 
-void Link::receive() {
+void PeerLink::receive() {
   const auto bytes = read_some(from_.descriptor());
   if (!bytes) {
     from_ = File();
@@ -70,7 +70,7 @@ void Link::receive() {
   }
 }
 
-void Link::take_line(std::string_view line) {
+void PeerLink::take_line(std::string_view line) {
   // Talk that lacks its newline runs into a line of ours.
   const std::size_t start = line.find(mark);
   const std::size_t gap = start == line.npos ? start : line.find(' ', start + mark.size());
@@ -88,7 +88,7 @@ void Link::take_line(std::string_view line) {
   if (message.at(1) == std::to_string(calls_)) answer_.emplace(message.begin() + 2, message.end());
 }
 
-Message Link::call_jvm(const Message& request) {
+Message PeerLink::call_jvm(const Message& request) {
   Message call{"call", std::to_string(++calls_)};
   call.insert(call.end(), request.begin(), request.end());
   answer_.reset();

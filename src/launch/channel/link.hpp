@@ -22,12 +22,12 @@ inline constexpr const char* the_jvm = "j";
 /// The lines that carry a message.
 std::string lines_of(std::string_view peer, const Message& message);
 
-class Link {
+class PeerLink {
  public:
   /// Takes over the descriptors. With `only_peer`, it skips lines for the other tasks.
-  Link(EventLoop& loop, File from, File to, std::string only_peer = "");
-  Link(const Link&) = delete;
-  Link& operator=(const Link&) = delete;
+  PeerLink(EventLoop& loop, File from, File to, std::string only_peer = "");
+  PeerLink(const PeerLink&) = delete;
+  PeerLink& operator=(const PeerLink&) = delete;
 
   std::function<void(const std::string& peer, Message)> on_message = [](auto&&...) {};
   std::function<void(std::string_view line)> on_talk = [](auto) {};

@@ -1,4 +1,5 @@
-// A command that carries a Link on its standard input and output: srun, a JVM, or a task itself.
+// A command that carries a PeerLink on its standard input and output: srun, a JVM, or a task
+// itself.
 #pragma once
 
 #include <optional>
@@ -17,7 +18,7 @@ class Relay {
         GracePeriods patience, bool passes_input = false);
   ~Relay() { link_.reset(); }
 
-  Link& link() { return *link_; }
+  PeerLink& link() { return *link_; }
 
   /// Once the link has closed: why, in the command's own words.
   std::string explain_end();
@@ -27,7 +28,7 @@ class Relay {
   const File& log_;
   std::uint64_t log_start_;
   std::optional<Supervisor> supervisor_;
-  std::optional<Link> link_;
+  std::optional<PeerLink> link_;
   EventLoop::Watch supervising_;
 };
 

@@ -12,9 +12,10 @@
 namespace oarlock::launch {
 namespace {
 
-void set_modes_and_times(const std::vector<Piece>& pieces, const std::filesystem::path& folder) {
+void set_modes_and_times(const std::vector<InputPiece>& pieces,
+                         const std::filesystem::path& folder) {
   const unsigned mask = creation_mask();
-  for (const Piece& piece : pieces) {
+  for (const InputPiece& piece : pieces) {
     const std::filesystem::path file = folder / piece.name;
     // oarlock.spark links a workload's input.
     if (piece.is_folder || is_symlink(file)) continue;
@@ -53,10 +54,11 @@ Files& Storage::at(std::string_view location) const {
   return paths_are_remote_ || is_uri(location) ? *jvm_ : *local_;
 }
 
-void Storage::fetch(const std::vector<Piece>& pieces, const std::filesystem::path& folder) const {
+void Storage::fetch(const std::vector<InputPiece>& pieces,
+                    const std::filesystem::path& folder) const {
   for (Files* files : {local_.get(), jvm_.get()}) {
-    std::vector<Piece> served;
-    std::ranges::copy_if(pieces, std::back_inserter(served), [&](const Piece& piece) {
+    std::vector<InputPiece> served;
+    std::ranges::copy_if(pieces, std::back_inserter(served), [&](const InputPiece& piece) {
       return files == (piece.is_folder ? local_.get() : &at(piece.source));
     });
     if (!served.empty()) files->fetch(served, folder);
@@ -64,9 +66,9 @@ void Storage::fetch(const std::vector<Piece>& pieces, const std::filesystem::pat
   set_modes_and_times(pieces, folder);
 }
 
-void Storage::fetch_again(std::vector<Piece> pieces, const std::filesystem::path& first,
+void Storage::fetch_again(std::vector<InputPiece> pieces, const std::filesystem::path& first,
                           const std::filesystem::path& folder) const {
-  for (Piece& piece : pieces) {
+  for (InputPiece& piece : pieces) {
     piece.source = first / piece.name;
     piece.offset = piece.target_offset;
   }
@@ -88,8 +90,8 @@ void set_time_of_change(const std::filesystem::path& file, std::int64_t nanoseco
     throw_system_error("set the time of", file);
 }
 
-std::vector<Piece> named_below(const std::string& prefix, std::vector<Piece> pieces) {
-  for (Piece& piece : pieces) {
+std::vector<InputPiece> named_below(const std::string& prefix, std::vector<InputPiece> pieces) {
+  for (InputPiece& piece : pieces) {
     piece.name = piece.name.empty() ? prefix : prefix + "/" + piece.name;
   }
   return pieces;

@@ -24,15 +24,16 @@ class Files {
 
   /// Everything at and below `location`, folders before what they hold, following links. The first
   /// piece is the location itself, with an empty name. Empty if nothing is there.
-  virtual std::vector<Piece> list(const std::string& location) = 0;
+  virtual std::vector<InputPiece> list(const std::string& location) = 0;
   virtual bool exists(const std::string& location) = 0;
   /// Fewer bytes only at the end of the file.
   virtual std::string read(const std::string& file, std::uint64_t offset, std::size_t bytes) = 0;
 
   /// Copies pieces into a folder of this host.
-  virtual void fetch(const std::vector<Piece>& pieces, const std::filesystem::path& folder) = 0;
+  virtual void fetch(const std::vector<InputPiece>& pieces,
+                     const std::filesystem::path& folder) = 0;
   /// Copies whole pieces of this host into a folder. It stores all that it can before it throws.
-  virtual void store(const std::vector<Piece>& pieces, const std::string& folder) = 0;
+  virtual void store(const std::vector<InputPiece>& pieces, const std::string& folder) = 0;
 
   /// Throws unless `location` and its missing parents could be created. It leaves nothing behind,
   /// even if this process is killed meanwhile.
@@ -60,7 +61,7 @@ std::unique_ptr<Files> open_local_files(std::function<void()> attend);
 std::unique_ptr<Files> open_jvm_files(std::function<Message(const Message&)> call);
 
 /// Adds the fields by which the JVM copies pieces into `folder`.
-void append_transfers(Message& request, const std::vector<Piece>& pieces,
+void append_transfers(Message& request, const std::vector<InputPiece>& pieces,
                       const std::string& folder);
 
 /// Chooses between the two.
@@ -74,9 +75,9 @@ class Storage {
   Files& local() const { return *local_; }
 
   /// For pieces from anywhere. The copies get their modes and their times of change.
-  void fetch(const std::vector<Piece>& pieces, const std::filesystem::path& folder) const;
+  void fetch(const std::vector<InputPiece>& pieces, const std::filesystem::path& folder) const;
   /// The same for pieces that have been fetched to the folder `first` already.
-  void fetch_again(std::vector<Piece> pieces, const std::filesystem::path& first,
+  void fetch_again(std::vector<InputPiece> pieces, const std::filesystem::path& first,
                    const std::filesystem::path& folder) const;
 
  private:
@@ -91,6 +92,6 @@ unsigned creation_mask();
 void set_time_of_change(const std::filesystem::path& file, std::int64_t nanoseconds);
 
 /// The pieces with `prefix` put before their names, as the folder that they are in.
-std::vector<Piece> named_below(const std::string& prefix, std::vector<Piece> pieces);
+std::vector<InputPiece> named_below(const std::string& prefix, std::vector<InputPiece> pieces);
 
 }  // namespace oarlock::launch

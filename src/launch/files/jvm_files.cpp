@@ -11,9 +11,9 @@ class JvmFiles final : public Files {
  public:
   explicit JvmFiles(std::function<Message(const Message&)> call) : call_(std::move(call)) {}
 
-  std::vector<Piece> list(const std::string& location) override {
+  std::vector<InputPiece> list(const std::string& location) override {
     const Message answer = call_({"list", location});
-    std::vector<Piece> pieces;
+    std::vector<InputPiece> pieces;
     for (std::size_t at = 0; at < answer.size(); at += 5) {
       const bool is_folder = answer.at(at + 2) == folder_mark;
       pieces.push_back({.source = answer[at],
@@ -34,11 +34,11 @@ class JvmFiles final : public Files {
     return call_({"read", file, std::to_string(offset), std::to_string(bytes)}).at(0);
   }
 
-  void fetch(const std::vector<Piece>& pieces, const std::filesystem::path& folder) override {
+  void fetch(const std::vector<InputPiece>& pieces, const std::filesystem::path& folder) override {
     transfer("fetch", pieces, folder);
   }
 
-  void store(const std::vector<Piece>& pieces, const std::string& folder) override {
+  void store(const std::vector<InputPiece>& pieces, const std::string& folder) override {
     transfer("store", pieces, folder);
   }
 
@@ -64,7 +64,8 @@ class JvmFiles final : public Files {
   void remove(const std::string& location) override { call_({"remove", location}); }
 
  private:
-  void transfer(const char* kind, const std::vector<Piece>& pieces, const std::string& folder) {
+  void transfer(const char* kind, const std::vector<InputPiece>& pieces,
+                const std::string& folder) {
     Message request{kind};
     append_transfers(request, pieces, folder);
     call_(request);
@@ -75,9 +76,9 @@ class JvmFiles final : public Files {
 
 }  // namespace
 
-void append_transfers(Message& request, const std::vector<Piece>& pieces,
+void append_transfers(Message& request, const std::vector<InputPiece>& pieces,
                       const std::string& folder) {
-  for (const Piece& piece : pieces) {
+  for (const InputPiece& piece : pieces) {
     request.insert(
         request.end(),
         {piece.source, piece.name.empty() ? folder : folder + "/" + piece.name,

@@ -21,8 +21,8 @@ class LocalFiles final : public Files {
  public:
   explicit LocalFiles(std::function<void()> attend) : attend_(std::move(attend)) {}
 
-  std::vector<Piece> list(const std::string& location) override {
-    std::vector<Piece> pieces;
+  std::vector<InputPiece> list(const std::string& location) override {
+    std::vector<InputPiece> pieces;
     std::vector<std::pair<dev_t, ino_t>> above;
     walk(location, "", above, pieces);
     return pieces;
@@ -40,17 +40,17 @@ class LocalFiles final : public Files {
     return text;
   }
 
-  void fetch(const std::vector<Piece>& pieces, const fs::path& folder) override {
-    for (const Piece& piece : pieces) {
+  void fetch(const std::vector<InputPiece>& pieces, const fs::path& folder) override {
+    for (const InputPiece& piece : pieces) {
       const fs::path target = folder / piece.name;
       create_folders_for(piece, target);
       if (!piece.is_folder) copy(piece, target);
     }
   }
 
-  void store(const std::vector<Piece>& pieces, const std::string& folder) override {
+  void store(const std::vector<InputPiece>& pieces, const std::string& folder) override {
     std::vector<std::string> problems;
-    for (const Piece& piece : pieces) {
+    for (const InputPiece& piece : pieces) {
       // Without its parents, so that a folder that was cleared away does not come back.
       if (!fs::exists(folder)) throw_system_error("write to", folder, ENOENT);
       const fs::path target = fs::path(folder) / piece.name;
@@ -117,14 +117,14 @@ class LocalFiles final : public Files {
   void remove(const std::string& location) override { remove_tree(location); }
 
  private:
-  static void create_folders_for(const Piece& piece, const fs::path& target) {
+  static void create_folders_for(const InputPiece& piece, const fs::path& target) {
     const fs::path whole = target.has_filename() ? target : target.parent_path();
     create_folders(whole.parent_path());
     if (piece.is_folder && mkdir(whole.c_str(), piece.mode | 0700) != 0 && errno != EEXIST)
       throw_system_error("create the folder", whole);
   }
 
-  void store_one(const Piece& piece, const fs::path& target) {
+  void store_one(const InputPiece& piece, const fs::path& target) {
     create_folders_for(piece, target);
     if (piece.is_folder) return;
     // A source that is a link may lead to a user's file, which must not gain a second name.
@@ -133,7 +133,7 @@ class LocalFiles final : public Files {
   }
 
   void walk(const fs::path& path, const std::string& name,
-            std::vector<std::pair<dev_t, ino_t>>& above, std::vector<Piece>& pieces) {
+            std::vector<std::pair<dev_t, ino_t>>& above, std::vector<InputPiece>& pieces) {
     struct stat status{};
     if (stat(path.c_str(), &status) != 0) {
       if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) return;
@@ -162,7 +162,7 @@ class LocalFiles final : public Files {
     above.pop_back();
   }
 
-  void copy(const Piece& piece, const fs::path& target) {
+  void copy(const InputPiece& piece, const fs::path& target) {
     const File from = File::open(piece.source);
     const File to(open(target.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, piece.mode | 0600), target);
     if (!to) throw_system_error("create", target);

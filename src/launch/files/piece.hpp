@@ -6,7 +6,7 @@
 
 namespace oarlock::launch {
 
-struct Piece {
+struct InputPiece {
   /// A URI or an absolute path.
   std::string source;
   /// Its path below the folder that it goes to.

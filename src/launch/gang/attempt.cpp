@@ -197,7 +197,7 @@ void Attempt::await_slots(const Placer& placer) {
   }
 }
 
-std::vector<Piece> Attempt::mpi_to_ship() const {
+std::vector<InputPiece> Attempt::mpi_to_ship() const {
   const auto lacking =
       std::ranges::find_if(hellos_, [](const Hello& one) { return !one.launcher; });
   if (!job_.mpi || lacking == hellos_.end()) return {};
@@ -208,13 +208,13 @@ std::vector<Piece> Attempt::mpi_to_ship() const {
 }
 
 void Attempt::stage(const InputPlan& inputs) {
-  const std::vector<Piece> mpi = mpi_to_ship();
+  const std::vector<InputPiece> mpi = mpi_to_ship();
   // MPI ranks in the stage have one working and one output folder, which the first host fills.
   const bool has_one_folder = job_.mpi && job_.staging.works_in_stage;
   Orders plans;
   for (const Host& host : layout_.hosts) {
     const bool fills_folders = !has_one_folder || host.tasks[0] == layout_.first_task();
-    const Delivery delivery{
+    const FetchOrder delivery{
         fills_folders ? inputs.of(host.ranks) : InputPlan{inputs.fetched.of(host.ranks)}, mpi};
     for (const unsigned task : host.tasks) {
       Message order{"plan", pack(layout_.plans[task])};

@@ -65,7 +65,7 @@ class Attempt {
   void note_losses();
 
   void stage(const InputPlan& inputs);
-  std::vector<Piece> mpi_to_ship() const;
+  std::vector<InputPiece> mpi_to_ship() const;
   void order_daemon(const std::string& address, const std::string& command);
   void send_daemon_orders();
   void feed();
@@ -80,7 +80,7 @@ class Attempt {
   std::map<std::string, std::map<unsigned, Message>> answers_;
   std::map<unsigned, double> last_heard_;
   std::vector<Hello> hellos_;
-  Layout layout_;
+  RankLayout layout_;
   /// The first task of each host, by the host's address.
   std::map<std::string, unsigned> leaders_;
   std::string launcher_;

@@ -98,7 +98,7 @@ Gathered Attempt::gather(const Storage& storage, bool has_succeeded) {
   if (stores && !job_.staging.works_in_stage) create_stage(job_, storage);
 
   const auto store = [&](unsigned task) {
-    return Message{"store", pack(stores ? pieces_of(by_task[task]) : std::vector<Piece>())};
+    return Message{"store", pack(stores ? pieces_of(by_task[task]) : std::vector<InputPiece>())};
   };
   if (!stops_first) {
     // A task that could not list its files is asked for nothing, and so rescues them.

@@ -46,7 +46,7 @@ void check_addresses(const std::vector<Host>& hosts, const std::vector<Hello>& h
 }
 
 void number_ranks(const Job& job, const std::vector<Hello>& hellos, const Placer& placer,
-                  Layout& layout) {
+                  RankLayout& layout) {
   std::vector<unsigned*> slots;
   std::vector<std::string> names;
   for (Host& host : layout.hosts) {
@@ -136,8 +136,8 @@ unsigned gpus_per_rank(const Job& job) {
   return job.resources.gpus.value_or(job.program.uses_gpu ? 1 : 0);
 }
 
-Layout lay_out(const Job& job, const std::vector<Hello>& hellos, const Placer& placer) {
-  Layout layout{group_by_host(job, hellos), std::vector<TaskPlan>(hellos.size())};
+RankLayout lay_out(const Job& job, const std::vector<Hello>& hellos, const Placer& placer) {
+  RankLayout layout{group_by_host(job, hellos), std::vector<TaskPlan>(hellos.size())};
   if (job.mpi && layout.hosts.size() > 1) check_addresses(layout.hosts, hellos);
   const std::string secret = unique_name() + unique_name();
   GpuLedger gpus(job);

@@ -19,7 +19,7 @@ struct Host {
 
 /// Unless they are placed, a host's ranks are consecutive, however the scheduler interleaved the
 /// tasks. Hosts are in the order of their first ranks.
-struct Layout {
+struct RankLayout {
   std::vector<Host> hosts;
   /// By task.
   std::vector<TaskPlan> plans;
@@ -31,7 +31,7 @@ struct Layout {
 };
 
 /// Throws InputError if the tasks cannot run the job as they lie.
-Layout lay_out(const Job& job, const std::vector<Hello>& hellos, const Placer& placer = {});
+RankLayout lay_out(const Job& job, const std::vector<Hello>& hellos, const Placer& placer = {});
 
 /// A GPU program gets one unless the user says otherwise.
 unsigned gpus_per_rank(const Job& job);

@@ -133,10 +133,10 @@ struct TaskPlan {
 };
 
 /// What a leader is to fetch.
-struct Delivery {
+struct FetchOrder {
   InputPlan inputs;
   /// Empty if the workers use their own MPI.
-  std::vector<Piece> mpi;
+  std::vector<InputPiece> mpi;
 
   void fields(auto& field) {
     field("inputs", inputs);

@@ -47,25 +47,25 @@ class Bundle {
   }
 
   void add_tree(const fs::path& folder, const std::string& name) {
-    for (const Piece& piece : named_below(name, open_local_files([] {})->list(folder))) {
+    for (const InputPiece& piece : named_below(name, open_local_files([] {})->list(folder))) {
       add_file(piece.source, piece.name);
     }
   }
 
   std::optional<fs::path> folder_of_library(std::string_view start) const {
-    for (const Piece& piece : pieces_) {
+    for (const InputPiece& piece : pieces_) {
       if (base_name(piece.name).starts_with(start))
         return fs::canonical(piece.source).parent_path();
     }
     return std::nullopt;
   }
 
-  std::vector<Piece> pieces() && { return std::move(pieces_); }
+  std::vector<InputPiece> pieces() && { return std::move(pieces_); }
 
  private:
   const machine::System& system_;
   std::set<std::string> names_;
-  std::vector<Piece> pieces_;
+  std::vector<InputPiece> pieces_;
 };
 
 /// The libraries that programs link, by the names that they ask for: libmpi.so.40, not .40.30.4.
@@ -115,8 +115,8 @@ fs::path installed_file(const machine::System& system, std::string_view name) {
   return system.program.parent_path().parent_path() / name;
 }
 
-std::vector<Piece> bundle_runtime(const machine::System& system,
-                                  const std::vector<std::string>& programs) {
+std::vector<InputPiece> bundle_runtime(const machine::System& system,
+                                       const std::vector<std::string>& programs) {
   Bundle bundle(system);
   for (const std::string& name : programs) {
     bundle.add_file(installed_file(system, "lib/oarlock/relocated.sh"), "bin/" + name);
@@ -134,7 +134,7 @@ std::vector<Piece> bundle_runtime(const machine::System& system,
   return std::move(bundle).pieces();
 }
 
-std::vector<Piece> bundle_mpi(const Mpi& mpi, const machine::System& system) {
+std::vector<InputPiece> bundle_mpi(const Mpi& mpi, const machine::System& system) {
   Bundle bundle(system);
   const fs::path bin = fs::canonical(mpi.launcher).parent_path();
   bundle.add_code(mpi.launcher, "bin/" + base_name(mpi.launcher));

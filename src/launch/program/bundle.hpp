@@ -12,11 +12,11 @@ std::filesystem::path installed_file(const machine::System& system, std::string_
 
 /// The named programs of this installation with all that they load, glibc included. In any folder,
 /// `bin/NAME` starts each; relocated.sh says how.
-std::vector<Piece> bundle_runtime(const machine::System& system,
-                                  const std::vector<std::string>& programs);
+std::vector<InputPiece> bundle_runtime(const machine::System& system,
+                                       const std::vector<std::string>& programs);
 
 /// The MPI's launcher, daemons, libraries, plugins, settings and help texts, laid out as a prefix.
-std::vector<Piece> bundle_mpi(const Mpi& mpi, const machine::System& system);
+std::vector<InputPiece> bundle_mpi(const Mpi& mpi, const machine::System& system);
 
 /// What tells such an MPI that it now lies in `prefix`.
 machine::Environment relocated_mpi_settings(const Mpi& mpi, const std::filesystem::path& prefix);

@@ -152,7 +152,7 @@ void refuse_wrapped_foreign_mpi(const Job& job, const machine::Environment& envi
     if (!fs::is_regular_file(word, absent) || access(word.c_str(), X_OK) != 0) continue;
     const auto facts = read_elf(word);
     if (!facts || !facts->imports_mpi_init) continue;
-    const LinkedMpi linked =
+    const ProgramMpi linked =
         find_linked_mpi(*facts, find_libraries(fs::absolute(word), environment));
     if (linked.foreign) refuse_foreign_mpi(word, *linked.foreign);
   }
@@ -165,8 +165,8 @@ bool gives_each_rank_a_command(const Job& job) {
 }
 
 /// The MPI's own libraries travel with the MPI, and only if the workers lack it.
-std::vector<Piece> pieces_to_ship(const Job& job, const Libraries& libraries) {
-  std::vector<Piece> pieces{piece_of(job.program.path, "bin/" + base_name(job.program.path))};
+std::vector<InputPiece> pieces_to_ship(const Job& job, const Libraries& libraries) {
+  std::vector<InputPiece> pieces{piece_of(job.program.path, "bin/" + base_name(job.program.path))};
   for (const auto& [name, path] : libraries.found) {
     const bool is_mpis =
         job.mpi && starts_with_any(name, {"libmpi", "libopen-pal", "libopen-rte", "libpmix",
@@ -204,7 +204,7 @@ void classify(Job& job, const machine::System& system) {
     const auto elf = read_elf(program.path);
     const ElfFacts facts = elf.value_or(ElfFacts());
     program.is_static = elf && elf->loader.empty();
-    const LinkedMpi linked = find_linked_mpi(facts, libraries);
+    const ProgramMpi linked = find_linked_mpi(facts, libraries);
     program.linked_mpi = linked.flavour;
     foreign_mpi = linked.foreign;
     program.imports_mpi_init = facts.imports_mpi_init || foreign_mpi;

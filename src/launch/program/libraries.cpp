@@ -86,7 +86,7 @@ bool is_system_path(std::string_view path) {
                                 "/usr/lib/", "/usr/lib64/", "/etc/alternatives/"});
 }
 
-Piece piece_of(const std::filesystem::path& file, std::string name) {
+InputPiece piece_of(const std::filesystem::path& file, std::string name) {
   return {.source = file, .name = std::move(name), .bytes = File::open(file).size(), .mode = 0777};
 }
 

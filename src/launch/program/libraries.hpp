@@ -34,6 +34,6 @@ bool is_part_of_driver(std::string_view name);
 bool is_system_path(std::string_view path);
 
 /// An executable piece for a file of this host.
-Piece piece_of(const std::filesystem::path& file, std::string name);
+InputPiece piece_of(const std::filesystem::path& file, std::string name);
 
 }  // namespace oarlock::launch

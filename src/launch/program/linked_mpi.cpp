@@ -15,8 +15,8 @@ std::optional<MpiFlavour> flavour_of_library(std::string_view name) {
   return std::nullopt;
 }
 
-LinkedMpi find_linked_mpi(const ElfFacts& program, const Libraries& libraries) {
-  LinkedMpi linked{program.contained_mpi};
+ProgramMpi find_linked_mpi(const ElfFacts& program, const Libraries& libraries) {
+  ProgramMpi linked{program.contained_mpi};
   for (const auto& [name, path] : libraries.found) {
     if (const auto flavour = flavour_of_library(name)) linked.flavour = flavour;
   }

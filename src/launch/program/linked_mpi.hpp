@@ -10,7 +10,7 @@
 
 namespace oarlock::launch {
 
-struct LinkedMpi {
+struct ProgramMpi {
   std::optional<machine::MpiFlavour> flavour;
   /// Otherwise: the library of an MPI that neither launcher is known to start, such as Cray's.
   std::optional<std::string> foreign;
@@ -21,6 +21,6 @@ struct LinkedMpi {
 /// By the name alone.
 std::optional<machine::MpiFlavour> flavour_of_library(std::string_view name);
 
-LinkedMpi find_linked_mpi(const ElfFacts& program, const Libraries& libraries);
+ProgramMpi find_linked_mpi(const ElfFacts& program, const Libraries& libraries);
 
 }  // namespace oarlock::launch

@@ -29,9 +29,9 @@ std::uint64_t chunks_ahead(const std::vector<bool>& has_chunk, std::uint64_t fir
 }  // namespace
 
 LazyInputs::LazyInputs(EventLoop& loop, const std::filesystem::path& socket,
-                       const std::vector<Piece>& pieces, std::filesystem::path folder)
+                       const std::vector<InputPiece>& pieces, std::filesystem::path folder)
     : loop_(loop), folder_(std::move(folder)), listener_(listen_at(socket, SOCK_SEQPACKET)) {
-  for (const Piece& piece : pieces) {
+  for (const InputPiece& piece : pieces) {
     const std::filesystem::path path = folder_ / piece.name;
     create_folders(piece.is_folder ? path : path.parent_path());
     if (piece.is_folder) continue;
@@ -62,7 +62,7 @@ void LazyInputs::accept_client() {
       });
 }
 
-void LazyInputs::plan(LazyFile::Request& request, std::vector<Piece>& pieces) {
+void LazyInputs::plan(LazyFile::Request& request, std::vector<InputPiece>& pieces) {
   auto& [whole, has_chunk] = inputs_.at(request.inode);
   std::uint64_t& end = request.end_chunk;
   end = std::min<std::uint64_t>(end, has_chunk.size());
@@ -74,7 +74,7 @@ void LazyInputs::plan(LazyFile::Request& request, std::vector<Piece>& pieces) {
   end = std::min<std::uint64_t>(end + chunks_ahead(has_chunk, chunk), has_chunk.size());
   for (; chunk < end; ++chunk) {
     if (has_chunk[chunk]) continue;
-    Piece& piece = pieces.emplace_back(whole);
+    InputPiece& piece = pieces.emplace_back(whole);
     piece.offset = piece.target_offset = chunk * chunk_bytes;
     for (; chunk < end && !has_chunk[chunk]; ++chunk) {
       has_chunk[chunk] = true;
@@ -86,7 +86,7 @@ void LazyInputs::plan(LazyFile::Request& request, std::vector<Piece>& pieces) {
 void LazyInputs::serve(const Storage& storage) {
   in_service_.swap(requests_);
   in_service_.remove_if([](const Client& client) { return client.request.inode == UINT64_MAX; });
-  std::vector<Piece> pieces;
+  std::vector<InputPiece> pieces;
   for (Client& client : in_service_) {
     plan(client.request, pieces);
   }

@@ -18,8 +18,8 @@ namespace oarlock::launch {
 class LazyInputs {
  public:
   /// Makes a sparse file in `folder` for each of `pieces`, which are whole files and their folders.
-  LazyInputs(EventLoop& loop, const std::filesystem::path& socket, const std::vector<Piece>& pieces,
-             std::filesystem::path folder);
+  LazyInputs(EventLoop& loop, const std::filesystem::path& socket,
+             const std::vector<InputPiece>& pieces, std::filesystem::path folder);
 
   bool has_requests() const { return !requests_.empty() && in_service_.empty(); }
 
@@ -28,7 +28,7 @@ class LazyInputs {
 
  private:
   struct Input {
-    Piece whole;
+    InputPiece whole;
     std::vector<bool> has_chunk;
   };
 
@@ -40,7 +40,7 @@ class LazyInputs {
 
   void accept_client();
   /// Adds what is missing to `pieces`, and widens the request by what is fetched ahead.
-  void plan(LazyFile::Request& request, std::vector<Piece>& pieces);
+  void plan(LazyFile::Request& request, std::vector<InputPiece>& pieces);
 
   EventLoop& loop_;
   std::filesystem::path folder_;

@@ -94,9 +94,9 @@ std::map<unsigned, std::vector<unsigned>> bind_ranks(const Job& job, const TaskP
   const bool is_alone = plan.neighbours.size() == 1 && plan.neighbours[0].ranks == 1;
   if (!job.bind || (is_alone && !has_gpus)) return {};
   const machine::Topology topology = machine::load_topology_quickly(has_gpus);
-  std::vector<machine::Demand> demands;
+  std::vector<machine::RankNeeds> demands;
   for (const Neighbours& alike : plan.neighbours) {
-    machine::Demand demand{alike.threads};
+    machine::RankNeeds demand{alike.threads};
     for (const machine::GpuIdentity& gpu : alike.gpus) {
       const auto found =
           std::ranges::find(topology.gpus, gpu.pci_address, &machine::Gpu::pci_address);

@@ -170,7 +170,7 @@ class Task {
     } else if (kind == "list") {
       up_.send({"listed", pack(list_written(folders_.scratch, storage_->local()))});
     } else if (kind == "store") {
-      store(unpack<std::vector<Piece>>(order.at(1)));
+      store(unpack<std::vector<InputPiece>>(order.at(1)));
     }
   }
 
@@ -206,7 +206,7 @@ class Task {
     Staged staged;
     if (order.size() > 2) {
       const Workspace workspace(job_, plan_);
-      auto delivery = unpack<Delivery>(order[2]);
+      auto delivery = unpack<FetchOrder>(order[2]);
       if (job_.staging.is_lazy) {
         lazy_.emplace(loop_, workspace.lazy_socket(),
                       std::exchange(delivery.inputs.fetched.common, {}), plan_.leader.scratch);
@@ -248,7 +248,7 @@ class Task {
     sampling_ = loop_.every(meter_->sample(), [this] { sample(); });
   }
 
-  void admit(const std::shared_ptr<Link>& client, const Message& message) {
+  void admit(const std::shared_ptr<PeerLink>& client, const Message& message) {
     if (message[0] == "daemon") {
       up_.send({"daemon", message.at(1), message.at(2)});
       return client->close();
@@ -259,7 +259,7 @@ class Task {
     start_rank(*rank, client, unpack<machine::Environment>(message.at(2)));
   }
 
-  void start_rank(const RankPlan& rank, const std::shared_ptr<Link>& stand_in,
+  void start_rank(const RankPlan& rank, const std::shared_ptr<PeerLink>& stand_in,
                   const machine::Environment& offered) {
     if (termination_) return;
     ranks_.try_emplace(rank.rank, up_, context_, rank, bindings()[rank.rank], stand_in, offered,
@@ -328,7 +328,7 @@ class Task {
     up_.send({"halted"});
   }
 
-  void store(const std::vector<Piece>& pieces) {
+  void store(const std::vector<InputPiece>& pieces) {
     const std::string result = result_of(job_);
     if (!pieces.empty()) storage_->at(result).store(pieces, result);
     cancel_rescue(folders_.scratch);
@@ -340,8 +340,8 @@ class Task {
   MeterFactory open_meter_;
   std::string number_ = number_of_task(system_);
   EventLoop loop_;
-  Link link_{loop_, File(STDIN_FILENO, "standard input"), File(STDOUT_FILENO, "standard output"),
-             number_};
+  PeerLink link_{loop_, File(STDIN_FILENO, "standard input"),
+                 File(STDOUT_FILENO, "standard output"), number_};
   Uplink up_{loop_, link_, number_};
   std::deque<Message> orders_;
   OrderReader reader_{static_cast<unsigned>(machine::leading_number(number_).value_or(0)),

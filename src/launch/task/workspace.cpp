@@ -29,8 +29,8 @@ constexpr std::size_t longest_temporary_path = 64;
 /// A rank's folder, and the rank's place among the host's.
 using Target = std::pair<fs::path, std::size_t>;
 
-void make_way(const std::vector<Piece>& pieces, const fs::path& folder) {
-  for (const Piece& piece : pieces) {
+void make_way(const std::vector<InputPiece>& pieces, const fs::path& folder) {
+  for (const InputPiece& piece : pieces) {
     if (!piece.is_folder) unlink((folder / piece.name).c_str());
   }
 }
@@ -52,11 +52,12 @@ void distribute(const Shares& shares, const std::vector<Target>& targets, const 
   }
 }
 
-std::vector<Piece> without(std::vector<Piece> pieces, const std::vector<Piece>& later) {
+std::vector<InputPiece> without(std::vector<InputPiece> pieces,
+                                const std::vector<InputPiece>& later) {
   std::set<std::string> names;
-  for (const Piece& piece : later)
+  for (const InputPiece& piece : later)
     names.insert(piece.name);
-  std::erase_if(pieces, [&](const Piece& piece) { return names.contains(piece.name); });
+  std::erase_if(pieces, [&](const InputPiece& piece) { return names.contains(piece.name); });
   return pieces;
 }
 
@@ -120,15 +121,15 @@ void Workspace::create_temporary_folders() const {
 
 void Workspace::fetch_inputs(const Shares& inputs, const Storage& storage) const {
   const fs::path scratch = plan_.leader.scratch;
-  std::vector<Piece> pieces = inputs.common;
-  for (const std::vector<Piece>& part : inputs.own)
+  std::vector<InputPiece> pieces = inputs.common;
+  for (const std::vector<InputPiece>& part : inputs.own)
     std::ranges::copy(part, std::back_inserter(pieces));
   storage.fetch(pieces, scratch);
   if (job_.is_own_program) return;
 
   // A program may change its copy.
-  std::map<std::string, std::vector<Piece>> by_folder;
-  for (Piece& piece : pieces) {
+  std::map<std::string, std::vector<InputPiece>> by_folder;
+  for (InputPiece& piece : pieces) {
     const std::size_t end = piece.name.find('/', piece.name.find('/') + 1);
     const std::string folder = piece.name.substr(0, end);
     piece.name.erase(0, end + 1);
@@ -174,7 +175,7 @@ void Workspace::fill_folders(const InputPlan& inputs, const Storage& storage) co
   }
 }
 
-Staged Workspace::stage(const Delivery& delivery, const std::optional<std::string>& launcher,
+Staged Workspace::stage(const FetchOrder& delivery, const std::optional<std::string>& launcher,
                         const Storage& storage, const machine::System& system) const {
   const fs::path scratch = plan_.leader.scratch;
   Staged staged{.launcher = launcher.value_or("")};

@@ -27,7 +27,7 @@ class Workspace {
   std::filesystem::path lazy_socket() const { return plan_.leader.session + "/fetch"; }
 
   /// For the host's leader. `launcher` is the host's own, if it has one.
-  Staged stage(const Delivery& delivery, const std::optional<std::string>& launcher,
+  Staged stage(const FetchOrder& delivery, const std::optional<std::string>& launcher,
                const Storage& storage, const machine::System& system) const;
 
  private:

@@ -66,14 +66,14 @@ class Pool {
   std::size_t spare_;
 };
 
-std::vector<unsigned> cpus_near(const Demand& demand, const std::vector<Core>& cores,
-                                const std::vector<Demand>& all) {
+std::vector<unsigned> cpus_near(const RankNeeds& demand, const std::vector<Core>& cores,
+                                const std::vector<RankNeeds>& all) {
   std::vector<unsigned> cpus;
   for (const Core& thread : hardware_threads_of(cores)) {
     if (contains(demand.near_nodes, thread.numa_node)) cpus.push_back(thread.cpus[0]);
   }
   std::size_t wanted = 0;
-  for (const Demand& other : all) {
+  for (const RankNeeds& other : all) {
     if (other.near_nodes == demand.near_nodes) wanted += other.threads;
   }
   std::ranges::sort(cpus);
@@ -84,17 +84,18 @@ std::vector<unsigned> cpus_near(const Demand& demand, const std::vector<Core>& c
 
 std::vector<std::vector<unsigned>> plan_binding(const Topology& topology,
                                                 const std::vector<unsigned>& allowed,
-                                                const std::vector<Demand>& demands) {
+                                                const std::vector<RankNeeds>& demands) {
   const std::size_t ranks = demands.size();
   std::vector<std::vector<unsigned>> plan(ranks);
   const std::vector<Core> cores = allowed_cores(topology, allowed);
   const std::vector<Core> hardware_threads = hardware_threads_of(cores);
   if (ranks == 0) return plan;
-  const std::size_t threads = std::ranges::max(demands, {}, &Demand::threads).threads;
+  const std::size_t threads = std::ranges::max(demands, {}, &RankNeeds::threads).threads;
   if (ranks * threads > hardware_threads.size()) return plan;
   if (threads < cores.size() / ranks) {
-    std::ranges::transform(demands, plan.begin(),
-                           [&](const Demand& demand) { return cpus_near(demand, cores, demands); });
+    std::ranges::transform(demands, plan.begin(), [&](const RankNeeds& demand) {
+      return cpus_near(demand, cores, demands);
+    });
     return plan;
   }
 

@@ -8,7 +8,7 @@
 
 namespace oarlock::machine {
 
-struct Demand {
+struct RankNeeds {
   unsigned threads = 1;
   /// The NUMA nodes of its GPUs.
   std::vector<unsigned> near_nodes;
@@ -21,7 +21,7 @@ struct Demand {
 /// Memory follows, since Linux allocates on the node of the thread that first touches it.
 std::vector<std::vector<unsigned>> plan_binding(const Topology& topology,
                                                 const std::vector<unsigned>& allowed,
-                                                const std::vector<Demand>& demands);
+                                                const std::vector<RankNeeds>& demands);
 
 /// Such as "0-3,8".
 std::string format_cpu_list(const std::vector<unsigned>& cpus);

@@ -48,7 +48,7 @@ std::uint64_t default_budget(const Limits& limits, unsigned ranks, unsigned thre
 
 }  // namespace
 
-Share share_of(const Limits& limits, const Request& request) {
+Share share_of(const Limits& limits, const ShareRequest& request) {
   const unsigned ranks = std::max(request.ranks_on_host, 1U);
   const unsigned threads = request.threads.value_or(default_threads(limits, ranks));
   return {.threads = threads,
@@ -56,7 +56,7 @@ Share share_of(const Limits& limits, const Request& request) {
                                                : default_budget(limits, ranks, threads)};
 }
 
-Share share_of_host(const Request& request) {
+Share share_of_host(const ShareRequest& request) {
   return share_of(read_limits(System::current()), request);
 }
 

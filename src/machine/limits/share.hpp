@@ -7,7 +7,7 @@
 namespace oarlock::machine {
 
 /// What the user asked for; the machine decides the rest.
-struct Request {
+struct ShareRequest {
   unsigned ranks_on_host = 1;
   /// Per rank.
   std::optional<unsigned> threads;
@@ -24,11 +24,11 @@ struct Share {
 
 /// Divides the usable CPUs and the budget among a host's ranks. The default budget is a safe part
 /// of what is free under the limits, less each process's fixed overhead.
-Share share_of_host(const Request& request);
+Share share_of_host(const ShareRequest& request);
 
 struct Limits;
 
 /// The same, under given limits.
-Share share_of(const Limits& limits, const Request& request);
+Share share_of(const Limits& limits, const ShareRequest& request);
 
 }  // namespace oarlock::machine

@@ -86,8 +86,8 @@ void Notes::add_library_note(const Json& note) {
   use.cache_misses += more.cache_misses;
   use.bytes_requested += more.bytes_requested;
   use.bytes_read += more.bytes_read;
-  for (const Stage& stage : more.stages) {
-    const auto known = std::ranges::find(use.stages, stage.name, &Stage::name);
+  for (const MeasuredStage& stage : more.stages) {
+    const auto known = std::ranges::find(use.stages, stage.name, &MeasuredStage::name);
     if (known == use.stages.end()) {
       use.stages.push_back(stage);
       continue;
@@ -99,7 +99,7 @@ void Notes::add_library_note(const Json& note) {
     known->idle_seconds += stage.idle_seconds;
     known->chunks += stage.chunks;
   }
-  std::ranges::sort(use.stages, std::greater(), &Stage::seconds);
+  std::ranges::sort(use.stages, std::greater(), &MeasuredStage::seconds);
   use.stages.resize(std::min(use.stages.size(), most_stages));
 }
 

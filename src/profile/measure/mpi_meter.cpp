@@ -91,7 +91,7 @@ std::vector<CollectiveUse> MpiMeter::list_collectives() const {
                       .bytes = bytes};
     if (key.root >= 0) use.root = key.root;
     for (std::size_t at = key.group.first_run; at < end; ++at) {
-      const pmpi::Run& run = ledger_->runs[at];
+      const pmpi::RankRun& run = ledger_->runs[at];
       use.member_runs.insert(use.member_runs.end(), {run.first, run.count, run.stride});
     }
     uses.push_back(std::move(use));

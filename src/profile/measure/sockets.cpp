@@ -108,7 +108,7 @@ void SocketMeter::sample(const std::set<std::uint64_t>& own, const Connections& 
     return static_cast<double>(to - std::min(from, to));
   };
   for (const auto& [inode, connection] : now) {
-    const Connection& before = last_[inode];
+    const TcpConnection& before = last_[inode];
     double bytes = growth(before.sent_bytes, connection.sent_bytes);
     // If the rank holds both ends, the other has counted these as sent.
     if (!ends.contains({connection.peer_port, connection.own_port})) {

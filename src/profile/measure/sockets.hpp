@@ -10,7 +10,7 @@
 
 namespace oarlock::profile {
 
-struct Connection {
+struct TcpConnection {
   std::uint16_t own_port = 0;
   std::uint16_t peer_port = 0;
   std::uint64_t sent_bytes = 0;
@@ -19,7 +19,7 @@ struct Connection {
 };
 
 /// By their inodes.
-using Connections = std::map<std::uint64_t, Connection>;
+using Connections = std::map<std::uint64_t, TcpConnection>;
 
 /// Those of this network namespace, from the kernel's socket diagnostics. Nothing if it has none.
 std::optional<Connections> list_connections();

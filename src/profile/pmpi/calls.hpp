@@ -4,7 +4,7 @@
 #include <array>
 #include <cstddef>
 
-/// Applies `EACH` to a call's name, its number of arguments, its kind, and what Tally does with
+/// Applies `EACH` to a call's name, its number of arguments, its kind, and what CallTally does with
 /// those arguments, `a0` and on, once it has succeeded. A poll's gives whether it found something.
 // clang-format off
 #define OARLOCK_MEASURED_CALLS(EACH)                                                               \
@@ -118,14 +118,14 @@
 namespace oarlock::profile::pmpi {
 
 /// A release is noted before the call, which destroys its argument.
-enum class Kind { start, end, message, release, poll, collective, file };
+enum class CallKind { start, end, message, release, poll, collective, file };
 
 struct CallName {
   const char* name;
-  Kind kind;
+  CallKind kind;
 };
 
-#define OARLOCK_NAME(name, arguments, kind, note) CallName{#name, Kind::kind},
+#define OARLOCK_NAME(name, arguments, kind, note) CallName{#name, CallKind::kind},
 inline constexpr std::array call_names{OARLOCK_MEASURED_CALLS(OARLOCK_NAME)};
 #undef OARLOCK_NAME
 

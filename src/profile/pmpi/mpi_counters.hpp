@@ -34,9 +34,9 @@ inline std::uint64_t ticks_now() {
 /// What a call's time counts as.
 enum Account : unsigned { starting, waiting, filing, ending, accounts };
 
-constexpr Account account_of(Kind kind) {
-  if (kind == Kind::start) return starting;
-  return kind == Kind::end ? ending : kind == Kind::file ? filing : waiting;
+constexpr Account account_of(CallKind kind) {
+  if (kind == CallKind::start) return starting;
+  return kind == CallKind::end ? ending : kind == CallKind::file ? filing : waiting;
 }
 
 struct CallTotals {
@@ -52,12 +52,12 @@ struct Peer {
 };
 
 /// Ranks of the world, in steps of `stride`.
-struct Run {
+struct RankRun {
   std::int32_t first;
   std::int32_t count;
   std::int32_t stride;
 
-  bool operator==(const Run&) const = default;
+  bool operator==(const RankRun&) const = default;
 };
 
 /// A stretch of MpiCounters::runs. It is empty for a group that did not fit.
@@ -105,7 +105,7 @@ struct MpiCounters {
 
   /// These are read only once the rank has stopped calling.
   std::array<CollectiveTotals, 1024> collectives;
-  std::array<Run, 4096> runs;
+  std::array<RankRun, 4096> runs;
   std::uint64_t unlisted_collectives;
   Counter intergroup_collectives;
 

@@ -17,7 +17,7 @@ namespace oarlock::profile::pmpi {
 
 /// The world's rank of each of `size` members follows it; negative for a spawned process. Of an
 /// intercommunicator, these are the other side.
-struct Tally::Members {
+struct CallTally::Members {
   int size;
   /// Negative if this process is none of them.
   int own_place;
@@ -28,16 +28,16 @@ struct Tally::Members {
   const int* ranks() const { return reinterpret_cast<const int*>(this + 1); }
 };
 
-struct Tally::Persistent {
+struct CallTally::Persistent {
   Persistent* next;
   MPI_Request request;
   Peer* peer;
   std::uint64_t bytes;
 };
 
-class Tally::Lock {
+class CallTally::Lock {
  public:
-  explicit Lock(Tally& tally) : mutex_(tally.is_concurrent_ ? &tally.mutex_ : nullptr) {
+  explicit Lock(CallTally& tally) : mutex_(tally.is_concurrent_ ? &tally.mutex_ : nullptr) {
     if (mutex_ != nullptr) pthread_mutex_lock(mutex_);
   }
   ~Lock() {
@@ -50,7 +50,7 @@ class Tally::Lock {
   pthread_mutex_t* mutex_;
 };
 
-void Tally::open() {
+void CallTally::open() {
   const char* folder = std::getenv("OARLOCK_PROFILE_FOLDER");
   const char* ranks_text = std::getenv("OARLOCK_RANKS");
   if (ledger_ != nullptr || folder == nullptr || ranks_text == nullptr) return;
@@ -93,11 +93,11 @@ void Tally::open() {
   opened_nanoseconds_ = nanoseconds_on(CLOCK_MONOTONIC);
 }
 
-std::uint64_t Tally::ticks_in(std::uint64_t nanoseconds) const {
+std::uint64_t CallTally::ticks_in(std::uint64_t nanoseconds) const {
   return static_cast<std::uint64_t>(static_cast<double>(nanoseconds) * ticks_per_nanosecond_);
 }
 
-void Tally::join() {
+void CallTally::join() {
   int level = 0;
   mpi_.Query_thread(&level);
   is_concurrent_ = level == MPI_THREAD_MULTIPLE;
@@ -123,7 +123,7 @@ void Tally::join() {
 }
 
 /// Frees `group`.
-Tally::Members* Tally::list_members(MPI_Group group) {
+CallTally::Members* CallTally::list_members(MPI_Group group) {
   int size = 0;
   mpi_.Group_size(group, &size);
   // The second half holds the places to translate.
@@ -141,7 +141,7 @@ Tally::Members* Tally::list_members(MPI_Group group) {
   return members;
 }
 
-inline Tally::Members* Tally::members_of(MPI_Comm comm) {
+inline CallTally::Members* CallTally::members_of(MPI_Comm comm) {
   struct Recent {
     MPI_Comm comm;
     Members* members;
@@ -154,7 +154,7 @@ inline Tally::Members* Tally::members_of(MPI_Comm comm) {
   return recent.members;
 }
 
-[[gnu::noinline]] Tally::Members* Tally::look_up_members(MPI_Comm comm) {
+[[gnu::noinline]] CallTally::Members* CallTally::look_up_members(MPI_Comm comm) {
   const Lock lock(*this);
   Members* members = nullptr;
   int is_known = 0;
@@ -170,7 +170,7 @@ inline Tally::Members* Tally::members_of(MPI_Comm comm) {
   return members;
 }
 
-std::uint64_t Tally::bytes_in(std::uint64_t count, MPI_Datatype type) const {
+std::uint64_t CallTally::bytes_in(std::uint64_t count, MPI_Datatype type) const {
   MPI_Count size = 0;
   // With nothing to send, the type may be the null one.
   if (count > 0) mpi_.Type_size_x(type, &size);
@@ -178,23 +178,23 @@ std::uint64_t Tally::bytes_in(std::uint64_t count, MPI_Datatype type) const {
 }
 
 /// Null for MPI_PROC_NULL, and outside the world.
-Peer* Tally::peer_at(const Members* members, int place) const {
+Peer* CallTally::peer_at(const Members* members, int place) const {
   if (members == nullptr || place < 0 || place >= members->size) return nullptr;
   const auto rank = static_cast<unsigned>(members->ranks()[place]);
   return rank < ledger_->ranks ? ledger_->peers() + rank : nullptr;
 }
 
-void Tally::count_message(Peer* peer, std::uint64_t bytes) const {
+void CallTally::count_message(Peer* peer, std::uint64_t bytes) const {
   if (peer == nullptr) return;
   add(peer->sent_bytes, bytes);
   add(peer->messages, 1);
 }
 
-void Tally::send(int count, MPI_Datatype type, int to, MPI_Comm comm) {
+void CallTally::send(int count, MPI_Datatype type, int to, MPI_Comm comm) {
   count_message(peer_at(members_of(comm), to), bytes_in(count, type));
 }
 
-void Tally::access(int count, MPI_Datatype type, int target, MPI_Win window, bool is_fetch) {
+void CallTally::access(int count, MPI_Datatype type, int target, MPI_Win window, bool is_fetch) {
   const Lock lock(*this);
   Members* members = nullptr;
   int is_known = 0;
@@ -210,7 +210,7 @@ void Tally::access(int count, MPI_Datatype type, int target, MPI_Win window, boo
   if (peer != nullptr) add(peer->fetched_bytes, bytes_in(count, type));
 }
 
-Tally::Persistent** Tally::link_to(MPI_Request request) {
+CallTally::Persistent** CallTally::link_to(MPI_Request request) {
   std::uint64_t handle = 0;
   std::memcpy(&handle, static_cast<const void*>(&request), sizeof(MPI_Request));
   Persistent** link = &persistent_[(handle * 0x9e37'79b9'7f4a'7c15 >> 40U) % persistent_.size()];
@@ -220,7 +220,7 @@ Tally::Persistent** Tally::link_to(MPI_Request request) {
   return link;
 }
 
-void Tally::remember(MPI_Request request, int count, MPI_Datatype type, int to, MPI_Comm comm) {
+void CallTally::remember(MPI_Request request, int count, MPI_Datatype type, int to, MPI_Comm comm) {
   Peer* peer = peer_at(members_of(comm), to);
   if (peer == nullptr) return;
   const Lock lock(*this);
@@ -229,14 +229,14 @@ void Tally::remember(MPI_Request request, int count, MPI_Datatype type, int to, 
   if (entry != nullptr) *entry = {entry->next, request, peer, bytes_in(count, type)};
 }
 
-void Tally::resend(int count, const MPI_Request* requests) {
+void CallTally::resend(int count, const MPI_Request* requests) {
   const Lock lock(*this);
   for (int at = 0; at < count; ++at) {
     if (const Persistent* entry = *link_to(requests[at])) count_message(entry->peer, entry->bytes);
   }
 }
 
-void Tally::forget(const MPI_Request* request) {
+void CallTally::forget(const MPI_Request* request) {
   if (request == nullptr) return;
   const Lock lock(*this);
   Persistent** link = link_to(*request);
@@ -247,13 +247,13 @@ void Tally::forget(const MPI_Request* request) {
 }
 
 /// Writes the members as runs, unless an earlier communicator has had the same.
-[[gnu::noinline]] Group Tally::group_of(Members& members) {
+[[gnu::noinline]] Group CallTally::group_of(Members& members) {
   auto& runs = ledger_->runs;
   const int* ranks = members.ranks();
   std::uint32_t end = used_runs_;
   for (int at = 0; at < members.size; at += runs[end++].count) {
     if (end == runs.size()) return {};
-    Run run{ranks[at], 1, at + 1 < members.size ? ranks[at + 1] - ranks[at] : 1};
+    RankRun run{ranks[at], 1, at + 1 < members.size ? ranks[at + 1] - ranks[at] : 1};
     while (at + run.count < members.size &&
            ranks[at + run.count] == run.first + run.count * run.stride) {
       ++run.count;
@@ -267,7 +267,7 @@ void Tally::forget(const MPI_Request* request) {
   return group;
 }
 
-void Tally::note(Call call, Members& members, int root, std::uint64_t bytes, bool is_pairwise) {
+void CallTally::note(Call call, Members& members, int root, std::uint64_t bytes, bool is_pairwise) {
   const Lock lock(*this);
   if (!members.has_group) [[unlikely]]
     members.group = group_of(members);
@@ -301,40 +301,40 @@ void Tally::note(Call call, Members& members, int root, std::uint64_t bytes, boo
   entry->bytes += bytes;
 }
 
-inline Tally::Members* Tally::fellows_in(MPI_Comm comm) {
+inline CallTally::Members* CallTally::fellows_in(MPI_Comm comm) {
   Members* members = members_of(comm);
   if (members == nullptr || members->own_place >= 0) return members;
   add(ledger_->intergroup_collectives, 1);
   return nullptr;
 }
 
-Tally::Members* Tally::led_members(MPI_Comm comm) {
+CallTally::Members* CallTally::led_members(MPI_Comm comm) {
   Members* members = fellows_in(comm);
   return members != nullptr && members->own_place == 0 ? members : nullptr;
 }
 
-void Tally::barrier(Call call, MPI_Comm comm) {
+void CallTally::barrier(Call call, MPI_Comm comm) {
   if (Members* members = led_members(comm)) note(call, *members, -1, 0, false);
 }
 
-void Tally::whole(Call call, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+void CallTally::whole(Call call, int count, MPI_Datatype type, int root, MPI_Comm comm) {
   if (Members* members = led_members(comm)) {
     note(call, *members, root, bytes_in(count, type), false);
   }
 }
 
-void Tally::parts(Call call, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+void CallTally::parts(Call call, int count, MPI_Datatype type, int root, MPI_Comm comm) {
   if (Members* members = led_members(comm)) {
     note(call, *members, root, bytes_in(count, type) * members->size, false);
   }
 }
 
-void Tally::rooted(Call call, int root_count, MPI_Datatype root_type, int count, MPI_Datatype type,
-                   int root, MPI_Comm comm) {
+void CallTally::rooted(Call call, int root_count, MPI_Datatype root_type, int count,
+                       MPI_Datatype type, int root, MPI_Comm comm) {
   parts(call, root == 0 ? root_count : count, root == 0 ? root_type : type, root, comm);
 }
 
-void Tally::uneven(Call call, const int* counts, MPI_Datatype type, MPI_Comm comm) {
+void CallTally::uneven(Call call, const int* counts, MPI_Datatype type, MPI_Comm comm) {
   Members* members = led_members(comm);
   if (members == nullptr) return;
   std::uint64_t count = 0;
@@ -344,7 +344,7 @@ void Tally::uneven(Call call, const int* counts, MPI_Datatype type, MPI_Comm com
   note(call, *members, -1, bytes_in(count, type), false);
 }
 
-void Tally::to_root(Call call, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+void CallTally::to_root(Call call, int count, MPI_Datatype type, int root, MPI_Comm comm) {
   Members* members = fellows_in(comm);
   if (members == nullptr) return;
   const std::uint64_t bytes = members->own_place == root ? 0 : bytes_in(count, type);
@@ -352,8 +352,8 @@ void Tally::to_root(Call call, int count, MPI_Datatype type, int root, MPI_Comm 
   note(call, *members, root, bytes, true);
 }
 
-void Tally::to_each(Call call, const int* counts, const MPI_Datatype* types, int type_step,
-                    int root, MPI_Comm comm) {
+void CallTally::to_each(Call call, const int* counts, const MPI_Datatype* types, int type_step,
+                        int root, MPI_Comm comm) {
   Members* members = fellows_in(comm);
   if (members == nullptr) return;
   if (root >= 0 && root != members->own_place) return;

@@ -13,7 +13,7 @@ using launch::find_in_mpi;
 
 /// Thread-safe as far as the MPI's thread level is. It is constant-initialised, since a preloaded
 /// library may be called before constructors have run.
-class Tally {
+class CallTally {
  public:
   /// Maps the ledger, before MPI_Init. Without that, or under another MPI, nothing is measured.
   void open();

@@ -26,7 +26,7 @@ struct Caller {
   std::uint64_t napped_cpu_nanoseconds;
 };
 
-constinit Tally tally{};
+constinit CallTally tally{};
 constinit thread_local Caller caller{};
 
 /// How much of the time since a vain poll was spent waiting, and not computing.
@@ -45,19 +45,19 @@ std::uint64_t ticks_between_polls(std::uint64_t now) {
 
 template <Call Which, class Forward, class Note>
 int measure(const Forward& forward, const Note& note) {
-  constexpr Kind kind = call_names[static_cast<unsigned>(Which)].kind;
+  constexpr CallKind kind = call_names[static_cast<unsigned>(Which)].kind;
   if (caller.is_in_call) return forward();
-  if constexpr (kind == Kind::start) {
+  if constexpr (kind == CallKind::start) {
     tally.open();
     caller.has_started_mpi = true;
   }
   MpiCounters* const ledger = tally.ledger();
-  if (ledger == nullptr || (kind != Kind::start && !tally.has_joined())) return forward();
+  if (ledger == nullptr || (kind != CallKind::start && !tally.has_joined())) return forward();
 
   caller.is_in_call = true;
-  if constexpr (kind == Kind::release) note();
+  if constexpr (kind == CallKind::release) note();
   const std::uint64_t start = ticks_now();
-  std::uint64_t ticks = kind == Kind::poll ? ticks_between_polls(start) : 0;
+  std::uint64_t ticks = kind == CallKind::poll ? ticks_between_polls(start) : 0;
   // Where threads may call at once, one that only listens would seem to stop the whole rank.
   const bool stops_rank = caller.has_started_mpi || !tally.is_concurrent();
   if (stops_rank) {
@@ -66,9 +66,9 @@ int measure(const Forward& forward, const Note& note) {
   }
   const int result = forward();
   bool was_vain = false;
-  if constexpr (kind == Kind::poll) {
+  if constexpr (kind == CallKind::poll) {
     was_vain = result == MPI_SUCCESS && !note();
-  } else if constexpr (kind != Kind::release) {
+  } else if constexpr (kind != CallKind::release) {
     if (result == MPI_SUCCESS) note();
   }
   const std::uint64_t end = std::max(ticks_now(), start);

@@ -129,7 +129,7 @@ Table Report::call_table(std::size_t most_rows) const {
 Table Report::stage_table(std::size_t most_rows) const {
   Table table{{"stage", "time", "busy", "waiting", "chunks", "imbalance"}};
   if (const auto& library = job->all_ranks().front()->library) {
-    for (const Stage& stage : library->stages) {
+    for (const MeasuredStage& stage : library->stages) {
       if (table.size() > most_rows) break;
       table.push_back({stage.name, format_seconds(stage.seconds),
                        format_seconds(stage.busy_seconds), format_seconds(stage.waiting_seconds),

@@ -321,7 +321,8 @@ class Explainer {
   std::string worst_stage() const {
     const auto& library = widest_->profile->library;
     if (!library || library->stages.empty()) return {};
-    const Stage& stage = *std::ranges::max_element(library->stages, {}, &Stage::waiting_seconds);
+    const MeasuredStage& stage =
+        *std::ranges::max_element(library->stages, {}, &MeasuredStage::waiting_seconds);
     return format(" They waited longest in {}, for {}.", quote(stage.name),
                   format_seconds(stage.waiting_seconds));
   }

@@ -17,7 +17,8 @@ void World::swap_bytes(std::span<const std::span<const std::byte>> parts,
   });
   const detail::Destination own = destination_of(rank_);
   session_->take_turn([&] {
-    session_->run({.kind = ranks::Call::all_to_all, .type = own.type, .bytes = own.item_bytes});
+    session_->run(
+        {.kind = ranks::CollectiveCall::all_to_all, .type = own.type, .bytes = own.item_bytes});
   });
 
   struct Header {

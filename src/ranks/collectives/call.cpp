@@ -15,37 +15,37 @@ std::string name_of(detail::NumberType type) {
   return fmt::format("{}{}", kinds.at(type.kind), 8 * type.bytes);
 }
 
-std::string predicate_of(const Call& call) {
+std::string predicate_of(const CollectiveCall& call) {
   constexpr std::array reductions{"sum", "min", "max", "bit_or"};
   switch (call.kind) {
-    case Call::barrier:
+    case CollectiveCall::barrier:
       return "is in barrier";
-    case Call::all_reduce:
+    case CollectiveCall::all_reduce:
       return fmt::format("is in all_reduce ({}) of {} {}", reductions.at(call.reduction),
                          call.bytes / call.type.bytes, name_of(call.type));
-    case Call::broadcast:
+    case CollectiveCall::broadcast:
       return fmt::format("is in broadcast of {} bytes from rank {}", call.bytes, call.root);
-    case Call::broadcast_size:
+    case CollectiveCall::broadcast_size:
       return fmt::format("is in broadcast of a container of {}-byte items from rank {}", call.bytes,
                          call.root);
-    case Call::all_gather:
+    case CollectiveCall::all_gather:
       return fmt::format("is in all_gather of {}-byte items", call.bytes);
-    case Call::gather:
+    case CollectiveCall::gather:
       return fmt::format("is in gather of {}-byte items to rank {}", call.bytes, call.root);
-    case Call::all_gather_rows:
+    case CollectiveCall::all_gather_rows:
       return fmt::format("is in all_gather of {} bytes in partition {:08x}", call.bytes,
                          call.layout >> 32);
-    case Call::all_to_all:
+    case CollectiveCall::all_to_all:
       return fmt::format("is in all_to_all of {}-byte items", call.bytes);
-    case Call::exchange:
+    case CollectiveCall::exchange:
       return "is exchanging values";
-    case Call::share:
+    case CollectiveCall::share:
       return fmt::format("is in share of {} bytes", call.bytes);
-    case Call::refused:
+    case CollectiveCall::refused:
       return "was given bad arguments";
-    case Call::leave:
+    case CollectiveCall::leave:
       return "has left the World";
-    case Call::fail:
+    case CollectiveCall::fail:
       break;
   }
   return "has failed with an exception";
@@ -53,12 +53,12 @@ std::string predicate_of(const Call& call) {
 
 }  // namespace
 
-int compare(const Call& left, const Call& right) {
-  return std::memcmp(&left, &right, sizeof(Call));
+int compare(const CollectiveCall& left, const CollectiveCall& right) {
+  return std::memcmp(&left, &right, sizeof(CollectiveCall));
 }
 
-std::string describe(const Call& call, unsigned rank) {
-  const bool has_type = call.kind != Call::all_reduce && call.type.bytes > 0;
+std::string describe(const CollectiveCall& call, unsigned rank) {
+  const bool has_type = call.kind != CollectiveCall::all_reduce && call.type.bytes > 0;
   return fmt::format("rank {} {}{}", rank, predicate_of(call),
                      has_type ? fmt::format(" ({})", name_of(call.type)) : "");
 }

@@ -10,7 +10,7 @@
 namespace oarlock::ranks {
 
 /// Travels as its bytes, and is ordered by them, so by `kind` first.
-struct Call {
+struct CollectiveCall {
   /// The two ways to end a world come last.
   enum Kind : std::uint8_t {
     barrier,
@@ -39,13 +39,13 @@ struct Call {
 
   bool ends_world() const { return kind >= leave; }
 };
-static_assert(std::has_unique_object_representations_v<Call>);
+static_assert(std::has_unique_object_representations_v<CollectiveCall>);
 
 /// Negative, zero or positive.
-int compare(const Call& left, const Call& right);
+int compare(const CollectiveCall& left, const CollectiveCall& right);
 
 /// As in "rank 2 is in all_reduce (sum) of 5 float64".
-std::string describe(const Call& call, unsigned rank);
+std::string describe(const CollectiveCall& call, unsigned rank);
 
 std::uint64_t hash_of(std::span<const std::size_t> bounds);
 

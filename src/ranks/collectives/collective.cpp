@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t segment_bytes = 512 * kibibyte;
 
 /// Equal calls go to the lower rank, so that all ranks name the same two.
-void merge_verdicts(Verdict& own, const Verdict& theirs) {
+void merge_verdicts(CallComparison& own, const CallComparison& theirs) {
   const auto take_if_beyond = [](Claim& claim, const Claim& other, bool upward) {
     const int order = upward ? compare(other.call, claim.call) : compare(claim.call, other.call);
     if (order > 0 || (order == 0 && other.rank < claim.rank)) claim = other;
@@ -25,8 +25,8 @@ void merge_verdicts(Verdict& own, const Verdict& theirs) {
 
 }  // namespace
 
-Collective::Collective(const detail::Place& place, const Call& call, std::span<std::byte> values,
-                       Combine combine)
+CollectiveRun::CollectiveRun(const detail::RankPlace& place, const CollectiveCall& call,
+                             std::span<std::byte> values, Combine combine)
     : rank_(place.rank),
       size_(place.size),
       call_(call),
@@ -40,11 +40,11 @@ Collective::Collective(const detail::Place& place, const Call& call, std::span<s
   std::copy_n(values.begin(), riding_bytes_, own_->values);
 }
 
-std::size_t Collective::advance(detail::Transport& transport) {
+std::size_t CollectiveRun::advance(detail::Transport& transport) {
   const std::size_t ended_before = transfers_ended_;
   while (!is_done()) {
     if (step_ < steps_.size()) {
-      const Step& step = steps_[step_];
+      const ExchangeStep& step = steps_[step_];
       if (!(is_streaming() ? stream(transport, step) : agree(transport, step))) break;
       ++step_;
       sends_ = receives_ = {};
@@ -58,7 +58,7 @@ std::size_t Collective::advance(detail::Transport& transport) {
   return transfers_ended_ - ended_before;
 }
 
-bool Collective::reap(detail::Transport& transport, Window& window) {
+bool CollectiveRun::reap(detail::Transport& transport, Window& window) {
   if (window.is_idle() || !transport.test(window.requests[window.ended % Window::capacity])) {
     return false;
   }
@@ -67,12 +67,13 @@ bool Collective::reap(detail::Transport& transport, Window& window) {
   return true;
 }
 
-void Collective::send(detail::Transport& transport, std::span<const std::byte> bytes, unsigned to) {
+void CollectiveRun::send(detail::Transport& transport, std::span<const std::byte> bytes,
+                         unsigned to) {
   sends_.add(transport.start_send(bytes, to, collective_tag));
   bytes_sent_ += bytes.size();
 }
 
-bool Collective::agree(detail::Transport& transport, const Step& step) {
+bool CollectiveRun::agree(detail::Transport& transport, const ExchangeStep& step) {
   if (receives_.started < step.receive.size()) {
     // There is room for any call's message, since the peer's may be another.
     const auto room = std::as_writable_bytes(std::span(theirs_.get(), 1));
@@ -97,7 +98,7 @@ bool Collective::agree(detail::Transport& transport, const Step& step) {
   return true;
 }
 
-void Collective::conclude_agreement() {
+void CollectiveRun::conclude_agreement() {
   phase_ = Phase::done;
   if (!verdict().is_unanimous()) return;
   std::copy_n(own_->values, riding_bytes_, values_.begin());
@@ -110,20 +111,20 @@ void Collective::conclude_agreement() {
 }
 
 /// Empty beyond the last.
-std::span<std::byte> Collective::segment(Range items, std::size_t index) const {
+std::span<std::byte> CollectiveRun::segment(Range items, std::size_t index) const {
   const auto bytes =
       values_.subspan(items.first * call_.type.bytes, items.size() * call_.type.bytes);
   const auto rest = bytes.subspan(std::min(index * segment_bytes, bytes.size()));
   return rest.first(std::min(segment_bytes, rest.size()));
 }
 
-std::span<std::byte> Collective::landing(const Step& step, std::size_t index) const {
+std::span<std::byte> CollectiveRun::landing(const ExchangeStep& step, std::size_t index) const {
   const std::span<std::byte> place = segment(step.receive, index);
   if (!step.combines || place.empty()) return place;
   return {&scratch_[index % Window::capacity * segment_bytes], place.size()};
 }
 
-bool Collective::stream(detail::Transport& transport, const Step& step) {
+bool CollectiveRun::stream(detail::Transport& transport, const ExchangeStep& step) {
   while (true) {
     while (receives_.has_room()) {
       const auto room = landing(step, receives_.started);

@@ -21,43 +21,43 @@ namespace oarlock::ranks {
 inline constexpr std::size_t most_riding_bytes = 16384;
 
 struct Claim {
-  Call call;
+  CollectiveCall call;
   std::uint64_t rank = 0;
 
   std::string text() const { return describe(call, static_cast<unsigned>(rank)); }
 };
 
 /// The least and the greatest of the ranks' calls.
-struct Verdict {
+struct CallComparison {
   Claim lowest;
   Claim highest;
 
   bool is_unanimous() const { return compare(lowest.call, highest.call) == 0; }
 };
 
-class Collective {
+class CollectiveRun {
  public:
   /// If the ranks agree, it reduces `values` in place with `combine`. Otherwise it leaves them.
-  Collective(const detail::Place& place, const Call& call, std::span<std::byte> values,
-             Combine combine);
+  CollectiveRun(const detail::RankPlace& place, const CollectiveCall& call,
+                std::span<std::byte> values, Combine combine);
 
   /// Does all that needs no waiting, and returns how many transfers ended.
   std::size_t advance(detail::Transport& transport);
 
-  const Call& call() const { return call_; }
+  const CollectiveCall& call() const { return call_; }
   bool is_done() const { return phase_ == Phase::done; }
   /// Every rank has arrived, and the rest goes as fast as it is polled.
   bool is_streaming() const { return phase_ == Phase::streaming; }
   std::uint64_t bytes_sent() const { return bytes_sent_; }
   /// Once done.
-  const Verdict& verdict() const { return own_->verdict; }
+  const CallComparison& verdict() const { return own_->verdict; }
 
  private:
   using Request = detail::Transport::Request;
   enum class Phase { agreeing, streaming, done };
 
   struct Message {
-    Verdict verdict;
+    CallComparison verdict;
     alignas(std::max_align_t) std::byte values[most_riding_bytes];
   };
 
@@ -74,16 +74,16 @@ class Collective {
   };
 
   void send(detail::Transport& transport, std::span<const std::byte> bytes, unsigned to);
-  bool agree(detail::Transport& transport, const Step& step);
+  bool agree(detail::Transport& transport, const ExchangeStep& step);
   void conclude_agreement();
-  bool stream(detail::Transport& transport, const Step& step);
+  bool stream(detail::Transport& transport, const ExchangeStep& step);
   std::span<std::byte> segment(Range items, std::size_t index) const;
-  std::span<std::byte> landing(const Step& step, std::size_t index) const;
+  std::span<std::byte> landing(const ExchangeStep& step, std::size_t index) const;
   bool reap(detail::Transport& transport, Window& window);
 
   const unsigned rank_;
   const unsigned size_;
-  const Call call_;
+  const CollectiveCall call_;
   const std::span<std::byte> values_;
   const Combine combine_;
   const std::size_t riding_bytes_;
@@ -92,7 +92,7 @@ class Collective {
   std::unique_ptr<std::byte[]> scratch_;
 
   Phase phase_ = Phase::agreeing;
-  std::vector<Step> steps_;
+  std::vector<ExchangeStep> steps_;
   std::size_t step_ = 0;
   Window sends_;
   Window receives_;

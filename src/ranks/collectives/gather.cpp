@@ -9,7 +9,7 @@
 namespace oarlock {
 namespace {
 
-using ranks::Call;
+using ranks::CollectiveCall;
 using ranks::Session;
 
 template <class Byte, class Start>
@@ -28,7 +28,8 @@ void broadcast_agreed(Session& session, std::span<std::byte> bytes, unsigned roo
 
 /// Agrees on the call. If `whole` is small, it also fills that from every rank's `own` part of it,
 /// and returns true.
-bool agree_and_merge(Session& session, const Call& call, std::span<std::byte> whole, Range own) {
+bool agree_and_merge(Session& session, const CollectiveCall& call, std::span<std::byte> whole,
+                     Range own) {
   if (whole.size() > ranks::most_riding_bytes) {
     session.run(call);
     return false;
@@ -40,13 +41,13 @@ bool agree_and_merge(Session& session, const Call& call, std::span<std::byte> wh
   return true;
 }
 
-void broadcast_fixed(Session& session, const Call& call, std::span<std::byte> bytes) {
+void broadcast_fixed(Session& session, const CollectiveCall& call, std::span<std::byte> bytes) {
   const Range own(session.place().rank == call.root ? bytes.size() : 0);
   if (!agree_and_merge(session, call, bytes, own)) broadcast_agreed(session, bytes, call.root);
 }
 
 /// Rank r supplies the bytes of `whole` from bounds[r] to bounds[r + 1].
-void all_gather_fixed(Session& session, const Call& call, std::span<std::byte> whole,
+void all_gather_fixed(Session& session, const CollectiveCall& call, std::span<std::byte> whole,
                       const std::vector<std::size_t>& bounds) {
   const auto [rank, size] = std::pair(session.place().rank, session.place().size);
   if (agree_and_merge(session, call, whole, {bounds[rank], bounds[rank + 1]})) return;
@@ -67,7 +68,8 @@ void all_gather_fixed(Session& session, const Call& call, std::span<std::byte> w
 }
 
 /// Where each rank's bytes start among all ranks', and where they end.
-std::vector<std::size_t> gather_bounds(Session& session, const Call& call, std::size_t own_bytes) {
+std::vector<std::size_t> gather_bounds(Session& session, const CollectiveCall& call,
+                                       std::size_t own_bytes) {
   const std::size_t size = session.place().size;
   std::vector<std::size_t> slots(size + 1);
   std::ranges::generate(slots, [at = std::size_t{0}]() mutable { return sizeof(at) * at++; });
@@ -103,16 +105,20 @@ void World::broadcast_bytes(detail::Destination data, unsigned root) {
   session_->take_turn([&] {
     if (data.resize != nullptr) {
       std::size_t count = data.bytes.size() / data.item_bytes;
-      broadcast_fixed(
-          *session_,
-          {.kind = Call::broadcast_size, .type = data.type, .root = root, .bytes = data.item_bytes},
-          std::as_writable_bytes(std::span(&count, 1)));
+      broadcast_fixed(*session_,
+                      {.kind = CollectiveCall::broadcast_size,
+                       .type = data.type,
+                       .root = root,
+                       .bytes = data.item_bytes},
+                      std::as_writable_bytes(std::span(&count, 1)));
       data.bytes = data.resize(data.container, count);
     }
-    broadcast_fixed(
-        *session_,
-        {.kind = Call::broadcast, .type = data.type, .root = root, .bytes = data.bytes.size()},
-        data.bytes);
+    broadcast_fixed(*session_,
+                    {.kind = CollectiveCall::broadcast,
+                     .type = data.type,
+                     .root = root,
+                     .bytes = data.bytes.size()},
+                    data.bytes);
   });
 }
 
@@ -125,10 +131,11 @@ void World::gather_bytes(std::span<const std::byte> own, detail::Destination all
   };
   if (size_ == 1) place_own(0, own.size());
   session_->take_turn([&] {
-    const Call call{.kind = root != nullptr ? Call::gather : Call::all_gather,
-                    .type = all.type,
-                    .root = root != nullptr ? *root : 0,
-                    .bytes = all.item_bytes};
+    const CollectiveCall call{
+        .kind = root != nullptr ? CollectiveCall::gather : CollectiveCall::all_gather,
+        .type = all.type,
+        .root = root != nullptr ? *root : 0,
+        .bytes = all.item_bytes};
     const std::vector<std::size_t> bounds = gather_bounds(*session_, call, own.size());
     if (root == nullptr || *root == rank_) place_own(bounds[rank_], bounds.back());
     if (root == nullptr) return all_gather_fixed(*session_, call, all.bytes, bounds);
@@ -149,10 +156,10 @@ void World::complete_rows(detail::Destination whole, const Partition& rows, std:
     for (std::size_t& bound : bounds) {
       bound *= width * whole.item_bytes;
     }
-    const Call call{.kind = Call::all_gather_rows,
-                    .type = whole.type,
-                    .bytes = whole.bytes.size(),
-                    .layout = ranks::hash_of(bounds)};
+    const CollectiveCall call{.kind = CollectiveCall::all_gather_rows,
+                              .type = whole.type,
+                              .bytes = whole.bytes.size(),
+                              .layout = ranks::hash_of(bounds)};
     all_gather_fixed(*session_, call, whole.bytes, bounds);
   });
 }

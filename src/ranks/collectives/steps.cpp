@@ -8,7 +8,7 @@ namespace {
 
 /// Surrounds the steps that `pair_up(steps, peers)` adds with those of the ranks that sit out.
 template <class PairUp>
-std::vector<Step> plan(unsigned rank, unsigned size, Range all, const PairUp& pair_up) {
+std::vector<ExchangeStep> plan(unsigned rank, unsigned size, Range all, const PairUp& pair_up) {
   const unsigned players = std::bit_floor(size);
   const unsigned extra = size - players;
   const bool has_neighbour = rank < 2 * extra;
@@ -21,7 +21,7 @@ std::vector<Step> plan(unsigned rank, unsigned size, Range all, const PairUp& pa
     const unsigned other = player ^ distance;
     peers.push_back(other < extra ? 2 * other : other + extra);
   }
-  std::vector<Step> steps;
+  std::vector<ExchangeStep> steps;
   steps.reserve(2 * peers.size() + 2);
   if (has_neighbour) steps.push_back({.peer = rank + 1, .receive = all, .combines = true});
   pair_up(steps, peers);
@@ -31,30 +31,32 @@ std::vector<Step> plan(unsigned rank, unsigned size, Range all, const PairUp& pa
 
 }  // namespace
 
-std::vector<Step> plan_doubling(unsigned rank, unsigned size, std::size_t count) {
-  return plan(rank, size, count, [&](std::vector<Step>& steps, const std::vector<unsigned>& peers) {
-    for (const unsigned peer : peers) {
-      steps.push_back({.peer = peer, .send = count, .receive = count, .combines = true});
-    }
-  });
+std::vector<ExchangeStep> plan_doubling(unsigned rank, unsigned size, std::size_t count) {
+  return plan(
+      rank, size, count, [&](std::vector<ExchangeStep>& steps, const std::vector<unsigned>& peers) {
+        for (const unsigned peer : peers) {
+          steps.push_back({.peer = peer, .send = count, .receive = count, .combines = true});
+        }
+      });
 }
 
-std::vector<Step> plan_halving(unsigned rank, unsigned size, std::size_t count) {
-  return plan(rank, size, count, [&](std::vector<Step>& steps, const std::vector<unsigned>& peers) {
-    const std::size_t start = steps.size();
-    Range kept(count);
-    for (const unsigned peer : peers) {
-      const std::size_t middle = kept.first + kept.size() / 2;
-      Range given(middle, kept.last);
-      kept.last = middle;
-      if (peer < rank) std::swap(kept, given);
-      steps.push_back({.peer = peer, .send = given, .receive = kept, .combines = true});
-    }
-    for (std::size_t at = steps.size(); at-- > start;) {
-      const Step down = steps[at];
-      steps.push_back({.peer = down.peer, .send = down.receive, .receive = down.send});
-    }
-  });
+std::vector<ExchangeStep> plan_halving(unsigned rank, unsigned size, std::size_t count) {
+  return plan(rank, size, count,
+              [&](std::vector<ExchangeStep>& steps, const std::vector<unsigned>& peers) {
+                const std::size_t start = steps.size();
+                Range kept(count);
+                for (const unsigned peer : peers) {
+                  const std::size_t middle = kept.first + kept.size() / 2;
+                  Range given(middle, kept.last);
+                  kept.last = middle;
+                  if (peer < rank) std::swap(kept, given);
+                  steps.push_back({.peer = peer, .send = given, .receive = kept, .combines = true});
+                }
+                for (std::size_t at = steps.size(); at-- > start;) {
+                  const ExchangeStep down = steps[at];
+                  steps.push_back({.peer = down.peer, .send = down.receive, .receive = down.send});
+                }
+              });
 }
 
 }  // namespace oarlock::ranks

@@ -13,7 +13,7 @@
 namespace oarlock::ranks {
 
 /// The ranges count items, and either may be empty.
-struct Step {
+struct ExchangeStep {
   unsigned peer = 0;
   Range send;
   Range receive;
@@ -22,10 +22,10 @@ struct Step {
 };
 
 /// The fewest steps, each with all the items.
-std::vector<Step> plan_doubling(unsigned rank, unsigned size, std::size_t count);
+std::vector<ExchangeStep> plan_doubling(unsigned rank, unsigned size, std::size_t count);
 
 /// The fewest bytes: pairs halve their items until each rank has reduced a part, and then go back
 /// to collect the parts. No step receives into what it sends.
-std::vector<Step> plan_halving(unsigned rank, unsigned size, std::size_t count);
+std::vector<ExchangeStep> plan_halving(unsigned rank, unsigned size, std::size_t count);
 
 }  // namespace oarlock::ranks

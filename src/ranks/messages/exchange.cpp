@@ -137,9 +137,9 @@ Exchange::Tally Exchange::finish(Receive receive, FunctionRef<std::uint64_t()> c
     do {
       const std::uint64_t own = count();
       totals = {balance_, own, own > 0 ? 1U : 0U, own > 0 ? session_.place().rank : 0U};
-      const auto round =
-          session_.start({.kind = Call::exchange}, std::as_writable_bytes(std::span(totals)),
-                         combine_for(type, Reduction::sum));
+      const auto round = session_.start({.kind = CollectiveCall::exchange},
+                                        std::as_writable_bytes(std::span(totals)),
+                                        combine_for(type, Reduction::sum));
       take_until([&] {
         session_.advance();
         return round->is_done();

@@ -39,7 +39,7 @@ void MessageCounts::inquire(detail::Transport& transport, const MessageId& messa
                                             message_id.peer, inquiry_tag);
 }
 
-void MessageCounts::read_inquiries(detail::Transport& transport, const Call& call,
+void MessageCounts::read_inquiries(detail::Transport& transport, const CollectiveCall& call,
                                    std::uint64_t number) {
   if (std::exchange(suspected_in_, number) != number) suspects_.clear();
   while (const auto envelope = transport.probe(std::nullopt, inquiry_tag)) {

@@ -44,7 +44,8 @@ class MessageCounts {
 
   /// For a rank that cannot go on before the `number`th collective, from 1, ends. Throws Error if
   /// an probe shows a deadlock.
-  void read_inquiries(detail::Transport& transport, const Call& call, std::uint64_t number);
+  void read_inquiries(detail::Transport& transport, const CollectiveCall& call,
+                      std::uint64_t number);
 
   /// Whether all of this rank's probes have been read. One left behind could match a message on
   /// a later communicator.

@@ -64,7 +64,7 @@ struct LoadedMpi {
 
 /// Over a network, MPICH 4.0 hangs if one rank starts to finalise while another is still in a call.
 /// The ranks of one host use TCP too where they cannot share memory, as between containers.
-void settle([[maybe_unused]] const detail::Place& place) {
+void settle([[maybe_unused]] const detail::RankPlace& place) {
 #ifdef MPICH_VERSION
   if (place.size > place.ranks_on_host || (place.size > 1 && has_tcp_connection())) {
     std::this_thread::sleep_for(std::chrono::milliseconds(250));

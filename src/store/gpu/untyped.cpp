@@ -30,8 +30,8 @@ bool UntypedCache::uses_peer_dma() const {
   return cache_->has_buffers_on_gpu();
 }
 
-UntypedArray::UntypedArray(const std::filesystem::path& path, const std::string& type,
-                           const UntypedCache& cache, bool writable) {
+UntypedGpuArray::UntypedGpuArray(const std::filesystem::path& path, const std::string& type,
+                                 const UntypedCache& cache, bool writable) {
   auto volume = cache.cache_->open(path, writable);
   if (volume.header().type != type) {
     throw_input_error("{} holds elements of type {}, not {}", path.string(), volume.header().type,
@@ -42,15 +42,15 @@ UntypedArray::UntypedArray(const std::filesystem::path& path, const std::string&
                [kept = cache.cache_](store::DeviceArray* array) { delete array; });
 }
 
-const ArrayView& UntypedArray::view() const {
+const ArrayView& UntypedGpuArray::view() const {
   return array_->untyped_view();
 }
 
-const std::vector<std::uint64_t>& UntypedArray::shape() const {
+const std::vector<std::uint64_t>& UntypedGpuArray::shape() const {
   return array_->volume().header().shape;
 }
 
-void UntypedArray::flush() const {
+void UntypedGpuArray::flush() const {
   array_->flush();
 }
 

@@ -204,7 +204,7 @@ Json run_analysis(const GraphDataset& graph, const Analysis& analysis, const mac
   const machine::Share afforded =
       afford_workers(share, least_memory_bytes(graph.shape(), analysis, world.size()));
   Team team({.threads = afforded.threads});
-  const auto run_on = [&](const store::Gpu& gpu) {
+  const auto run_on = [&](const store::ChosenGpu& gpu) {
     Engine engine({graph, world, team, console, afforded.memory_bytes, storage, gpu, true},
                   footprint_of(graph.shape(), analysis));
     return analyse_with(engine, analysis);

@@ -18,7 +18,7 @@ struct PointBlock {
   /// Among this rank's.
   std::uint64_t index = 0;
   std::uint64_t first_row = 0;
-  Rows rows;
+  PointRows rows;
   /// Its place among the kept blocks, if it is one.
   std::optional<std::uint64_t> kept;
   /// Below Plan::slots. No other block has the same while this one is in work.

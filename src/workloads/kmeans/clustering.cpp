@@ -57,7 +57,7 @@ void record_totals(const PassTotals& total, const Passes& passes, Clustering& re
 }
 
 /// The labels come from a last pass on the CPU, so nothing is written before the GPU is done.
-Clustering cluster_on(const store::Gpu& gpu, const Points& points, const Options& options,
+Clustering cluster_on(const store::ChosenGpu& gpu, const Points& points, const Options& options,
                       const Terms& terms, std::optional<Matrix> start, const LabelSink& labels,
                       const KmeansContext& context) {
   World& world = context.world;
@@ -117,7 +117,7 @@ Clustering cluster(const Points& points, const Options& options, std::optional<M
   World& world = context.world;
   const Terms terms = agree_on_terms(points, options, start, static_cast<bool>(labels), world);
   check_job(points, options, terms.seeds, context.memory_bytes, world.ranks_on_host());
-  const auto run_on = [&](const store::Gpu& gpu) {
+  const auto run_on = [&](const store::ChosenGpu& gpu) {
     // The CPU may need the start again.
     return cluster_on(gpu, points, options, terms, gpu.device ? start : std::exchange(start, {}),
                       labels, context);

@@ -45,14 +45,15 @@ struct Matrix {
 };
 
 /// Consecutive points in C order, in one of the two types that kernels take.
-struct Rows {
+struct PointRows {
   std::variant<const float*, const double*> values;
   std::size_t count = 0;
   std::size_t columns = 0;
 
-  Rows slice(std::size_t first, std::size_t rows) const {
+  PointRows slice(std::size_t first, std::size_t rows) const {
     return std::visit(
-        [&](const auto* start) { return Rows{start + first * columns, rows, columns}; }, values);
+        [&](const auto* start) { return PointRows{start + first * columns, rows, columns}; },
+        values);
   }
 
   void copy_row(std::size_t index, std::span<double> into) const {
@@ -61,7 +62,7 @@ struct Rows {
   }
 };
 
-inline Rows rows_of(const Matrix& matrix) {
+inline PointRows rows_of(const Matrix& matrix) {
   return {matrix.values.data(), matrix.rows(), matrix.columns};
 }
 

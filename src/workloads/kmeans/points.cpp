@@ -143,7 +143,7 @@ std::size_t Points::decoded_row_bytes() const {
   return decoder_ == nullptr ? 0 : columns_ * (is_wide_ ? sizeof(double) : sizeof(float));
 }
 
-Rows Points::decode(const std::byte* stored, Range rows, std::byte* room) const {
+PointRows Points::decode(const std::byte* stored, Range rows, std::byte* room) const {
   const std::size_t count = rows.size();
   if (metric_ == Metric::cosine) {
     for (std::size_t row = 0; row < count; ++row) {
@@ -175,7 +175,7 @@ Matrix Points::read(std::uint64_t first, std::size_t count) const {
       Pages::for_direct_reads(round_up(lead + count * row_bytes(), store::direct_alignment));
   store::read_blocks(*array_, offset_of(first) - lead, {stored.data(), stored.size()});
   const Pages room(count * decoded_row_bytes());
-  const Rows rows = decode(stored.data() + lead, {first, first + count}, room.data());
+  const PointRows rows = decode(stored.data() + lead, {first, first + count}, room.data());
   check_finite(rows, first);
   Matrix matrix(count, columns_);
   for (std::size_t row = 0; row < count; ++row) {
@@ -184,7 +184,7 @@ Matrix Points::read(std::uint64_t first, std::size_t count) const {
   return matrix;
 }
 
-void Points::check_finite(const Rows& rows, std::uint64_t first) const {
+void Points::check_finite(const PointRows& rows, std::uint64_t first) const {
   const auto check = [&](const auto* values) {
     for (std::size_t at = 0; at < rows.count * columns_; ++at) {
       if (std::isfinite(values[at])) continue;

@@ -60,13 +60,13 @@ class Points {
   std::size_t decoded_row_bytes() const;
   /// Some rows from their `stored` bytes, which keep the alignment that they have in the file.
   /// Throws InputError for a row that has no direction, if the metric needs one.
-  Rows decode(const std::byte* stored, Range rows, std::byte* room) const;
+  PointRows decode(const std::byte* stored, Range rows, std::byte* room) const;
 
   /// Reads a few rows past any cache, and checks them.
   Matrix read(std::uint64_t first, std::size_t count) const;
 
   /// Throws InputError for the first value of `rows` that is not finite. They start at row `first`.
-  void check_finite(const Rows& rows, std::uint64_t first) const;
+  void check_finite(const PointRows& rows, std::uint64_t first) const;
 
   /// The InputError for finite values whose squares are not.
   [[noreturn]] void throw_overflow() const;

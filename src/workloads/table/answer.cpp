@@ -31,7 +31,7 @@ Answer run_query(const Table& table, const Query& query, const QueryContext& con
     throw Error("the ranks have different tables; import the file once, and query the dataset");
   }
   // A GPU fails before any row is written, so the CPU can start afresh.
-  const auto run_on = [&](const store::Gpu& gpu) {
+  const auto run_on = [&](const store::ChosenGpu& gpu) {
     Scan scan(table, query, context);
     const std::uint64_t rows =
         query.lists_rows ? list_rows(scan, sink) : group_rows(scan, gpu, sink);

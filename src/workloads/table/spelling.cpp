@@ -66,7 +66,7 @@ std::optional<Position> locate_exact(std::string_view text, int scale) {
 }
 
 /// A float32 column meets the constant as a float32, so that `x = 0.1` finds what was 0.1.
-std::optional<Position> locate_real(const std::string& text, const Column& column) {
+std::optional<Position> locate_real(const std::string& text, const StoredColumn& column) {
   char* end = nullptr;
   // A program that hosts the library may have chosen a decimal comma.
   static const auto plain = newlocale(LC_NUMERIC_MASK, "C", nullptr);
@@ -109,7 +109,7 @@ std::optional<Position> locate_clock(std::string_view text) {
   return position;
 }
 
-std::optional<Position> locate_moment(std::string_view text, const Column& column) {
+std::optional<Position> locate_moment(std::string_view text, const StoredColumn& column) {
   const Int128 day_nanoseconds = day_seconds * power_of_ten(9);
   const auto days = column.kind == Kind::time ? 0 : take_days(text);
   const bool has_clock =
@@ -123,7 +123,7 @@ std::optional<Position> locate_moment(std::string_view text, const Column& colum
 
 }  // namespace
 
-std::optional<Position> locate(std::string_view text, const Column& column) {
+std::optional<Position> locate(std::string_view text, const StoredColumn& column) {
   const std::string word = lower_case(text);
   if (column.kind == Kind::real) return locate_real(word, column);
   if (column.kind >= Kind::date) return locate_moment(word, column);

@@ -14,6 +14,6 @@ struct Position {
 };
 
 /// Nothing if `text` is no value of that kind, which is not text.
-std::optional<Position> locate(std::string_view text, const Column& column);
+std::optional<Position> locate(std::string_view text, const StoredColumn& column);
 
 }  // namespace oarlock::table

@@ -12,10 +12,11 @@ namespace oarlock::kmeans {
 struct StoredRows {
   StoredRows(const Matrix& points, bool as_floats)
       : floats(points.values.begin(), points.values.end()),
-        rows(as_floats ? Rows{floats.data(), points.rows(), points.columns} : rows_of(points)) {}
+        rows(as_floats ? PointRows{floats.data(), points.rows(), points.columns}
+                       : rows_of(points)) {}
 
   std::vector<float> floats;
-  Rows rows;
+  PointRows rows;
 };
 
 class OnEachTarget : public testing::TestWithParam<std::int64_t> {

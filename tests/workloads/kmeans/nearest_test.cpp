@@ -11,7 +11,7 @@ class Kernels : public OnEachTarget {
  protected:
   static void check(const Matrix& points, const Matrix& centres, bool as_floats) {
     const StoredRows stored(points, as_floats);
-    const Rows& rows = stored.rows;
+    const PointRows& rows = stored.rows;
     std::vector<float> scratch(scratch_floats(centres.rows(), centres.columns));
     std::vector<Label> labels(points.rows());
     find_nearest(ScoreTable(centres, centres.rows(), !as_floats), rows, scratch, labels.data());

@@ -72,7 +72,7 @@ struct Queues {
 };
 
 /// One command, from the wish for it to its end.
-struct Transfer {
+struct LineTransfer {
   enum class Stage : std::uint8_t { wants_id, copying, wants_slot, submitted, done, failed };
 
   Key key;
@@ -88,7 +88,7 @@ struct Request {
   enum class Step : std::uint8_t { none, looking, awaiting, transferring, ready };
 
   Key key;
-  Transfer transfer;
+  LineTransfer transfer;
   /// The line's slot, or until it has one, the slot that it is clearing.
   std::uint32_t slot;
   std::uint32_t pins;

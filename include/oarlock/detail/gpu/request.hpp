@@ -127,7 +127,7 @@ class LineFetch {
 
   OARLOCK_DEVICE bool transfer() {
     const bool moved = Ring(cache_, request_.transfer).advance();
-    if (request_.transfer.stage != Transfer::Stage::done) return moved;
+    if (request_.transfer.stage != LineTransfer::Stage::done) return moved;
     if (request_.transfer.opcode == Opcode::read) {
       state().finish_load(true);
       request_.step = Step::ready;
@@ -182,7 +182,7 @@ OARLOCK_DEVICE inline bool advance_together(Lanes lanes, const CacheLayout& cach
                                             Request& request) {
   const bool moved = LineFetch(cache, request).advance();
   const bool copies = request.step == Request::Step::transferring &&
-                      request.transfer.stage == Transfer::Stage::copying;
+                      request.transfer.stage == LineTransfer::Stage::copying;
   Lanes copiers = warp::ballot(lanes, copies);
   if (copiers == 0) return moved;
 

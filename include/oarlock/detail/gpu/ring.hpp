@@ -31,7 +31,8 @@ OARLOCK_DEVICE inline void raise_fault(const CacheLayout& cache, Fault fault, st
 }
 
 /// Neighbouring lines share a ring, so that the consumer can read them at once.
-OARLOCK_DEVICE inline Transfer begin_transfer(const CacheLayout& cache, Key key, Opcode opcode) {
+OARLOCK_DEVICE inline LineTransfer begin_transfer(const CacheLayout& cache, Key key,
+                                                  Opcode opcode) {
   const Queues& queues = cache.queues;
   const auto drive = static_cast<std::uint32_t>(
       (line_of(key) >> (stripe_shift - cache.line_shift)) % queues.drives);
@@ -39,15 +40,15 @@ OARLOCK_DEVICE inline Transfer begin_transfer(const CacheLayout& cache, Key key,
       static_cast<std::uint32_t>((key / 16 + array_of(key)) * 0x9e37'79b9'7f4a'7c15 >> 40);
   const std::uint32_t ring = drive + queues.drives * (hash % (queues.shape.rings / queues.drives));
   return {key, ring,   shared(queues.states[ring].id_tickets).fetch_add(1, relaxed),
-          0,   opcode, Transfer::Stage::wants_id};
+          0,   opcode, LineTransfer::Stage::wants_id};
 }
 
 /// One transfer's view of its pair of rings.
 class Ring {
  public:
-  using Stage = Transfer::Stage;
+  using Stage = LineTransfer::Stage;
 
-  OARLOCK_DEVICE Ring(const CacheLayout& cache, Transfer& transfer)
+  OARLOCK_DEVICE Ring(const CacheLayout& cache, LineTransfer& transfer)
       : cache_(cache),
         queues_(cache.queues),
         transfer_(transfer),
@@ -201,7 +202,7 @@ class Ring {
 
   const CacheLayout& cache_;
   const Queues& queues_;
-  Transfer& transfer_;
+  LineTransfer& transfer_;
   std::uint32_t slots_;
   std::uint32_t ids_;
 };

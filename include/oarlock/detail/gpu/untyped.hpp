@@ -28,14 +28,14 @@ class UntypedCache {
   bool uses_peer_dma() const;
 
  private:
-  friend class UntypedArray;
+  friend class UntypedGpuArray;
   std::shared_ptr<store::DeviceCache> cache_;
 };
 
-class UntypedArray {
+class UntypedGpuArray {
  public:
-  UntypedArray(const std::filesystem::path& path, const std::string& type,
-               const UntypedCache& cache, bool writable);
+  UntypedGpuArray(const std::filesystem::path& path, const std::string& type,
+                  const UntypedCache& cache, bool writable);
 
   const ArrayView& view() const;
   const std::vector<std::uint64_t>& shape() const;

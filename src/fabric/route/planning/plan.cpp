@@ -8,7 +8,7 @@ namespace oarlock::fabric {
 RoutePlan::RoutePlan(const Fabric& fabric, const Scenario& scenario,
                      std::optional<CollectiveAlgorithm> algorithm, const RoutingOptions& options,
                      Console& console, Routing routing)
-    : connections(Schedule(fabric, scenario.jobs, algorithm).connections) {
+    : connections(TransferSchedule(fabric, scenario.jobs, algorithm).connections) {
   Router router(fabric);
   RoutingOptions whole = options;
   whole.stripes = false;

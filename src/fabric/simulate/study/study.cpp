@@ -86,7 +86,7 @@ std::vector<Variant> variants_of(const Fabric& fabric, const StudyOptions& optio
   return variants;
 }
 
-std::vector<Outcome> run_all(const Fabric& fabric, const Workload& workload,
+std::vector<Outcome> run_all(const Fabric& fabric, const SimulatedJobs& workload,
                              const std::vector<Variant>& variants, Team& team, Console& console) {
   constexpr std::uint64_t steps_of_run = 1000;
   std::vector<Outcome> outcomes(variants.size());
@@ -107,7 +107,7 @@ std::vector<Outcome> run_all(const Fabric& fabric, const Workload& workload,
 
 }  // namespace
 
-Study run_study(const Fabric& fabric, const Workload& workload, const StudyOptions& options,
+Study run_study(const Fabric& fabric, const SimulatedJobs& workload, const StudyOptions& options,
                 Console& console) {
   const std::vector<Variant> variants = variants_of(fabric, options);
   const Settings& first = variants[0].settings;
@@ -150,7 +150,7 @@ Study run_study(const Fabric& fabric, const Workload& workload, const StudyOptio
     study.assumptions.emplace_back(
         "All of the traffic is TCP, on which the settings of PFC, ECN and RDMA have no effect.");
   if (options.plan) {
-    const Schedule schedule(fabric, workload.scenario.jobs, first.algorithm);
+    const TransferSchedule schedule(fabric, workload.scenario.jobs, first.algorithm);
     note_unlisted(fabric, schedule.connections, first.routes, study.assumptions);
   }
   return study;

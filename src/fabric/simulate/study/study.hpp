@@ -18,7 +18,7 @@ struct StudyOptions {
 };
 
 /// Throws InputError for settings that contradict each other, before it runs any.
-Study run_study(const Fabric& fabric, const Workload& workload, const StudyOptions& options,
+Study run_study(const Fabric& fabric, const SimulatedJobs& workload, const StudyOptions& options,
                 Console& console);
 
 }  // namespace oarlock::fabric

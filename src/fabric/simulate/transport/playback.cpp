@@ -6,8 +6,9 @@
 
 namespace oarlock::fabric {
 
-Playback::Playback(Network& network, const Workload& workload, const Schedule& schedule,
-                   const Priorities& priorities, unsigned subflows)
+Playback::Playback(Network& network, const SimulatedJobs& workload,
+                   const TransferSchedule& schedule, const Priorities& priorities,
+                   unsigned subflows)
     : network_(network),
       workload_(workload),
       schedule_(schedule),

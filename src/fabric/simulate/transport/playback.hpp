@@ -11,7 +11,7 @@ namespace oarlock::fabric {
 class Playback {
  public:
   /// Throws InputError for traffic that is too much to simulate.
-  Playback(Network& network, const Workload& workload, const Schedule& schedule,
+  Playback(Network& network, const SimulatedJobs& workload, const TransferSchedule& schedule,
            const Priorities& priorities, unsigned subflows);
 
   void start_due_steps(Flows& flows);
@@ -30,8 +30,8 @@ class Playback {
   void plan_ahead();
 
   Network& network_;
-  const Workload& workload_;
-  const Schedule& schedule_;
+  const SimulatedJobs& workload_;
+  const TransferSchedule& schedule_;
   const Priorities& priorities_;
   unsigned subflows_;
   StepOrder order_;

@@ -12,8 +12,8 @@
 namespace oarlock::launch {
 namespace {
 
-std::vector<Piece> list_present(const Storage& storage, const std::string& location) {
-  std::vector<Piece> listing = storage.at(location).list(location);
+std::vector<InputPiece> list_present(const Storage& storage, const std::string& location) {
+  std::vector<InputPiece> listing = storage.at(location).list(location);
   if (listing.empty()) {
     throw_input_error("{} does not exist, or is neither a file nor a folder", printable(location));
   }
@@ -22,8 +22,8 @@ std::vector<Piece> list_present(const Storage& storage, const std::string& locat
 
 }  // namespace
 
-const std::vector<Piece>& Shares::own_at(std::size_t place) const {
-  static const std::vector<Piece> none;
+const std::vector<InputPiece>& Shares::own_at(std::size_t place) const {
+  static const std::vector<InputPiece> none;
   return own.empty() ? none : own.at(place);
 }
 
@@ -76,13 +76,13 @@ InputPlan plan_inputs(const Job& job, const Storage& storage) {
 }
 
 void check_inputs_unchanged(const Job& job, const InputPlan& plan, const Storage& storage) {
-  const auto version_of = [](const Piece& file) {
+  const auto version_of = [](const InputPiece& file) {
     return std::tuple(file.source, file.bytes, file.modified_nanoseconds);
   };
   std::set<decltype(version_of({}))> present;
-  for (const Piece& file : plan_inputs(job, storage).fetched.common)
+  for (const InputPiece& file : plan_inputs(job, storage).fetched.common)
     present.insert(version_of(file));
-  for (const Piece& file : plan.fetched.common) {
+  for (const InputPiece& file : plan.fetched.common) {
     if (file.is_folder || present.contains(version_of(file))) continue;
     throw_input_error("{} changed while the job read it; run the job again once it is complete",
                       printable(file.source));

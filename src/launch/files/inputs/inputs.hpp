@@ -11,11 +11,11 @@ namespace oarlock::launch {
 
 /// What goes to all of some folders, and what to each of them alone.
 struct Shares {
-  std::vector<Piece> common;
+  std::vector<InputPiece> common;
   /// By rank; empty if nothing goes to one alone.
-  std::vector<std::vector<Piece>> own;
+  std::vector<std::vector<InputPiece>> own;
 
-  const std::vector<Piece>& own_at(std::size_t place) const;
+  const std::vector<InputPiece>& own_at(std::size_t place) const;
 
   /// With `own` by the position in `ranks`.
   Shares of(const std::vector<unsigned>& ranks) const;

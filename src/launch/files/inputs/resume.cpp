@@ -28,7 +28,7 @@ struct OwnerList {
   }
 };
 
-OwnerList read_owners(const Piece& file, const Job& job, Files& files) {
+OwnerList read_owners(const InputPiece& file, const Job& job, Files& files) {
   OwnerList list;
   try {
     list = unpack<OwnerList>(files.read(file.source, 0, file.bytes));
@@ -66,18 +66,18 @@ void record_owners(const std::vector<Owner>& owners, unsigned ranks, const std::
 void plan_resume(const Job& job, const std::string& folder, const Storage& storage,
                  InputPlan& plan) {
   Files& files = storage.at(folder);
-  std::vector<Piece> listing = files.list(folder);
+  std::vector<InputPiece> listing = files.list(folder);
   if (listing.empty() || !listing[0].is_folder)
     throw_input_error("--resume: there is no folder {}", printable(folder));
   std::map<std::string, Owner> owners;
-  if (const auto list = std::ranges::find(listing, owners_name, &Piece::name);
+  if (const auto list = std::ranges::find(listing, owners_name, &InputPiece::name);
       list != listing.end()) {
     for (const Owner& owner : read_owners(*list, job, files).files)
       owners.emplace(owner.name, owner);
   }
   const bool has_two_folders = uses_placeholder(job, "output") && has_own_working_folders(job);
   plan.resumed = plan.resumed_working = {};
-  for (Piece& piece : listing) {
+  for (InputPiece& piece : listing) {
     if (piece.name.empty() || piece.name == owners_name || piece.name == "_SUCCESS") continue;
     // A folder that holds listed files is made for them, wherever they go.
     const auto below = owners.lower_bound(piece.name + "/");

@@ -20,7 +20,7 @@ using namespace std::string_view_literals;
 /// A quoted field is found if it ends within this distance of a cut.
 constexpr std::uint64_t longest_field_bytes = mebibyte;
 
-void check_is_text(const Piece& file, std::string_view start) {
+void check_is_text(const InputPiece& file, std::string_view start) {
   start = start.substr(0, 4096);
   const auto begins_it = [&](std::string_view magic) { return start.starts_with(magic); };
   if (start.find('\0') != std::string::npos ||
@@ -55,7 +55,7 @@ bool starts_in_quotes(std::string_view text, char separator) {
 }
 
 /// The start of the first line at or after `at`, which is past the start of the file.
-std::uint64_t line_start_from(std::uint64_t at, const Piece& text, Files& files) {
+std::uint64_t line_start_from(std::uint64_t at, const InputPiece& text, Files& files) {
   const std::uint64_t end = text.offset + text.bytes;
   for (--at; at < end;) {
     const std::string block = files.read(text.source, at, 16384);
@@ -67,18 +67,19 @@ std::uint64_t line_start_from(std::uint64_t at, const Piece& text, Files& files)
 }
 
 /// The start of the first row at or after `at`, which starts a line.
-std::uint64_t row_start_from(std::uint64_t at, const Piece& text, Files& files, char separator) {
+std::uint64_t row_start_from(std::uint64_t at, const InputPiece& text, Files& files,
+                             char separator) {
   std::string ahead = files.read(text.source, at, longest_field_bytes);
   if (ahead.size() < longest_field_bytes) ahead += '\n';
   return starts_in_quotes(ahead, separator) ? at + row_bytes(ahead, separator, true) : at;
 }
 
 /// The folder's `listing` without the parts that were never committed.
-std::vector<Piece> committed_pieces(std::vector<Piece> listing, Files& files) {
-  std::map<std::filesystem::path, const Piece*> pieces;
+std::vector<InputPiece> committed_pieces(std::vector<InputPiece> listing, Files& files) {
+  std::map<std::filesystem::path, const InputPiece*> pieces;
   std::vector<std::filesystem::path> all;
   std::vector<std::filesystem::path> data;
-  for (const Piece& piece : listing) {
+  for (const InputPiece& piece : listing) {
     if (piece.is_folder) continue;
     pieces[all.emplace_back(piece.name)] = &piece;
     if (!starts_with_any(base_name(piece.name), {"_", "."})) data.emplace_back(piece.name);
@@ -88,18 +89,19 @@ std::vector<Piece> committed_pieces(std::vector<Piece> listing, Files& files) {
   };
   drop_uncommitted(printable(listing[0].source), all, text_of, data);
   const std::set<std::filesystem::path> kept(data.begin(), data.end());
-  std::erase_if(listing,
-                [&](const Piece& piece) { return !piece.is_folder && !kept.contains(piece.name); });
+  std::erase_if(listing, [&](const InputPiece& piece) {
+    return !piece.is_folder && !kept.contains(piece.name);
+  });
   return listing;
 }
 
 }  // namespace
 
-Parts split_input(const std::vector<Piece>& listing, unsigned ranks, std::optional<Header> header,
-                  Files& files) {
-  const Piece& whole = listing[0];
+Parts split_input(const std::vector<InputPiece>& listing, unsigned ranks,
+                  std::optional<Header> header, Files& files) {
+  const InputPiece& whole = listing[0];
   if (whole.is_folder) {
-    for (const Piece& piece : listing)
+    for (const InputPiece& piece : listing)
       refuse_unfinished(printable(parent_of(piece.source)), base_name(piece.name));
     return {deal_files(committed_pieces(listing, files), ranks)};
   }
@@ -107,33 +109,34 @@ Parts split_input(const std::vector<Piece>& listing, unsigned ranks, std::option
   check_is_text(whole, start);
   if (ranks == 1) return {{{whole}}};
   const TableStart table = read_table_start(whole.source, start, header);
-  Piece top = whole;
-  Piece rows = whole;
+  InputPiece top = whole;
+  InputPiece rows = whole;
   top.bytes = rows.offset = rows.target_offset = table.header_bytes;
   rows.bytes -= top.bytes;
   Parts parts{.header_bytes = top.bytes};
-  for (const Piece& piece : cut_at_lines(rows, ranks, files, table.separator))
+  for (const InputPiece& piece : cut_at_lines(rows, ranks, files, table.separator))
     parts.pieces.push_back(top.bytes > 0 ? std::vector{top, piece} : std::vector{piece});
   return parts;
 }
 
-std::vector<std::vector<Piece>> deal_files(const std::vector<Piece>& listing, unsigned parts) {
-  std::vector<Piece> files;
-  std::ranges::copy_if(listing, std::back_inserter(files), [](const Piece& piece) {
+std::vector<std::vector<InputPiece>> deal_files(const std::vector<InputPiece>& listing,
+                                                unsigned parts) {
+  std::vector<InputPiece> files;
+  std::ranges::copy_if(listing, std::back_inserter(files), [](const InputPiece& piece) {
     // A partition's folder, such as `_day=1`, is not hidden.
     const auto is_hidden = [](const std::string& part) {
       return part.starts_with('.') || (part.starts_with('_') && part.find('=') == part.npos);
     };
     return !piece.is_folder && std::ranges::none_of(std::filesystem::path(piece.name), is_hidden);
   });
-  std::ranges::stable_sort(files, std::greater(), &Piece::bytes);
+  std::ranges::stable_sort(files, std::greater(), &InputPiece::bytes);
 
-  std::vector<std::vector<Piece>> dealt(parts, {listing[0]});
+  std::vector<std::vector<InputPiece>> dealt(parts, {listing[0]});
   std::set<std::pair<std::uint64_t, unsigned>> loads;
   for (unsigned part = 0; part < parts; ++part) {
     loads.emplace(0, part);
   }
-  for (Piece& file : files) {
+  for (InputPiece& file : files) {
     const auto [load, part] = loads.extract(loads.begin()).value();
     loads.emplace(load + file.bytes + 1, part);
     dealt[part].push_back(std::move(file));
@@ -141,9 +144,9 @@ std::vector<std::vector<Piece>> deal_files(const std::vector<Piece>& listing, un
   return dealt;
 }
 
-std::vector<Piece> cut_at_lines(const Piece& text, unsigned parts, Files& files,
-                                std::optional<char> separator) {
-  std::vector<Piece> pieces(parts, text);
+std::vector<InputPiece> cut_at_lines(const InputPiece& text, unsigned parts, Files& files,
+                                     std::optional<char> separator) {
+  std::vector<InputPiece> pieces(parts, text);
   std::uint64_t start = text.offset;
   for (unsigned part = 0; part < parts; ++part) {
     const std::uint64_t even =

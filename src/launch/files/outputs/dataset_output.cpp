@@ -22,9 +22,9 @@ bool is_array_name(std::string_view name) {
 }  // namespace
 
 void check_holds_only_dataset(const std::string& folder, Files& files) {
-  const std::vector<Piece> listing = files.list(folder);
-  const bool has_arrays = std::ranges::any_of(listing, is_array_name, &Piece::name);
-  for (const Piece& piece : listing) {
+  const std::vector<InputPiece> listing = files.list(folder);
+  const bool has_arrays = std::ranges::any_of(listing, is_array_name, &InputPiece::name);
+  for (const InputPiece& piece : listing) {
     const std::string& name = piece.name;
     if (piece.is_folder
             ? name.empty()
@@ -40,7 +40,7 @@ void check_holds_only_dataset(const std::string& folder, Files& files) {
 
 void join_pieces(const std::string& folder, Files& files) {
   std::map<std::string, std::map<std::string, std::uint64_t>> sizes;
-  for (const Piece& piece : files.list(folder)) {
+  for (const InputPiece& piece : files.list(folder)) {
     const std::size_t mark = piece.name.find(piece_mark);
     if (mark != std::string::npos) sizes[piece.name.substr(0, mark)][piece.name] = piece.bytes;
   }

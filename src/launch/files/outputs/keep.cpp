@@ -84,7 +84,7 @@ Names mend_result(const fs::path& result, const std::set<fs::path>& doomed) {
 }
 
 /// Returns whether all of them are there now.
-bool store_in_new_folder(const std::vector<Piece>& pieces, const std::string& folder,
+bool store_in_new_folder(const std::vector<InputPiece>& pieces, const std::string& folder,
                          Files& files) {
   if (mkdir(folder.c_str(), 0700) != 0) return false;
   try {
@@ -101,7 +101,7 @@ bool rescue_files(const fs::path& scratch, const KeepPlan& plan) try {
   const auto files = open_local_files([] {});
   std::vector<WrittenFiles> listings = list_written(scratch, *files);
   if (merge(add_pointers(listings, {}), {}, {.is_checkpoint = true}).files == 0) return true;
-  const std::vector<Piece> pieces = pieces_of(listings);
+  const std::vector<InputPiece> pieces = pieces_of(listings);
   return std::ranges::any_of(plan.folders, [&](const std::string& folder) {
     return store_in_new_folder(pieces, folder, *files);
   });

@@ -18,7 +18,7 @@ void drop_spare_copies(const Group& group, bool keeps_each_version) {
   for (const WrittenFiles* one : group) {
     for (const std::string& name : one->carried)
       ++carried[name];
-    for (const Piece& piece : one->pieces)
+    for (const InputPiece& piece : one->pieces)
       ++present[piece.name];
   }
   std::set<std::string> kept;
@@ -29,7 +29,7 @@ void drop_spare_copies(const Group& group, bool keeps_each_version) {
           carried[name] == group.size() || (keeps_each_version && present[name] > carried[name]);
       if (!stays || !kept.insert(name).second) spare.insert(name);
     }
-    std::erase_if(one->pieces, [&](const Piece& piece) { return spare.contains(piece.name); });
+    std::erase_if(one->pieces, [&](const InputPiece& piece) { return spare.contains(piece.name); });
   }
 }
 
@@ -38,12 +38,12 @@ void drop_spare_copies(const Group& group, bool keeps_each_version) {
 std::vector<std::string> drop_empty_copies(const Group& group) {
   std::map<std::string, unsigned> written;
   for (const WrittenFiles* one : group) {
-    for (const Piece& piece : one->pieces)
+    for (const InputPiece& piece : one->pieces)
       written[piece.name] += piece.bytes > 0 ? 1 : 0;
   }
   std::set<std::string> kept_empty;
   for (WrittenFiles* one : group) {
-    std::erase_if(one->pieces, [&](const Piece& piece) {
+    std::erase_if(one->pieces, [&](const InputPiece& piece) {
       return !piece.is_folder && piece.bytes == 0 &&
              (written[piece.name] > 0 || !kept_empty.insert(piece.name).second);
     });
@@ -62,7 +62,7 @@ std::string with_rank(std::string name, unsigned rank) {
 }
 
 /// Renames any folder on a piece's path whose name a file or a link has taken.
-void step_around_files(Piece& piece, unsigned rank, const Names& taken) {
+void step_around_files(InputPiece& piece, unsigned rank, const Names& taken) {
   std::string path = piece.name + (piece.is_folder ? "/" : "");
   for (std::size_t end = 0; (end = path.find('/', end + 1)) != path.npos;) {
     std::string folder = path.substr(0, end);
@@ -74,7 +74,7 @@ void step_around_files(Piece& piece, unsigned rank, const Names& taken) {
   piece.name = path.substr(0, path.size() - (piece.is_folder ? 1 : 0));
 }
 
-void add_folders_of(const Piece& piece, Names& taken) {
+void add_folders_of(const InputPiece& piece, Names& taken) {
   for (std::size_t end = 0; (end = piece.name.find('/', end + 1)) != piece.name.npos;)
     taken.emplace(piece.name.substr(0, end), true);
   if (piece.is_folder) taken.emplace(piece.name, true);
@@ -82,7 +82,7 @@ void add_folders_of(const Piece& piece, Names& taken) {
 
 void rename_clashes(const Group& group, Names& taken, bool is_shared, Merged& merged) {
   struct Entry {
-    Piece* piece;
+    InputPiece* piece;
     unsigned rank;
     Owner owner;
   };
@@ -90,7 +90,7 @@ void rename_clashes(const Group& group, Names& taken, bool is_shared, Merged& me
   std::map<std::string, unsigned> uses;
   for (WrittenFiles* one : group) {
     const std::set<std::string> carried(one->carried.begin(), one->carried.end());
-    for (Piece& piece : one->pieces) {
+    for (InputPiece& piece : one->pieces) {
       const bool is_everyones = is_shared || carried.contains(piece.name);
       Owner owner{"", piece.name, one->kind,
                   is_everyones ? std::nullopt : std::optional(one->rank)};

@@ -59,12 +59,12 @@ std::string stamp_of(const fs::path& path) {
                      status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
-std::map<std::string, std::string> stamps_of(const std::vector<Piece>& pieces,
+std::map<std::string, std::string> stamps_of(const std::vector<InputPiece>& pieces,
                                              const fs::path& folder) {
   // Some file systems count whole seconds, where a quick change would leave the times as they were.
   const std::int64_t latest = (std::time(nullptr) - 2) * std::int64_t{1'000'000'000};
   std::map<std::string, std::string> stamps;
-  for (const Piece& piece : pieces) {
+  for (const InputPiece& piece : pieces) {
     const bool is_recent = piece.modified_nanoseconds == 0 || piece.modified_nanoseconds > latest;
     if (is_recent && !piece.is_folder) set_time_of_change(folder / piece.name, latest);
     stamps[piece.name] = stamp_of(folder / piece.name);
@@ -94,7 +94,7 @@ class Lister {
       add(entry, fs::path(name) / entry.filename(), copies_linked_data);
   }
 
-  std::vector<Piece> pieces;
+  std::vector<InputPiece> pieces;
 
  private:
   void add_linked(const fs::path& link, const std::string& name, bool copies_linked_data) {
@@ -107,7 +107,7 @@ class Lister {
   }
 
   void add_listed(const fs::path& path, const std::string& name, unsigned most) {
-    for (Piece& piece : named_below(name, files_.list(path))) {
+    for (InputPiece& piece : named_below(name, files_.list(path))) {
       piece.mode &= most;
       pieces.push_back(std::move(piece));
     }
@@ -124,9 +124,9 @@ class Lister {
 };
 
 /// A mode that only this host's umask has narrowed says nothing of the program's wishes.
-void undo_umask(std::vector<Piece>& pieces) {
+void undo_umask(std::vector<InputPiece>& pieces) {
   const unsigned mask = creation_mask();
-  for (Piece& piece : pieces) {
+  for (InputPiece& piece : pieces) {
     const unsigned usual = piece.is_folder ? 0777 : 0666;
     if ((piece.mode & usual) == (usual & ~mask)) piece.mode |= usual;
   }
@@ -136,7 +136,7 @@ WrittenFiles list_folder(const fs::path& root, const Tracking& folder, Files& fi
   Lister lister(root, files);
   lister.add(folder.path, "", folder.copies_linked_data);
   WrittenFiles found{folder.kind, folder.rank};
-  for (Piece& piece : lister.pieces) {
+  for (InputPiece& piece : lister.pieces) {
     const auto is_as_in = [&](const std::map<std::string, std::string>& stamps) {
       const auto stamp = stamps.find(piece.name);
       return stamp != stamps.end() && stamp->second == stamp_of(piece.source);
@@ -206,8 +206,8 @@ bool is_within(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
-std::vector<Piece> pieces_of(const std::vector<WrittenFiles>& listings) {
-  std::vector<Piece> pieces;
+std::vector<InputPiece> pieces_of(const std::vector<WrittenFiles>& listings) {
+  std::vector<InputPiece> pieces;
   for (const WrittenFiles& one : listings)
     std::ranges::copy(one.pieces, std::back_inserter(pieces));
   return pieces;

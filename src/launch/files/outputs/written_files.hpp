@@ -22,7 +22,7 @@ struct WrittenFiles {
   FolderKind kind = FolderKind::output;
   /// The lowest rank that wrote in it.
   unsigned rank = 0;
-  std::vector<Piece> pieces;
+  std::vector<InputPiece> pieces;
   /// Those of the pieces that every such folder was given by --resume, and that are as they were.
   std::vector<std::string> carried;
 
@@ -42,9 +42,9 @@ struct TrackedFolder {
   /// only gave the program access, and is left out.
   bool copies_linked_data = false;
   /// The staged files, which are listed only if they change.
-  std::vector<Piece> given;
+  std::vector<InputPiece> given;
   /// Those that all folders of its kind have from --resume.
-  std::vector<Piece> resumed;
+  std::vector<InputPiece> resumed;
 };
 
 /// Adds a folder to the root's list.
@@ -53,7 +53,7 @@ void track_folder(const std::filesystem::path& root, const TrackedFolder& folder
 /// `files` are this host's.
 std::vector<WrittenFiles> list_written(const std::filesystem::path& root, Files& files);
 
-std::vector<Piece> pieces_of(const std::vector<WrittenFiles>& listings);
+std::vector<InputPiece> pieces_of(const std::vector<WrittenFiles>& listings);
 
 /// Whether `path` is `folder` or lies below it. Both must be free of links.
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);

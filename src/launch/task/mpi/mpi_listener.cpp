@@ -8,10 +8,10 @@
 namespace oarlock::launch {
 namespace {
 
-std::unique_ptr<Link> link_over(EventLoop& loop, File end) {
+std::unique_ptr<PeerLink> link_over(EventLoop& loop, File end) {
   File copy(fcntl(end.descriptor(), F_DUPFD_CLOEXEC, 0), end.name());
   if (!copy) throw_system_error("use", end.name());
-  return std::make_unique<Link>(loop, std::move(end), std::move(copy));
+  return std::make_unique<PeerLink>(loop, std::move(end), std::move(copy));
 }
 
 /// Takes the same time wherever they differ.
@@ -38,15 +38,15 @@ void MpiListener::accept_client() {
   clients_.remove_if([](const auto& client) { return client->is_closed(); });
   File end(accept4(listener_.descriptor(), nullptr, nullptr, SOCK_CLOEXEC), "a client");
   if (!end) throw_system_error("accept at", listener_.name());
-  const std::shared_ptr<Link>& client = clients_.emplace_back(link_over(loop_, std::move(end)));
+  const std::shared_ptr<PeerLink>& client = clients_.emplace_back(link_over(loop_, std::move(end)));
   client->on_message = [this, &client](const std::string&, Message message) {
     if (message.size() < 2 || !is_same_secret(message[0], secret_)) return client->close();
     admit_(client, {message.begin() + 1, message.end()});
   };
 }
 
-std::unique_ptr<Link> knock(EventLoop& loop, const std::filesystem::path& path,
-                            const std::string& secret, Message message) {
+std::unique_ptr<PeerLink> knock(EventLoop& loop, const std::filesystem::path& path,
+                                const std::string& secret, Message message) {
   auto link = link_over(loop, connect_to(path, SOCK_STREAM));
   message.insert(message.begin(), secret);
   link->send(all_tasks, message);

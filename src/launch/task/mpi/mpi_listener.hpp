@@ -15,7 +15,7 @@ namespace oarlock::launch {
 class MpiListener {
  public:
   /// Gets the client and the rest of its first message.
-  using Admit = std::function<void(std::shared_ptr<Link>, Message)>;
+  using Admit = std::function<void(std::shared_ptr<PeerLink>, Message)>;
 
   /// Clients wait from now until open().
   MpiListener(EventLoop& loop, const std::filesystem::path& path, std::string secret);
@@ -28,12 +28,12 @@ class MpiListener {
   File listener_;
   std::string secret_;
   Admit admit_;
-  std::list<std::shared_ptr<Link>> clients_;
+  std::list<std::shared_ptr<PeerLink>> clients_;
   EventLoop::Watch listening_;
 };
 
 /// Connects to the listener at `path`, and sends the secret and `message`.
-std::unique_ptr<Link> knock(EventLoop& loop, const std::filesystem::path& path,
-                            const std::string& secret, Message message);
+std::unique_ptr<PeerLink> knock(EventLoop& loop, const std::filesystem::path& path,
+                                const std::string& secret, Message message);
 
 }  // namespace oarlock::launch

@@ -15,8 +15,8 @@
 namespace oarlock::launch {
 namespace {
 
-std::unique_ptr<Link> visit_rank(EventLoop& loop, const machine::System& system, unsigned rank,
-                                 Message message) {
+std::unique_ptr<PeerLink> visit_rank(EventLoop& loop, const machine::System& system, unsigned rank,
+                                     Message message) {
   return knock(loop, fmt::format("{}/rank-{}", system.variable("OARLOCK_TASK_SESSION"), rank),
                std::string(system.variable("OARLOCK_TASK_SECRET")), std::move(message));
 }

@@ -26,7 +26,7 @@ double seconds_of(const timeval& time) {
 }  // namespace
 
 RankProcess::RankProcess(const Uplink& up, const TaskContext& context, const RankPlan& plan,
-                         const std::vector<unsigned>& cpus, std::shared_ptr<Link> stand_in,
+                         const std::vector<unsigned>& cpus, std::shared_ptr<PeerLink> stand_in,
                          const machine::Environment& offered, Meter* meter)
     : up_(up),
       context_(context),

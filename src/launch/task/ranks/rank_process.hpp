@@ -17,7 +17,7 @@ namespace oarlock::launch {
 /// A task's line to the coordinator.
 struct Uplink {
   EventLoop& loop;
-  Link& link;
+  PeerLink& link;
   std::string task;
 
   void send(const Message& message) const { link.send(task, message); }
@@ -28,7 +28,7 @@ class RankProcess {
  public:
   /// Starts it. `stand_in` is null for a copy of a plain program, and `meter` without --profile.
   RankProcess(const Uplink& up, const TaskContext& context, const RankPlan& plan,
-              const std::vector<unsigned>& cpus, std::shared_ptr<Link> stand_in,
+              const std::vector<unsigned>& cpus, std::shared_ptr<PeerLink> stand_in,
               const machine::Environment& offered, Meter* meter);
   ~RankProcess();
   RankProcess(const RankProcess&) = delete;
@@ -69,7 +69,7 @@ class RankProcess {
   File input_;
   std::string input_block_;
   std::size_t input_written_ = 0;
-  std::shared_ptr<Link> stand_in_;
+  std::shared_ptr<PeerLink> stand_in_;
   File wire_;
   bool has_joined_ = false;
   bool is_stopping_ = false;

@@ -51,15 +51,15 @@ void on_all_ranks(const GpuPeers& peers, FunctionRef<void()> step) {
   if (!reason.empty()) throw InputError(reason);
 }
 
-Gpu open_gpu(const GpuPlugin& plugin, unsigned ordinal, const GpuRequest& request,
-             std::uint64_t state_bytes) {
+ChosenGpu open_gpu(const GpuPlugin& plugin, unsigned ordinal, const GpuRequest& request,
+                   std::uint64_t state_bytes) {
   const std::shared_ptr<gpu::Device> device(plugin.open(ordinal));
   if (!device) throw std::bad_alloc();
   const gpu::DeviceFacts facts = facts_of(*device);
   const std::uint64_t usable_bytes = facts.free_bytes / 10 * 9;
-  const Gpu chosen{device, facts.name,
-                   std::min(request.memory_bytes.value_or(usable_bytes), usable_bytes),
-                   facts.has_watchdog, request.device == DeviceChoice::gpu};
+  const ChosenGpu chosen{device, facts.name,
+                         std::min(request.memory_bytes.value_or(usable_bytes), usable_bytes),
+                         facts.has_watchdog, request.device == DeviceChoice::gpu};
   if (const std::uint64_t least = state_bytes + least_gpu_cache_bytes;
       chosen.memory_bytes < least) {
     throw_input_error(
@@ -95,15 +95,15 @@ void require_a_gpu() {
   }
 }
 
-Gpu choose_gpu(const GpuRequest& request, const GpuNeeds& use, const GpuPeers& peers,
-               const GpuLoader& load_gpus, Console& console) {
+ChosenGpu choose_gpu(const GpuRequest& request, const GpuNeeds& use, const GpuPeers& peers,
+                     const GpuLoader& load_gpus, Console& console) {
   const bool is_required = request.device == DeviceChoice::gpu;
   const bool is_offered = request.count ? *request.count > 0 : request.memory_bytes.has_value();
   if (request.device == DeviceChoice::cpu || (!is_required && !is_offered)) return {};
 
   const GpuPlugin* plugin = nullptr;
   std::vector<std::uint64_t> visible;
-  Gpu chosen;
+  ChosenGpu chosen;
   try {
     on_all_ranks(peers, [&] { visible = identities_of(*(plugin = &load_gpus())); });
     const std::size_t ordinal = earlier_equals(peers, visible.front()) % visible.size();

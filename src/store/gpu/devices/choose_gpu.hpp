@@ -22,7 +22,7 @@ struct GpuRequest {
 };
 
 /// A rank's GPU; `device` is null on the CPU.
-struct Gpu {
+struct ChosenGpu {
   std::shared_ptr<detail::gpu::Device> device;
   std::string name;
   std::uint64_t memory_bytes = 0;
@@ -61,7 +61,7 @@ void require_a_gpu();
 /// Collective: either all ranks get one, or none. If the request is for a GPU, having none is an
 /// InputError that gives the reason. An automatic choice looks for one only if the request has a
 /// count or a budget, since no GPU has been measured to be faster.
-Gpu choose_gpu(const GpuRequest& request, const GpuNeeds& use, const GpuPeers& peers,
-               const GpuLoader& load_gpus, Console& console);
+ChosenGpu choose_gpu(const GpuRequest& request, const GpuNeeds& use, const GpuPeers& peers,
+                     const GpuLoader& load_gpus, Console& console);
 
 }  // namespace oarlock::store

@@ -20,7 +20,7 @@ class GpuFailure : public Error {
 /// no such calls, and an error passes as it is.
 class GpuGuard {
  public:
-  GpuGuard(const Gpu& gpu, GpuPeers peers)
+  GpuGuard(const ChosenGpu& gpu, GpuPeers peers)
       : is_required_(gpu.is_required), peers_(std::move(peers)) {}
 
   /// Collective. Throws GpuFailure if `work` fails on any rank.
@@ -42,7 +42,7 @@ class GpuGuard {
 /// Returns `work(gpu)`. After a GpuFailure it releases the GPU and calls `work` again without one,
 /// so `work` must write nothing until it is done with the GPU.
 template <class Work>
-auto run_with_fallback(Gpu gpu, Console& console, const Work& work) {
+auto run_with_fallback(ChosenGpu gpu, Console& console, const Work& work) {
   try {
     return work(gpu);
   } catch (const GpuFailure& failure) {

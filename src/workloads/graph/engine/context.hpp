@@ -44,7 +44,7 @@ struct GraphContext {
   /// What the algorithm's own arrays leave for offsets and edges.
   std::uint64_t edge_memory_bytes = 0;
   StorageOptions storage;
-  store::Gpu gpu;
+  store::ChosenGpu gpu;
   /// No user's code runs between the steps, which might wait for other ranks outside the world.
   bool is_whole_program = false;
   bool reads_sparingly = false;

@@ -75,8 +75,9 @@ class RowsInTurn {
 class EdgeExport {
  public:
   /// `memory_bytes` is the part of the plan's `work_bytes` that the ids leave.
-  EdgeExport(const GraphDataset& graph, Weights use, const VertexIds& ids, const Workspace& space,
-             std::uint64_t memory_bytes, formats::Writer& writer, const Subgraph* subgraph)
+  EdgeExport(const GraphDataset& graph, Weights use, const VertexIds& ids,
+             const ImportResources& space, std::uint64_t memory_bytes, formats::Writer& writer,
+             const Subgraph* subgraph)
       : graph_(graph),
         subgraph_(subgraph),
         use_(use),
@@ -198,7 +199,7 @@ class EdgeExport {
   mutable std::atomic<std::uint64_t> edges_ = 0;
   Weights use_;
   const VertexIds& ids_;
-  const Workspace& space_;
+  const ImportResources& space_;
   formats::Writer& writer_;
   std::size_t most_text_bytes_;
   std::uint64_t sort_bytes_;
@@ -306,7 +307,7 @@ Exported export_graph(const GraphDataset& graph, const ExportOptions& options,
   store::Spill spill(plan.spill_bytes,
                      store::scratch_folder(build.scratch, place_on_disk_of(options.output)));
   World world = World::alone();
-  const Workspace space{plan, spill, team, console, world};
+  const ImportResources space{plan, spill, team, console, world};
 
   std::unique_ptr<Subgraph> subgraph;
   if (options.vertices)

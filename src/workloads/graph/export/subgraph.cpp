@@ -6,7 +6,7 @@
 namespace oarlock::graph {
 
 Subgraph::Subgraph(const std::string& input, std::uint64_t all_vertices, const VertexIds& ids,
-                   const Workspace& space)
+                   const ImportResources& space)
     : words_(bytes_for(all_vertices) / sizeof(std::uint64_t)),
       chosen_{words_.data()},
       joined_{words_.data() + words_.size() / 2} {

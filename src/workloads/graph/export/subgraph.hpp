@@ -11,7 +11,7 @@ class Subgraph {
  public:
   /// Reads the list in `input`. Throws InputError for an id that is no vertex.
   Subgraph(const std::string& input, std::uint64_t all_vertices, const VertexIds& ids,
-           const Workspace& space);
+           const ImportResources& space);
 
   static std::uint64_t bytes_for(std::uint64_t all_vertices) {
     return 2 * detail::Bits::words_for(all_vertices) * sizeof(std::uint64_t);

@@ -89,7 +89,7 @@ void append_shifted(const store::ArrayWriter& offsets, std::uint64_t shift,
 
 }  // namespace
 
-GraphBuilder::GraphBuilder(const Workspace& space, store::ArraySink& arrays,
+GraphBuilder::GraphBuilder(const ImportResources& space, store::ArraySink& arrays,
                            std::filesystem::path dataset, const BuildOptions& options)
     : options_(options),
       dataset_(arrays),
@@ -295,7 +295,7 @@ GraphInfo build_graph(const std::filesystem::path& dataset, const BuildOptions& 
   {
     store::Spill spill(plan.spill_bytes, store::scratch_folder(options.scratch, dataset));
     World world = World::alone();
-    const Workspace space{plan, spill, team, console, world};
+    const ImportResources space{plan, spill, team, console, world};
     GraphBuilder builder(space, writer, dataset, options);
     produce(builder);
     info = builder.finish();

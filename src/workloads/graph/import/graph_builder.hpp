@@ -17,8 +17,8 @@ class GraphBuilder final : public EdgeSink {
  public:
   /// The space's plan stands in for the budget in `options`, which only decides whether to
   /// renumber. `dataset` is where the `arrays` will be, for the check of its disk.
-  GraphBuilder(const Workspace& space, store::ArraySink& arrays, std::filesystem::path dataset,
-               const BuildOptions& options);
+  GraphBuilder(const ImportResources& space, store::ArraySink& arrays,
+               std::filesystem::path dataset, const BuildOptions& options);
 
   void begin(const SourceHeader& header) override;
   void add_edges(unsigned worker, Ids ends, std::span<const double> weights) override;
@@ -71,7 +71,7 @@ class GraphBuilder final : public EdgeSink {
   BuildOptions options_;
   store::ArraySink& dataset_;
   std::filesystem::path folder_;
-  const Workspace& space_;
+  const ImportResources& space_;
   SourceHeader header_;
   std::optional<std::string> negative_weight_at_;
   std::vector<Shard> shards_;

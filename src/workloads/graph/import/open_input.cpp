@@ -215,8 +215,8 @@ OpenedInput open_input(World& world, const formats::Inputs& given, RankInputs ki
     options.force = true;
     if (kind == RankInputs::same && shares_cache_folder(world))
       return open_in_shared_cache(world, inputs, read, options, team, console);
-    return open_host_copies({world, Destination::host_copies, kind}, inputs, read, options, team,
-                            console);
+    return open_host_copies({world, DatasetLocation::host_copies, kind}, inputs, read, options,
+                            team, console);
   }
   // One rank migrates an old dataset for all that share its cache folder, with its host's budget.
   // That decides whether to renumber, so the hosts must agree on it.

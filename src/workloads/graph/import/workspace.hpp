@@ -14,7 +14,7 @@ namespace oarlock::graph {
 
 using parallel::Turn;
 
-struct Workspace {
+struct ImportResources {
   MemoryPlan plan;
   store::Spill& spill;
   Team& team;

@@ -12,10 +12,10 @@ namespace oarlock::graph {
 namespace {
 
 using formats::Likeness;
-using formats::Table;
+using formats::SourceTable;
 using SampleRows = std::span<const formats::SampleRow>;
 
-SampleRows sample_of(const Table& table) {
+SampleRows sample_of(const SourceTable& table) {
   return table.layout() != nullptr ? SampleRows(table.layout()->rows) : SampleRows();
 }
 
@@ -48,7 +48,7 @@ bool is_adjacency_matrix(const formats::Layout& layout) {
 /// Works on the columns that --columns leaves, and so on places among those.
 class EdgeChoice {
  public:
-  EdgeChoice(Table& table, const ReadOptions& options)
+  EdgeChoice(SourceTable& table, const ReadOptions& options)
       : table_(table), options_(options), layout_(table.layout()), columns_(table.fields().size()) {
     std::iota(columns_.begin(), columns_.end(), 0);
     if (options.table.columns)
@@ -268,7 +268,7 @@ class EdgeChoice {
     }
   }
 
-  Table& table_;
+  SourceTable& table_;
   const ReadOptions& options_;
   const formats::Layout* layout_;
   std::vector<std::size_t> columns_;
@@ -276,7 +276,8 @@ class EdgeChoice {
   bool has_names_;
 };
 
-std::set<std::string_view, std::less<>> sampled_ids(const Table& edges, const EdgeColumns& ends) {
+std::set<std::string_view, std::less<>> sampled_ids(const SourceTable& edges,
+                                                    const EdgeColumns& ends) {
   std::set<std::string_view, std::less<>> ids;
   for (const formats::SampleRow& row : sample_of(edges)) {
     ids.insert({row.cell(ends.from), row.cell(ends.to)});
@@ -306,13 +307,13 @@ formats::Expectation expect_edges(const ReadOptions& options) {
       .least_columns = 2, .judge_names = judge, .keys = {names_key ? *options.weight : "weight"}};
 }
 
-EdgeColumns choose_edge_columns(Table& table, const ReadOptions& options) {
+EdgeColumns choose_edge_columns(SourceTable& table, const ReadOptions& options) {
   return EdgeChoice(table, options).choose();
 }
 
-std::unique_ptr<Table> open_vertices(formats::Input& input, const Table& edges,
-                                     const EdgeColumns& ends, const ReadOptions& options,
-                                     formats::ReadJob& context) {
+std::unique_ptr<SourceTable> open_vertices(formats::Input& input, const SourceTable& edges,
+                                           const EdgeColumns& ends, const ReadOptions& options,
+                                           formats::ReadJob& context) {
   const formats::Layout* const layout = edges.layout();
   // The flags describe the edges. Here a first row of words is a vertex unless those have a header.
   const bool has_header = layout == nullptr || (layout->header && !layout->is_header_marked);
@@ -345,7 +346,8 @@ std::unique_ptr<Table> open_vertices(formats::Input& input, const Table& edges,
       context);
 }
 
-std::size_t choose_vertex_column(Table& table, const Table& edges, const EdgeColumns& ends) {
+std::size_t choose_vertex_column(SourceTable& table, const SourceTable& edges,
+                                 const EdgeColumns& ends) {
   const formats::Layout* const layout = table.layout();
   const std::vector<formats::Field>& fields = table.fields();
   if (layout != nullptr && !layout->header) {

@@ -20,14 +20,16 @@ formats::Expectation expect_edges(const ReadOptions& options);
 
 /// By the flags, the names, or the position. Tells `table` what it guessed, and throws InputError
 /// where two choices are as likely.
-EdgeColumns choose_edge_columns(formats::Table& table, const ReadOptions& options);
+EdgeColumns choose_edge_columns(formats::SourceTable& table, const ReadOptions& options);
 
 /// Opens a list of vertices, with the ids in the `ends` of `edges` as evidence of its layout.
-std::unique_ptr<formats::Table> open_vertices(formats::Input& input, const formats::Table& edges,
-                                              const EdgeColumns& ends, const ReadOptions& options,
-                                              formats::ReadJob& context);
+std::unique_ptr<formats::SourceTable> open_vertices(formats::Input& input,
+                                                    const formats::SourceTable& edges,
+                                                    const EdgeColumns& ends,
+                                                    const ReadOptions& options,
+                                                    formats::ReadJob& context);
 
-std::size_t choose_vertex_column(formats::Table& table, const formats::Table& edges,
+std::size_t choose_vertex_column(formats::SourceTable& table, const formats::SourceTable& edges,
                                  const EdgeColumns& ends);
 
 }  // namespace oarlock::graph

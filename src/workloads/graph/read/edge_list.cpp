@@ -8,8 +8,8 @@
 namespace oarlock::graph {
 namespace {
 
+using formats::ColumnRequest;
 using formats::Kind;
-using formats::Request;
 
 /// What the comments above the rows say.
 struct Declared {
@@ -48,7 +48,7 @@ Declared read_comments(const formats::Layout& layout, bool is_konect) {
 
 }  // namespace
 
-EdgeList::EdgeList(formats::Table& edges, const ReadOptions& options, bool is_konect,
+EdgeList::EdgeList(formats::SourceTable& edges, const ReadOptions& options, bool is_konect,
                    formats::ReadJob& context, EdgeSink& sink)
     : edges_(edges),
       options_(options),
@@ -63,13 +63,14 @@ EdgeList::EdgeList(formats::Table& edges, const ReadOptions& options, bool is_ko
   columns_ = choose_edge_columns(edges, options);
   // In a graph's own format, a row without a target is a vertex.
   const auto presence =
-      edges.is_directed_graph() ? Request::Presence::any : Request::Presence::required;
-  std::vector<Request> requests{{columns_.from, Request::As::id, Request::Presence::required},
-                                {columns_.to, Request::As::id, presence}};
+      edges.is_directed_graph() ? ColumnRequest::Presence::any : ColumnRequest::Presence::required;
+  std::vector<ColumnRequest> requests{
+      {columns_.from, ColumnRequest::As::id, ColumnRequest::Presence::required},
+      {columns_.to, ColumnRequest::As::id, presence}};
   if (columns_.weight || columns_.absent_weight) {
-    requests.push_back({columns_.weight ? *columns_.weight : *columns_.absent_weight,
-                        Request::As::real, columns_.weight ? presence : Request::Presence::absent,
-                        ", or pass --weight none"});
+    requests.push_back(
+        {columns_.weight ? *columns_.weight : *columns_.absent_weight, ColumnRequest::As::real,
+         columns_.weight ? presence : ColumnRequest::Presence::absent, ", or pass --weight none"});
   }
   // A number beyond the table's width may be a weight, and a word the rest of an id.
   const bool has_numbers =
@@ -127,7 +128,7 @@ EdgeList::EdgeList(formats::Table& edges, const ReadOptions& options, bool is_ko
       };
 }
 
-RowTotals EdgeList::read(formats::Table& table, std::span<const std::size_t> id_columns,
+RowTotals EdgeList::read(formats::SourceTable& table, std::span<const std::size_t> id_columns,
                          bool is_weighted) {
   const RowFormat format{table,
                          IdColumn(table, id_columns.front(), id_columns, options_),
@@ -151,13 +152,13 @@ RowTotals EdgeList::read(formats::Table& table, std::span<const std::size_t> id_
   return totals;
 }
 
-void EdgeList::add_vertices(formats::Table& vertices) {
+void EdgeList::add_vertices(formats::SourceTable& vertices) {
   if (vertices.fields().empty()) return;
   const std::size_t column = choose_vertex_column(vertices, edges_, columns_);
   const formats::Layout* const layout = vertices.layout();
   const bool may_be_one_id = layout != nullptr && layout->dialect.separator == formats::blanks &&
                              layout->width() == 1 && !vertices.fields()[column].is_number();
-  vertices.select({{column, Request::As::id, Request::Presence::required}},
+  vertices.select({{column, ColumnRequest::As::id, ColumnRequest::Presence::required}},
                   may_be_one_id ? formats::Surplus::nothing : formats::Surplus::anything);
   findings_.counts.vertices = read(vertices, {&column, 1}, false).rows;
 }

@@ -9,18 +9,19 @@ namespace oarlock::graph {
 class EdgeList {
  public:
   /// Starts the sink and gives it the edges. The arguments must outlive the list.
-  EdgeList(formats::Table& edges, const ReadOptions& options, bool is_konect,
+  EdgeList(formats::SourceTable& edges, const ReadOptions& options, bool is_konect,
            formats::ReadJob& context, EdgeSink& sink);
 
   const EdgeColumns& columns() const { return columns_; }
-  void add_vertices(formats::Table& vertices);
+  void add_vertices(formats::SourceTable& vertices);
   /// Their check also refuses an input with neither an edge nor a vertex.
   ReadFindings findings() const;
 
  private:
-  RowTotals read(formats::Table& table, std::span<const std::size_t> id_columns, bool is_weighted);
+  RowTotals read(formats::SourceTable& table, std::span<const std::size_t> id_columns,
+                 bool is_weighted);
 
-  formats::Table& edges_;
+  formats::SourceTable& edges_;
   const ReadOptions& options_;
   formats::ReadJob& context_;
   EdgeSink& sink_;

@@ -30,7 +30,7 @@ bool is_whole(double value) {
 
 }  // namespace
 
-IdColumn::IdColumn(const formats::Table& table, std::size_t column,
+IdColumn::IdColumn(const formats::SourceTable& table, std::size_t column,
                    std::span<const std::size_t> id_columns, const ReadOptions& options)
     : table_(table), column_(column), options_(options) {
   const formats::Layout* const layout = table.layout();

@@ -11,8 +11,8 @@ namespace oarlock::graph {
 class IdColumn {
  public:
   /// `column` is one of `id_columns`. The table must outlive this.
-  IdColumn(const formats::Table& table, std::size_t column, std::span<const std::size_t> id_columns,
-           const ReadOptions& options);
+  IdColumn(const formats::SourceTable& table, std::size_t column,
+           std::span<const std::size_t> id_columns, const ReadOptions& options);
 
   /// Its first rows are numbers, and `2.0` and `1e+05` in it are whole ones.
   bool holds_integers() const { return holds_integers_; }
@@ -26,7 +26,7 @@ class IdColumn {
                         std::string& buffer) const;
 
  private:
-  const formats::Table& table_;
+  const formats::SourceTable& table_;
   std::size_t column_;
   const ReadOptions& options_;
   bool holds_integers_;

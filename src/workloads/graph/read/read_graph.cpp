@@ -85,7 +85,7 @@ void read_graph(const formats::Inputs& inputs, const ReadOptions& options,
 ReadFindings read_graph_share(formats::Input& input, const ReadOptions& options,
                               formats::ReadJob& context, EdgeSink& sink) {
   Format format = input.format();
-  std::unique_ptr<formats::Table> edges;
+  std::unique_ptr<formats::SourceTable> edges;
   if (is_text(format)) {
     auto reader = std::make_unique<formats::LineReader>(input, context.plan_lines(), options.table);
     if (!options.table.format) format = detect_format(*reader, context);

@@ -74,7 +74,7 @@ void read_graph(const formats::Inputs& inputs, const ReadOptions& options,
                 const std::filesystem::path& scratch, formats::ReadJob& context, EdgeSink& sink);
 
 /// A table that a front holds in memory.
-using OpenTable = std::function<std::unique_ptr<formats::Table>(formats::ReadJob&)>;
+using OpenTable = std::function<std::unique_ptr<formats::SourceTable>(formats::ReadJob&)>;
 
 /// The same for such tables. `vertices` may be null.
 void read_tables(const OpenTable& edges, const OpenTable& vertices, const ReadOptions& options,

@@ -9,7 +9,7 @@ namespace oarlock::graph {
 
 /// A batch's columns are the sources, and then any targets and weights.
 struct RowFormat {
-  const formats::Table& table;
+  const formats::SourceTable& table;
   IdColumn sources;
   IdColumn targets;
   bool has_targets = true;

@@ -11,7 +11,7 @@
 namespace oarlock::graph {
 namespace {
 
-std::size_t column_of_ids(const formats::Table& table) {
+std::size_t column_of_ids(const formats::SourceTable& table) {
   const std::vector<std::string> names = table.names();
   if (const auto named = formats::find_name("id", names)) return *named;
   const bool has_names = table.layout() == nullptr || table.layout()->header;
@@ -56,8 +56,8 @@ void read_places(const std::string& input, const VertexIds& ids,
     throw_input_error("{}: an id of several words needs quotes",
                       table->name_row(layout->rows.at(0).place));
   }
-  using formats::Request;
-  table->select({{column, Request::As::id, Request::Presence::required}},
+  using formats::ColumnRequest;
+  table->select({{column, ColumnRequest::As::id, ColumnRequest::Presence::required}},
                 may_be_one_id ? formats::Surplus::nothing : formats::Surplus::anything);
   const ReadOptions options{.text_ids = ids.kind() == formats::Kind::text};
   const IdColumn spelling(*table, column, {&column, 1}, options);

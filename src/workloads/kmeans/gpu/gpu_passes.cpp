@@ -25,15 +25,16 @@ std::uint64_t ample_cache_bytes(const Points& points, unsigned ranks) {
   return points.rows() * points.row_bytes() / ranks / 3 * 4 + 4 * mebibyte;
 }
 
-std::uint32_t count_copies(const store::Gpu& gpu, const Points& points, const Options& options) {
+std::uint32_t count_copies(const store::ChosenGpu& gpu, const Points& points,
+                           const Options& options) {
   const std::uint64_t room = (gpu.memory_bytes - least_gpu_bytes(points, options)) / 8;
   const std::uint64_t copy_bytes = layout_of(points, options).size() * sizeof(double);
   return std::bit_floor(
       std::min<std::uint64_t>(1 + std::min(room, 16 * mebibyte) / copy_bytes, 256));
 }
 
-std::uint64_t cache_bytes_for(const store::Gpu& gpu, const Points& points, const Options& options,
-                              unsigned ranks) {
+std::uint64_t cache_bytes_for(const store::ChosenGpu& gpu, const Points& points,
+                              const Options& options, unsigned ranks) {
   const std::uint64_t state_bytes =
       (1 + count_copies(gpu, points, options)) * layout_of(points, options).size() * sizeof(double);
   return std::min(gpu.memory_bytes - state_bytes, ample_cache_bytes(points, ranks));
@@ -50,8 +51,8 @@ store::GpuNeeds gpu_use_of(const Points& points, const Options& options) {
                       : "the GPU kernels take float32 and float64, as numpy.save() writes them"};
 }
 
-std::uint64_t host_bytes_for(const store::Gpu& gpu, const Points& points, const Options& options,
-                             unsigned ranks) {
+std::uint64_t host_bytes_for(const store::ChosenGpu& gpu, const Points& points,
+                             const Options& options, unsigned ranks) {
   const std::uint64_t ample_bytes = ample_cache_bytes(points, ranks);
   const bool all_fit = cache_bytes_for(gpu, points, options, ranks) == ample_bytes;
   return 2 * most_buffer_bytes + (all_fit ? 0 : ample_bytes);
@@ -59,7 +60,7 @@ std::uint64_t host_bytes_for(const store::Gpu& gpu, const Points& points, const 
 
 struct GpuPasses::State {
   const Passes& passes;
-  store::Gpu gpu;
+  store::ChosenGpu gpu;
   TallyLayout layout;
   std::uint32_t copies;
   store::DeviceBuffer<double> centres{*gpu.device, layout.counts()};
@@ -69,7 +70,7 @@ struct GpuPasses::State {
   std::optional<store::DeviceArray> values;
 };
 
-GpuPasses::GpuPasses(const store::Gpu& gpu, const Passes& passes, const Options& options,
+GpuPasses::GpuPasses(const store::ChosenGpu& gpu, const Passes& passes, const Options& options,
                      std::uint64_t host_bytes)
     : state_(new State{passes, gpu, layout_of(passes.points(), options),
                        count_copies(gpu, passes.points(), options)}) {

@@ -11,13 +11,13 @@ namespace oarlock::kmeans {
 store::GpuNeeds gpu_use_of(const Points& points, const Options& options);
 
 /// How much of the host's memory a rank's `gpu` could use, for buffers and as a second tier.
-std::uint64_t host_bytes_for(const store::Gpu& gpu, const Points& points, const Options& options,
-                             unsigned ranks);
+std::uint64_t host_bytes_for(const store::ChosenGpu& gpu, const Points& points,
+                             const Options& options, unsigned ranks);
 
 class GpuPasses {
  public:
   /// It takes `host_bytes` of the host's memory.
-  GpuPasses(const store::Gpu& gpu, const Passes& passes, const Options& options,
+  GpuPasses(const store::ChosenGpu& gpu, const Passes& passes, const Options& options,
             std::uint64_t host_bytes);
   ~GpuPasses();
 

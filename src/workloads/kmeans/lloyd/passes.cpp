@@ -50,7 +50,7 @@ void Passes::tally_block(const Search& search, const TallyLayout& layout, const 
     if (bounds != nullptr) std::fill_n(bounds, block.rows.count, Bounds{});
   }
   for (std::size_t first = 0; first < block.rows.count; first += plan_.strip_rows) {
-    const Rows strip =
+    const PointRows strip =
         block.rows.slice(first, std::min(plan_.strip_rows, block.rows.count - first));
     Bounds* const own = bounds != nullptr ? bounds + first : nullptr;
     const std::size_t compared =
@@ -137,7 +137,7 @@ PassTotals Passes::tally_and_label(const Matrix& centres, const LabelSink& sink,
 void Passes::measure_block(const Search& search, const PointBlock& block) {
   Room& room = rooms_[block.slot];
   for (std::size_t first = 0; first < block.rows.count; first += plan_.strip_rows) {
-    const Rows strip =
+    const PointRows strip =
         block.rows.slice(first, std::min(plan_.strip_rows, block.rows.count - first));
     search.label(strip, nullptr, room.search, &room.labels[first]);
     measure_distances(search.centres().values.data(), strip, &room.labels[first],

@@ -149,7 +149,7 @@ double add_rows(const Matrix& centres, const Real* values, std::size_t count, co
 
 }  // namespace
 
-double add_panel(const Matrix& centres, const Rows& rows, const Label* labels, Range columns,
+double add_panel(const Matrix& centres, const PointRows& rows, const Label* labels, Range columns,
                  double* sums) {
   if (const auto* const* narrow = std::get_if<const float*>(&rows.values)) {
     return add_rows(centres, *narrow, rows.count, labels, columns, sums);
@@ -157,7 +157,7 @@ double add_panel(const Matrix& centres, const Rows& rows, const Label* labels, R
   return add_rows(centres, std::get<const double*>(rows.values), rows.count, labels, columns, sums);
 }
 
-double add_differences(const Matrix& centres, const Rows& rows, const Label* labels,
+double add_differences(const Matrix& centres, const PointRows& rows, const Label* labels,
                        std::uint32_t* firsts, Totals totals, std::size_t prefetch_rows) {
   std::uint32_t* const next = std::fill_n(firsts, centres.rows(), no_row);
   for (auto row = static_cast<std::uint32_t>(rows.count); row-- > 0;) {
@@ -178,12 +178,12 @@ namespace oarlock::kmeans {
 HWY_EXPORT(add_differences);
 HWY_EXPORT(add_panel);
 
-double add_panel(const Matrix& centres, const Rows& rows, const Label* labels, Range columns,
+double add_panel(const Matrix& centres, const PointRows& rows, const Label* labels, Range columns,
                  double* sums) {
   return HWY_DYNAMIC_DISPATCH(add_panel)(centres, rows, labels, columns, sums);
 }
 
-double add_differences(const Matrix& centres, const Rows& rows, const Label* labels,
+double add_differences(const Matrix& centres, const PointRows& rows, const Label* labels,
                        std::span<std::uint32_t> links, Totals totals, bool prefetches) {
   return HWY_DYNAMIC_DISPATCH(add_differences)(centres, rows, labels, links.data(), totals,
                                                prefetches ? rows.count : 0);

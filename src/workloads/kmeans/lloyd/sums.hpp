@@ -15,12 +15,12 @@ struct Totals {
 /// returns the sum of the distances. It works in `links`, which has a place for each centre and
 /// row. With `prefetches` it asks for the rows that follow, which it could not read quickly in the
 /// order of their labels if no search has touched them.
-double add_differences(const Matrix& centres, const Rows& rows, const Label* labels,
+double add_differences(const Matrix& centres, const PointRows& rows, const Label* labels,
                        std::span<std::uint32_t> links, Totals totals, bool prefetches = false);
 
 /// The same for some `columns` alone, and without the counts. It goes row by row, which suits rows
 /// that seldom share a centre.
-double add_panel(const Matrix& centres, const Rows& rows, const Label* labels, Range columns,
+double add_panel(const Matrix& centres, const PointRows& rows, const Label* labels, Range columns,
                  double* sums);
 
 }  // namespace oarlock::kmeans

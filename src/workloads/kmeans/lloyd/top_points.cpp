@@ -19,7 +19,7 @@ TopPoints::TopPoints(std::size_t capacity, std::size_t columns)
   entries_.reserve(capacity);
 }
 
-void TopPoints::offer(Entry entry, const Rows& rows, std::size_t index) {
+void TopPoints::offer(Entry entry, const PointRows& rows, std::size_t index) {
   entry.place = static_cast<std::uint32_t>(entries_.size());
   if (is_full()) {
     if (!outranks(entry, entries_.front())) return;

@@ -29,14 +29,14 @@ class TopPoints {
   bool is_full() const { return entries_.size() == capacity_; }
 
   /// The point is row `index` of `rows`. Among equals, the lower Entry::row wins.
-  void offer(Entry entry, const Rows& rows, std::size_t index);
+  void offer(Entry entry, const PointRows& rows, std::size_t index);
 
   /// Collective: rank 0's pool, or with `for_all` every rank's, becomes that of all their offers.
   /// Then the entries are in falling order, and the values in the same. No offer may follow.
   void finish(World& world, bool for_all);
 
   std::span<const Entry> entries() const { return entries_; }
-  Rows values() const { return {values_.data(), entries_.size(), columns_}; }
+  PointRows values() const { return {values_.data(), entries_.size(), columns_}; }
   std::span<const double> values_of(std::size_t place) const {
     return values_.span().subspan(place * columns_, columns_);
   }

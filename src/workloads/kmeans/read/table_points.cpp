@@ -11,10 +11,10 @@
 namespace oarlock::kmeans {
 namespace {
 
+using formats::ColumnRequest;
 using formats::Content;
 using formats::Kind;
 using formats::Likeness;
-using formats::Request;
 
 /// A number in a spelling that is not read, such as `$5`, `12 kg` or `1.0D+03`. A column of them is
 /// meant to count, so it must give an error and not be left out.
@@ -85,18 +85,18 @@ TablePoints::TablePoints(formats::Input& input, const formats::TableOptions& opt
   }
   columns_ =
       options.columns ? formats::find_columns(*options.columns, table_->names()) : choose_columns();
-  std::vector<Request> requests;
+  std::vector<ColumnRequest> requests;
   is_single_ = true;
   for (const std::size_t column : columns_) {
     const formats::Field& field = table_->fields()[column];
-    requests.push_back(
-        {column, Request::As::real, Request::Presence::required, ", or pass --columns"});
+    requests.push_back({column, ColumnRequest::As::real, ColumnRequest::Presence::required,
+                        ", or pass --columns"});
     names_.push_back(field.name);
     is_single_ = is_single_ && (field.type.ends_with("float") || field.type.ends_with("float>"));
   }
   for (const std::size_t column : vacancies_) {
     requests.push_back(
-        {column, Request::As::real, Request::Presence::absent, ", or pass --columns"});
+        {column, ColumnRequest::As::real, ColumnRequest::Presence::absent, ", or pass --columns"});
   }
   table_->select(std::move(requests));
 }

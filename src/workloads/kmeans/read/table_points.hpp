@@ -30,7 +30,7 @@ class TablePoints {
   void gather(const formats::Batch& batch, std::vector<double>& values) const;
 
   formats::ReadJob& context_;
-  std::unique_ptr<formats::Table> table_;
+  std::unique_ptr<formats::SourceTable> table_;
   std::vector<std::size_t> columns_;
   /// Unnamed and empty in the first rows, as they must stay.
   std::vector<std::size_t> vacancies_;

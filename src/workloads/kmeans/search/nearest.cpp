@@ -297,7 +297,7 @@ void measure_rows(const double* centres, const Real* point, std::size_t count, s
 
 }  // namespace
 
-void find_nearest(const ScoreTable& table, const Rows& rows, float* tile, Label* labels) {
+void find_nearest(const ScoreTable& table, const PointRows& rows, float* tile, Label* labels) {
   if (const auto* const* narrow = std::get_if<const float*>(&rows.values)) {
     return search(table, *narrow, rows.count, table.narrow_origin.data(), tile, labels);
   }
@@ -305,7 +305,7 @@ void find_nearest(const ScoreTable& table, const Rows& rows, float* tile, Label*
          labels);
 }
 
-void measure_distances(const double* centres, const Rows& rows, const Label* labels,
+void measure_distances(const double* centres, const PointRows& rows, const Label* labels,
                        double* distances) {
   if (const auto* const* narrow = std::get_if<const float*>(&rows.values)) {
     return measure_rows(centres, *narrow, rows.count, rows.columns, labels, distances);
@@ -334,7 +334,7 @@ std::size_t scratch_floats(std::size_t centres, std::size_t columns) {
   return (columns + 64 + centres + ScoreTable::group) * largest_tile_rows + vector_bytes;
 }
 
-void find_nearest(const ScoreTable& table, const Rows& rows, std::span<float> scratch,
+void find_nearest(const ScoreTable& table, const PointRows& rows, std::span<float> scratch,
                   Label* labels) {
   void* tile = scratch.data();
   std::size_t room = scratch.size_bytes();
@@ -342,7 +342,7 @@ void find_nearest(const ScoreTable& table, const Rows& rows, std::span<float> sc
   HWY_DYNAMIC_DISPATCH(find_nearest)(table, rows, static_cast<float*>(tile), labels);
 }
 
-void measure_distances(const double* centres, const Rows& rows, const Label* labels,
+void measure_distances(const double* centres, const PointRows& rows, const Label* labels,
                        double* distances) {
   HWY_DYNAMIC_DISPATCH(measure_distances)(centres, rows, labels, distances);
 }

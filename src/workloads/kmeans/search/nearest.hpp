@@ -50,11 +50,11 @@ std::size_t scratch_floats(std::size_t centres, std::size_t columns);
 
 /// Gives each row's nearest centre among the table's, by its number in the whole matrix. A row that
 /// is not finite gets any of them.
-void find_nearest(const ScoreTable& table, const Rows& rows, std::span<float> scratch,
+void find_nearest(const ScoreTable& table, const PointRows& rows, std::span<float> scratch,
                   Label* labels);
 
 /// Gives each row's distance from its centre; without `labels`, from the first.
-void measure_distances(const double* centres, const Rows& rows, const Label* labels,
+void measure_distances(const double* centres, const PointRows& rows, const Label* labels,
                        double* distances);
 
 /// The instruction sets that the kernels were compiled for and this processor has, as Highway

@@ -227,7 +227,7 @@ bool screen_rows(const CodeTable& table, std::size_t places, const Real* values,
 }
 
 template <CodeWidth Width>
-bool screen_either(const CodeTable& table, std::size_t places, const Rows& rows,
+bool screen_either(const CodeTable& table, std::size_t places, const PointRows& rows,
                    std::span<const std::uint32_t> chosen, float* scores, Screening& found) {
   if (const auto* const* narrow = std::get_if<const float*>(&rows.values)) {
     return screen_rows<Width>(table, places, *narrow, table.floats->narrow_origin.data(), chosen,
@@ -279,7 +279,7 @@ bool encode_centres(std::span<const Label> order, CodeTable& table) {
     const float doubt =
         relative_error(columns, table.width) * (length + error) + error + 32 * rounding * length;
     double exact_square = 0;
-    const Rows origin{table.floats->origin.data(), 1, columns};
+    const PointRows origin{table.floats->origin.data(), 1, columns};
     kmeans::measure_distances(centres.row(order[place]).data(), origin, nullptr, &exact_square);
     table.terms[place] = {static_cast<float>(exact_square / 2) * (1 - 8 * rounding), 1 / factor,
                           doubt * (1 + 4 * slack)};
@@ -300,7 +300,7 @@ bool encode_centres(std::span<const Label> order, CodeTable& table) {
   return true;
 }
 
-bool screen_tile(const CodeTable& table, std::size_t places, const Rows& rows,
+bool screen_tile(const CodeTable& table, std::size_t places, const PointRows& rows,
                  std::span<const std::uint32_t> chosen, float* scratch, Screening& found) {
   return (table.width == CodeWidth::bits8
               ? screen_either<CodeWidth::bits8>
@@ -347,8 +347,8 @@ std::size_t find_rivals(const CodeTable& table, std::size_t places, const float*
 bool encode_centres(std::span<const Label>, CodeTable&) {
   return false;
 }
-bool screen_tile(const CodeTable&, std::size_t, const Rows&, std::span<const std::uint32_t>, float*,
-                 Screening&) {
+bool screen_tile(const CodeTable&, std::size_t, const PointRows&, std::span<const std::uint32_t>,
+                 float*, Screening&) {
   return false;
 }
 std::size_t find_rivals(const CodeTable&, std::size_t, const float*, const Screening&,
@@ -375,7 +375,7 @@ std::optional<CodeTable> CodeTable::of(const ScoreTable& table, std::span<const 
   return made;
 }
 
-bool screen_tile(const CodeTable& table, std::size_t places, const Rows& rows,
+bool screen_tile(const CodeTable& table, std::size_t places, const PointRows& rows,
                  std::span<const std::uint32_t> chosen, float* scratch, Screening& found) {
   return HWY_DYNAMIC_DISPATCH(screen_tile)(table, places, rows, chosen, scratch, found);
 }

@@ -74,7 +74,7 @@ struct CandidateCentre {
 /// Compares the first `tile_rows` of the `chosen` rows with the first `places` centres, which is a
 /// multiple of the group. It prefetches the next tile's. `scratch` is aligned, and has
 /// scratch_floats(). Returns false if a row is too far out, or not finite.
-bool screen_tile(const CodeTable& table, std::size_t places, const Rows& rows,
+bool screen_tile(const CodeTable& table, std::size_t places, const PointRows& rows,
                  std::span<const std::uint32_t> chosen, float* scratch, Screening& found);
 
 /// After screen_tile(), lists the centres that may lie within each point's squared distance in

@@ -37,7 +37,7 @@ void for_each_bit(std::uint64_t bits, const Visit& visit) {
   }
 }
 
-double square_between(const Rows& rows, std::size_t row, const Matrix& centres, Label centre) {
+double square_between(const PointRows& rows, std::size_t row, const Matrix& centres, Label centre) {
   double square = 0;
   measure_distances(centres.row(centre).data(), rows.slice(row, 1), nullptr, &square);
   return square;
@@ -77,7 +77,7 @@ std::uint64_t SearchRoom::bytes(std::size_t centres, std::size_t columns, std::s
 /// A row of a level below the highest has an exact `upper`, and the `lower` of the earlier centres.
 class Search::Screener {
  public:
-  Screener(const Search& search, const CodeTable& table, const Rows& rows, Bounds* bounds,
+  Screener(const Search& search, const CodeTable& table, const PointRows& rows, Bounds* bounds,
            SearchRoom& room)
       : search_(search), table_(table), rows_(rows), bounds_(bounds), room_(room) {}
 
@@ -174,7 +174,7 @@ class Search::Screener {
 
   const Search& search_;
   const CodeTable& table_;
-  const Rows& rows_;
+  const PointRows& rows_;
   Bounds* bounds_;
   SearchRoom& room_;
   std::span<const std::uint32_t> tile_;
@@ -218,7 +218,7 @@ float Search::shift_beyond(std::size_t places) const {
 }
 
 /// Moves the bounds of the other rows, whose labels stay.
-std::span<const std::uint32_t> Search::find_doubtful(const Rows& rows, Bounds* bounds,
+std::span<const std::uint32_t> Search::find_doubtful(const PointRows& rows, Bounds* bounds,
                                                      SearchRoom& room) const {
   std::uint32_t* const doubtful = room.doubtful.data();
   const float* const shifts = shifts_.data();
@@ -245,7 +245,7 @@ std::span<const std::uint32_t> Search::find_doubtful(const Rows& rows, Bounds* b
 
 /// The highest level comes first, and level 0 is dropped. A level leaves out only centres that have
 /// moved by less than a quarter of the gap between the bounds, so that most of it lasts.
-std::span<const std::uint32_t> Search::sort_by_level(const Rows& rows,
+std::span<const std::uint32_t> Search::sort_by_level(const PointRows& rows,
                                                      std::span<const std::uint32_t> some,
                                                      Bounds* bounds, SearchRoom& room) const {
   std::array<float, levels> left_out{};
@@ -271,7 +271,8 @@ std::span<const std::uint32_t> Search::sort_by_level(const Rows& rows,
   return room.sorted.span().first(count);
 }
 
-std::size_t Search::label(const Rows& rows, Bounds* bounds, SearchRoom& room, Label* labels) const {
+std::size_t Search::label(const PointRows& rows, Bounds* bounds, SearchRoom& room,
+                          Label* labels) const {
   if (codes_.empty()) {
     find_nearest(floats_, rows, room.scratch.span(), labels);
     if (bounds != nullptr) std::fill_n(bounds, rows.count, Bounds{});

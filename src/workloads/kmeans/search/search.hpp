@@ -49,7 +49,7 @@ class Search {
 
   /// A row that is not finite gets any label. `bounds` may be null, and are otherwise brought up to
   /// date. Returns the number of rows that it had to compare with centres.
-  std::size_t label(const Rows& rows, Bounds* bounds, SearchRoom& room, Label* labels) const;
+  std::size_t label(const PointRows& rows, Bounds* bounds, SearchRoom& room, Label* labels) const;
 
  private:
   class Screener;
@@ -60,9 +60,9 @@ class Search {
   void measure_shifts(const Matrix& earlier);
   std::size_t places_of(std::size_t level) const;
   float shift_beyond(std::size_t places) const;
-  std::span<const std::uint32_t> find_doubtful(const Rows& rows, Bounds* bounds,
+  std::span<const std::uint32_t> find_doubtful(const PointRows& rows, Bounds* bounds,
                                                SearchRoom& room) const;
-  std::span<const std::uint32_t> sort_by_level(const Rows& rows,
+  std::span<const std::uint32_t> sort_by_level(const PointRows& rows,
                                                std::span<const std::uint32_t> some, Bounds* bounds,
                                                SearchRoom& room) const;
 

@@ -92,7 +92,8 @@ void merge_tally(const GpuTally& from, GpuFunction function, std::size_t at, Sta
 store::GpuNeeds gpu_use_of(const Query& query) {
   store::GpuNeeds use{.state_bytes = tally_copies * query.aggregates.size() * sizeof(GpuTally) +
                                      gpu_bytes_per_segment(query)};
-  if (!query.keys.empty() || std::ranges::count(query.columns, Kind::text, &Column::kind) > 0 ||
+  if (!query.keys.empty() ||
+      std::ranges::count(query.columns, Kind::text, &StoredColumn::kind) > 0 ||
       query.aggregates.size() > most_gpu_aggregates) {
     use.obstacle = fmt::format(
         "the GPU kernel takes up to {} aggregates of numbers and dates, without --group-by, text "
@@ -103,7 +104,7 @@ store::GpuNeeds gpu_use_of(const Query& query) {
 }
 
 struct GpuScanner::State {
-  store::Gpu gpu;
+  store::ChosenGpu gpu;
   const Query& query;
   /// As many as the GPU's budget can describe at once.
   std::size_t launch_segments;
@@ -153,7 +154,7 @@ struct GpuScanner::State {
   }
 };
 
-GpuScanner::GpuScanner(const store::Gpu& gpu, const Table& table, const Query& query,
+GpuScanner::GpuScanner(const store::ChosenGpu& gpu, const Table& table, const Query& query,
                        const QueryContext& context) {
   const std::uint64_t spare_bytes = gpu.memory_bytes - gpu_use_of(query).state_bytes;
   const std::uint64_t more_segments = spare_bytes / 16 / gpu_bytes_per_segment(query);

@@ -18,7 +18,7 @@ store::GpuNeeds gpu_use_of(const Query& query);
 class GpuScanner {
  public:
   /// The query must have no obstacle, and outlive this.
-  GpuScanner(const store::Gpu& gpu, const Table& table, const Query& query,
+  GpuScanner(const store::ChosenGpu& gpu, const Table& table, const Query& query,
              const QueryContext& context);
   ~GpuScanner();
 

@@ -99,7 +99,7 @@ class GroupBy {
         spill_(bytes_ / 4, store::scratch_folder(context_.scratch, scan.table.dataset().folder())),
         merger_{query_, spill_, context_.console, bytes_ / 8 / scan.workers()} {}
 
-  std::uint64_t run(const store::Gpu& gpu, RowSink& sink) {
+  std::uint64_t run(const store::ChosenGpu& gpu, RowSink& sink) {
     std::vector<Run> runs = gpu.device ? aggregate_on(gpu) : aggregate_on_threads();
     merger_.reduce(runs, context_.team, scan_.workers());
     if (context_.world.size() > 1) {
@@ -138,7 +138,7 @@ class GroupBy {
     return runs;
   }
 
-  std::vector<Run> aggregate_on(const store::Gpu& gpu) {
+  std::vector<Run> aggregate_on(const store::ChosenGpu& gpu) {
     const auto aggregator = std::make_unique<Aggregator>(merger_, 0);
     store::GpuGuard(gpu, store::GpuPeers(context_.world)).run([&] {
       GpuScanner scanner(gpu, scan_.table, query_, context_);
@@ -261,7 +261,7 @@ class GroupBy {
 
 }  // namespace
 
-std::uint64_t group_rows(Scan& scan, const store::Gpu& gpu, RowSink& sink) {
+std::uint64_t group_rows(Scan& scan, const store::ChosenGpu& gpu, RowSink& sink) {
   return GroupBy(scan).run(gpu, sink);
 }
 

@@ -6,6 +6,6 @@
 namespace oarlock::table {
 
 /// Collective. Returns the number of rows, on rank 0.
-std::uint64_t group_rows(Scan& scan, const store::Gpu& gpu, RowSink& sink);
+std::uint64_t group_rows(Scan& scan, const store::ChosenGpu& gpu, RowSink& sink);
 
 }  // namespace oarlock::table

@@ -105,7 +105,7 @@ void States::evaluate(std::size_t group, std::size_t aggregate, Value& value) co
   if (form == Form::text && !value.is_null) value.text = texts_[tally.extreme];
   if (form < Form::exact_sum || value.is_null) return;
 
-  const Column& column = query_->columns[wanted.column];
+  const StoredColumn& column = query_->columns[wanted.column];
   long double sum = 0;
   if (form == Form::real_sum) {
     sum = of<RealTally>(aggregate)[group].sum.value();

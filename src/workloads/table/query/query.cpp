@@ -42,13 +42,13 @@ struct Constant {
   bool is_quoted = false;
 };
 
-std::string describe_type(const Column& column) {
+std::string describe_type(const StoredColumn& column) {
   return fmt::format("{} is {}{}", quote(column.name),
                      column.kind == Kind::text ? "text" : "of type " + printable(column.type),
                      column.remark.empty() ? "" : " (" + printable(column.remark) + ")");
 }
 
-Column result_of(Function function, const Column& argument) {
+StoredColumn result_of(Function function, const StoredColumn& argument) {
   if (function == Function::min || function == Function::max) return argument;
   if (function == Function::count) return {{.type = "int64"}};
   if (!argument.is_number() && argument.kind != Kind::boolean && !argument.is_empty_text()) {
@@ -85,7 +85,7 @@ class QueryParser {
     is_grouped_ = text.group_by.has_value();
     do {
       if (!is_grouped_ && tokens_.accept("*")) {
-        for (const Column& each : table_.columns()) {
+        for (const StoredColumn& each : table_.columns()) {
           query_.outputs.push_back(shown(place_of(each)));
         }
       } else {
@@ -117,7 +117,7 @@ class QueryParser {
 
   std::size_t column() { return place_of(table_.column(name())); }
 
-  std::size_t place_of(const Column& found) {
+  std::size_t place_of(const StoredColumn& found) {
     const auto in_table = static_cast<std::size_t>(&found - table_.columns().data());
     const auto known = std::ranges::find(query_.table_places, in_table);
     if (known != query_.table_places.end()) return known - query_.table_places.begin();
@@ -169,7 +169,7 @@ class QueryParser {
     Aggregate made{function()};
     tokens_.expect("(");
     if (tokens_.sees("distinct")) tokens_.fail("a column (for distinct values, use --group-by)");
-    Column result{{.type = "int64"}};
+    StoredColumn result{{.type = "int64"}};
     if (made.function == Function::count && (tokens_.accept("*") || tokens_.accept("1"))) {
       made.function = Function::count_rows;
     } else {
@@ -273,7 +273,7 @@ class QueryParser {
   Condition compare(std::size_t place, Comparison keeps, const Constant& value, bool negated) {
     if (!value.text || query_.columns[place].is_empty_text()) return {.form = Form::any_of};
     if (keeps.below && keeps.above) return compare(place, equal_to, value, !negated);
-    const Column& subject = query_.columns[place];
+    const StoredColumn& subject = query_.columns[place];
     Condition test{.form = negated ? Form::outside : Form::inside, .column = place};
     if (subject.kind == Kind::text && value.is_quoted) {
       if (subject.has_unread_dates && locate(*value.text, {{.kind = Kind::timestamp}})) {
@@ -311,7 +311,7 @@ class QueryParser {
 std::vector<formats::Field> fields_of(const Query& query) {
   std::vector<formats::Field> fields;
   for (const Output& output : query.outputs) {
-    const Column& column = output.column;
+    const StoredColumn& column = output.column;
     fields.push_back(
         {.name = column.name, .kind = column.kind, .scale = column.scale, .type = column.type});
   }

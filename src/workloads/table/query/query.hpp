@@ -44,7 +44,7 @@ struct Aggregate {
 
 /// A column of the answer.
 struct Output {
-  Column column;
+  StoredColumn column;
   bool is_key = false;
   /// In Query::keys or Query::aggregates.
   std::size_t place = 0;
@@ -52,7 +52,7 @@ struct Output {
 
 struct Query {
   /// Those that it uses, and their places in the table.
-  std::vector<Column> columns;
+  std::vector<StoredColumn> columns;
   std::vector<std::size_t> table_places;
   Condition where;
   /// Whether it gives the table's rows, and not groups.

@@ -15,7 +15,7 @@ constexpr std::uint64_t bridged_bytes = 2560;
 
 std::vector<std::uint64_t> lay_out_slot(const Query& query) {
   std::vector<std::uint64_t> starts{0};
-  for (const Column& column : query.columns) {
+  for (const StoredColumn& column : query.columns) {
     starts.push_back(starts.back() + round_up(column.piece_bytes, page_bytes) + page_bytes);
   }
   return starts;

@@ -8,17 +8,17 @@
 
 namespace oarlock::table {
 
-Column Column::from_json(const Json& described) {
+StoredColumn StoredColumn::from_json(const Json& described) {
   const auto count = [&](std::string_view key) {
     return described.find(key) != nullptr ? described.at(key).as_unsigned() : 0;
   };
-  Column column{Field::from_json(described), count("bytes"), count("piece_bytes"),
-                described.find("unread_dates") != nullptr};
+  StoredColumn column{Field::from_json(described), count("bytes"), count("piece_bytes"),
+                      described.find("unread_dates") != nullptr};
   if (column.kind > Kind::text) throw InputError("a column has an unknown type");
   return column;
 }
 
-Json Column::describe() const {
+Json StoredColumn::describe() const {
   Json described = to_json().set("bytes", bytes).set("piece_bytes", piece_bytes);
   if (has_unread_dates) described.set("unread_dates", true);
   return described;

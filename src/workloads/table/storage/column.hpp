@@ -17,7 +17,7 @@ using formats::Kind;
 inline constexpr Int128 natural_bias = Int128{1} << 63;
 
 /// Its kind is neither `list` nor `other`.
-struct Column : formats::Field {
+struct StoredColumn : formats::Field {
   /// Of all its pieces, and of the largest.
   std::uint64_t bytes = 0;
   std::uint64_t piece_bytes = 0;
@@ -27,7 +27,7 @@ struct Column : formats::Field {
   /// A text file cannot show what type such a column was meant to have.
   bool is_empty_text() const { return kind == Kind::text && bytes == 0; }
 
-  static Column from_json(const Json& described);
+  static StoredColumn from_json(const Json& described);
   Json describe() const;
 };
 

@@ -22,7 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A header's cell may have line breaks, be empty, or repeat another.
-std::vector<std::string> name_columns(const formats::Table& source) {
+std::vector<std::string> name_columns(const formats::SourceTable& source) {
   std::vector<std::string> names = source.names();
   std::set<std::string> taken;
   for (std::size_t at = 0; at < names.size() && source.layout() != nullptr; ++at) {
@@ -116,7 +116,7 @@ class TableImport {
 
   formats::ReadJob& reading() { return reading_; }
 
-  formats::Notes run(formats::Table& source, const std::optional<std::string>& columns) {
+  formats::Notes run(formats::SourceTable& source, const std::optional<std::string>& columns) {
     if (source.fields().empty()) throw_input_error("{} is empty", source.name());
     if (source.layout() != nullptr && !source.layout()->short_header.empty()) {
       throw_input_error("{}; name them all, or pass --skip-lines and --header no",
@@ -130,7 +130,7 @@ class TableImport {
   }
 
  private:
-  void choose_columns(const formats::Table& source, const std::optional<std::string>& list) {
+  void choose_columns(const formats::SourceTable& source, const std::optional<std::string>& list) {
     std::vector<std::size_t> columns(names_.size());
     std::iota(columns.begin(), columns.end(), 0);
     if (list) columns = formats::find_columns(*list, names_);
@@ -154,7 +154,7 @@ class TableImport {
   }
 
   /// Returns false if the columns' types proved too narrow.
-  bool write(formats::Table& source) {
+  bool write(formats::SourceTable& source) {
     std::vector<formats::Field> fields;
     std::vector<std::size_t> places;
     const std::vector<formats::Field> selected = source.select(requests_);
@@ -197,7 +197,7 @@ class TableImport {
   Team team_;
   formats::ReadJob reading_;
   std::vector<std::string> names_;
-  std::vector<formats::Request> requests_;
+  std::vector<formats::ColumnRequest> requests_;
   Json::List left_out_;
 };
 

@@ -10,14 +10,14 @@
 namespace oarlock::table {
 namespace {
 
-std::string suggest_column(const std::string& name, const std::vector<Column>& columns) {
+std::string suggest_column(const std::string& name, const std::vector<StoredColumn>& columns) {
   const std::string wanted = lower_case(name);
-  const auto distance = [&](const Column& column) {
+  const auto distance = [&](const StoredColumn& column) {
     const std::string held = lower_case(column.name);
     const bool is_part = wanted.size() > 2 && held.find(wanted) != std::string::npos;
     return std::min(edit_distance(wanted, held), is_part ? std::size_t{2} : SIZE_MAX);
   };
-  const Column& nearest = *std::ranges::min_element(columns, {}, distance);
+  const StoredColumn& nearest = *std::ranges::min_element(columns, {}, distance);
   if (distance(nearest) <= (wanted.size() + 2) / 3) {
     const bool has_spaces = nearest.name.find(' ') != std::string::npos;
     return fmt::format("did you mean {}{}?", quote(nearest.name),
@@ -40,7 +40,7 @@ Table::Table(const std::filesystem::path& folder)
     rows_ = dataset_.attributes().at("rows").as_unsigned();
     segments_ = dataset_.attributes().at("segments").as_unsigned();
     for (const Json& described : dataset_.attributes().at("columns").as_list()) {
-      columns_.push_back(Column::from_json(described));
+      columns_.push_back(StoredColumn::from_json(described));
     }
   } catch (const InputError& error) {
     dataset_.throw_damaged(error.what());
@@ -51,11 +51,13 @@ Table::Table(const std::filesystem::path& folder)
   }
 }
 
-const Column& Table::column(const std::string& name) const {
-  const auto exact = std::ranges::find(columns_, name, &Column::name);
+const StoredColumn& Table::column(const std::string& name) const {
+  const auto exact = std::ranges::find(columns_, name, &StoredColumn::name);
   if (exact != columns_.end()) return *exact;
   const std::string lowered = lower_case(name);
-  const auto is_alike = [&](const Column& column) { return lower_case(column.name) == lowered; };
+  const auto is_alike = [&](const StoredColumn& column) {
+    return lower_case(column.name) == lowered;
+  };
   if (std::ranges::count_if(columns_, is_alike) == 1) {
     return *std::ranges::find_if(columns_, is_alike);
   }
@@ -91,7 +93,7 @@ std::vector<Piece> Table::read_pieces(std::uint64_t first, std::uint64_t count,
 
 Json Table::describe() const {
   Json::List columns;
-  for (const Column& column : columns_) {
+  for (const StoredColumn& column : columns_) {
     columns.emplace_back(
         Json::Object{{"name", column.name}, {"type", column.type}, {"bytes", column.bytes}});
   }

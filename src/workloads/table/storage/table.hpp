@@ -22,11 +22,11 @@ class Table {
   const std::shared_ptr<const store::ArrayFile>& data() const { return data_; }
   std::uint64_t rows() const { return rows_; }
   std::uint64_t segments() const { return segments_; }
-  const std::vector<Column>& columns() const { return columns_; }
+  const std::vector<StoredColumn>& columns() const { return columns_; }
 
   /// The column of that name, or else the only one that differs just in case. Otherwise throws an
   /// InputError, which suggests a name.
-  const Column& column(const std::string& name) const;
+  const StoredColumn& column(const std::string& name) const;
 
   /// The pieces of `count` segments from `first`, each with all the columns in order. Adds to
   /// `bytes_read`.
@@ -40,7 +40,7 @@ class Table {
   store::Dataset dataset_;
   std::shared_ptr<const store::ArrayFile> data_;
   std::shared_ptr<const store::ArrayFile> pieces_;
-  std::vector<Column> columns_;
+  std::vector<StoredColumn> columns_;
   std::uint64_t rows_ = 0;
   std::uint64_t segments_ = 0;
 };

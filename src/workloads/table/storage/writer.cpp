@@ -188,7 +188,7 @@ void TableWriter::add_segments(std::span<const SegmentValues> segments, Team& te
   };
   parallel_for(team, {0, pieces.size()}, encode, {.schedule = Schedule::dynamic});
   for (std::size_t at = 0; at < pieces.size(); ++at) {
-    Column& column = columns_[at % width];
+    StoredColumn& column = columns_[at % width];
     pieces[at].offset = data_.size_bytes();
     data_.append(std::span(bytes[at]));
     column.bytes += pieces[at].bytes;
@@ -202,7 +202,7 @@ void TableWriter::add_segments(std::span<const SegmentValues> segments, Team& te
 
 void TableWriter::commit(const Json& left_out) {
   Json::List described;
-  for (const Column& column : columns_) {
+  for (const StoredColumn& column : columns_) {
     described.push_back(column.describe());
   }
   writer_.commit(dataset_kind, dataset_version,

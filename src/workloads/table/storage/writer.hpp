@@ -28,7 +28,7 @@ class TableWriter {
   store::DatasetWriter writer_;
   store::ArrayWriter& data_;
   store::ArrayWriter& pieces_;
-  std::vector<Column> columns_;
+  std::vector<StoredColumn> columns_;
   std::uint64_t rows_ = 0;
   std::uint64_t segments_ = 0;
 };

@@ -58,7 +58,7 @@ void join_pieces_in(const fs::path& folder) {
 class BuildOnRanksTest : public testing::Test {
  protected:
   ImportedOnRanks build(World& world, const Source& part, const fs::path& into,
-                        Destination destination = Destination::shared) const {
+                        DatasetLocation destination = DatasetLocation::shared) const {
     Team team({.threads = plan.shards});
     Console silence;
     return build_on_ranks({world, destination}, into, options, plan, team, silence,
@@ -103,7 +103,7 @@ RC_GTEST_FIXTURE_PROP(BuildOnRanksTest, MatchesTheReferenceOnAnyRanksUnderAnyPla
 
 TEST_F(BuildOnRanksTest, WritesFilesOfManyRunsInPlaceAndInPieces) {
   const Source source = random_source(IdStyle::text, {.weighted = true}, 20'000, 120'000, 3);
-  for (const Destination destination : {Destination::shared, Destination::pieces}) {
+  for (const DatasetLocation destination : {DatasetLocation::shared, DatasetLocation::pieces}) {
     const fs::path into = folder / std::to_string(static_cast<int>(destination));
     fs::create_directory(into);
     test::on_thread_ranks(
@@ -157,7 +157,7 @@ TEST_F(BuildOnRanksTest, HostsThatKeepOnlyTheirOwnArcsGiveTheAnswersOfALoneRank)
   build(alone, source, dataset);
   const auto on_hosts = [&](World& world) {
     const fs::path copy = folder / fmt::format("host{}", world.first_rank_on_host());
-    const auto built = build(world, part_of(source, world), copy, Destination::host_copies);
+    const auto built = build(world, part_of(source, world), copy, DatasetLocation::host_copies);
     return answers(world, copy, built.host_copy.get());
   };
   EXPECT_TRUE(test::on_thread_ranks(5, on_hosts, 4) == answers(alone, dataset, nullptr));

@@ -118,7 +118,7 @@ void contract_arcs(TallyTables& tables, const std::uint32_t* group_of, GroupArcC
   plan.spill_bytes += more - planned;
   store::Spill spill(plan.spill_bytes, engine.scratch());
   Console silent;
-  const Workspace space{plan, spill, context.team, silent, context.world};
+  const ImportResources space{plan, spill, context.team, silent, context.world};
 
   std::vector<Key<Words>> splitters;
   for (unsigned rank = 1; rank < context.world.size(); ++rank) {

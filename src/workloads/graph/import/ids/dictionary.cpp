@@ -90,7 +90,7 @@ void Dictionary::add(unsigned shard_number, std::span<const std::string_view> id
 void Dictionary::empty_table(unsigned shard) {
   TextTable& table = *shards_[shard].table;
   std::unique_lock lock(mutex_);
-  const CodeRange codes{codes_, table.size()};
+  const DictionaryRange codes{codes_, table.size()};
   codes_ += codes.count;
   largest_table_ = std::max(largest_table_, codes.count);
   lock.unlock();

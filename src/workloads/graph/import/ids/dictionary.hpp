@@ -19,7 +19,7 @@ namespace oarlock::graph {
 
 class Dictionary final : public Numbering {
  public:
-  explicit Dictionary(const Workspace& space)
+  explicit Dictionary(const ImportResources& space)
       : space_(space), edges_(space), shards_(space.plan.shards) {}
 
   /// Takes at most EdgeBlock::most_ids. Different shards may add at once.
@@ -48,7 +48,7 @@ class Dictionary final : public Numbering {
 
   void empty_table(unsigned shard);
 
-  const Workspace& space_;
+  const ImportResources& space_;
   EdgeSpool edges_;
   std::vector<Shard> shards_;
   std::mutex mutex_;

@@ -80,7 +80,7 @@ class AddedLists {
 };
 
 struct Addition {
-  const Workspace& space;
+  const ImportResources& space;
   const GraphDataset& old;
   const GraphDataset& added;
   std::span<const std::uint32_t> numbers;
@@ -227,7 +227,7 @@ Imported add_edges(const std::filesystem::path& original, const formats::Inputs&
   {
     store::Spill spill(plan.spill_bytes, store::scratch_folder(options.scratch, dataset));
     World world = World::alone();
-    const Workspace space{plan, spill, team, console, world};
+    const ImportResources space{plan, spill, team, console, world};
     const Addition addition{space, old, added, numbers, info, writer};
     const ListCounts out = addition.write(Direction::out);
     describe_lists(out, info.directed ? addition.write(Direction::in) : ListCounts(), info);

@@ -12,7 +12,7 @@ namespace oarlock::graph {
 /// gives a pair of the lists of those vertices, of which the `stored` directions of `graph` are the
 /// bulk.
 template <class V, class SidesOf>
-ListCounts write_merged_lists(const Workspace& space, const GraphDataset& graph,
+ListCounts write_merged_lists(const ImportResources& space, const GraphDataset& graph,
                               std::initializer_list<Direction> stored, const SidesOf& sides_of,
                               std::uint64_t most_arcs, const GraphInfo& info,
                               const std::string& prefix, store::ArraySink& dataset) {

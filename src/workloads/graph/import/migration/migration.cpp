@@ -34,7 +34,7 @@ void spool_old_edges(const Version1Graph& old, EdgeSpool& edges, Console& consol
   edges.close();
 }
 
-void write_old_sums(const Version1Graph& old, const Workspace& space, Numbering& numbering,
+void write_old_sums(const Version1Graph& old, const ImportResources& space, Numbering& numbering,
                     bool reversed, store::DatasetWriter& dataset) {
   // The sum's bits, the target and the source.
   using Arc = Key<3>;
@@ -66,7 +66,7 @@ void write_old_sums(const Version1Graph& old, const Workspace& space, Numbering&
 }
 
 /// Returns the old attributes, with those that describe the new arrays.
-GraphInfo write_old_edges(const Version1Graph& old, const Workspace& space,
+GraphInfo write_old_edges(const Version1Graph& old, const ImportResources& space,
                           const BuildOptions& options, bool wide, store::DatasetWriter& dataset) {
   GraphInfo info = old.info();
   EdgeSpool edges(space);

@@ -22,7 +22,8 @@ constexpr double most_edges_per_vertex = 4;
 
 class Contraction {
  public:
-  Contraction(const Workspace& space, std::uint64_t vertices) : space_(space), choices_(vertices) {}
+  Contraction(const ImportResources& space, std::uint64_t vertices)
+      : space_(space), choices_(vertices) {}
 
   /// The first round's edges: those of the graph whose name is below `name_limit`.
   std::unique_ptr<EdgeSpool> sample(const EdgeSpool& edges, Numbering& places,
@@ -170,7 +171,7 @@ class Contraction {
     choices_ = Buffer<std::uint64_t>(count);
   }
 
-  const Workspace& space_;
+  const ImportResources& space_;
   /// For each cluster of the last level, a draw above a neighbour, or 0 if it has none.
   Buffer<std::uint64_t> choices_;
   /// For each level.
@@ -181,7 +182,7 @@ class Contraction {
 
 }  // namespace
 
-Buffer<std::uint32_t> number_by_contraction(const Workspace& space, const EdgeSpool& edges,
+Buffer<std::uint32_t> number_by_contraction(const ImportResources& space, const EdgeSpool& edges,
                                             Numbering& places, std::uint64_t edge_count,
                                             bool is_forced) {
   const std::uint64_t vertices = places.vertices();

@@ -30,7 +30,7 @@ struct EdgeSurvey {
   std::uint64_t distance_bits = 0;
 };
 
-EdgeSurvey survey_edges(const Workspace& space, const EdgeSpool& edges, Numbering& places) {
+EdgeSurvey survey_edges(const ImportResources& space, const EdgeSpool& edges, Numbering& places) {
   const std::uint64_t vertices = places.vertices();
   // An atomic addition waits for its line, so each shard counts by itself if there is room.
   const bool has_room = space.plan.shards * vertices * sizeof(std::uint32_t) <=
@@ -124,7 +124,7 @@ class DegreeSort {
 
 }  // namespace
 
-Renumbering::Renumbering(const Workspace& space, const EdgeSpool& edges, Numbering& places,
+Renumbering::Renumbering(const ImportResources& space, const EdgeSpool& edges, Numbering& places,
                          std::uint64_t budget_bytes, std::optional<VertexOrder> forced)
     : places_(places) {
   const std::uint64_t vertices = places.vertices();

@@ -14,7 +14,7 @@ class Renumbering final : public Numbering {
  public:
   /// Collective, with one budget. The order depends on the edges alone, unless the budget is too
   /// small for it. `forced` skips the choice.
-  Renumbering(const Workspace& space, const EdgeSpool& edges, Numbering& places,
+  Renumbering(const ImportResources& space, const EdgeSpool& edges, Numbering& places,
               std::uint64_t budget_bytes, std::optional<VertexOrder> forced);
 
   VertexOrder order() const { return order_; }

@@ -26,20 +26,20 @@ File create_private(const fs::path& path) {
 
 }  // namespace
 
-Assembly::Assembly(World& world, fs::path folder, Destination destination,
+Assembly::Assembly(World& world, fs::path folder, DatasetLocation destination,
                    const BuildOptions& options)
     : world_(world),
       folder_(std::move(folder)),
       destination_(destination),
-      groups_(world, destination == Destination::host_copies),
-      sources_(destination == Destination::pieces ? options.sources : std::vector<fs::path>()) {
+      groups_(world, destination == DatasetLocation::host_copies),
+      sources_(destination == DatasetLocation::pieces ? options.sources : std::vector<fs::path>()) {
   world.broadcast(generation_);
   ranks::fail_together(world, [&] {
-    if (destination != Destination::pieces && groups_.is_first())
+    if (destination != DatasetLocation::pieces && groups_.is_first())
       writer_.emplace(folder_, options.force, options.sources);
   });
-  if (destination == Destination::shared) check_is_shared();
-  if (destination == Destination::host_copies) host_copy_ = std::make_shared<HostCopy>(groups_);
+  if (destination == DatasetLocation::shared) check_is_shared();
+  if (destination == DatasetLocation::host_copies) host_copy_ = std::make_shared<HostCopy>(groups_);
 }
 
 void Assembly::check_is_shared() const {
@@ -59,7 +59,7 @@ void Assembly::check_is_shared() const {
 }
 
 std::array<fs::path, 2> Assembly::create_files(const store::ArrayLayout& array) {
-  if (destination_ == Destination::pieces) {
+  if (destination_ == DatasetLocation::pieces) {
     return {folder_ / array.data_file(generation_), folder_ / array.checksums_file(generation_)};
   }
   std::array<fs::path, 2> paths;
@@ -79,7 +79,7 @@ Assembly::Written Assembly::write_file(const fs::path& path, const std::string& 
   bounds[0] = 0;
 
   Written written{.runs = Partition::from_bounds(world_, std::move(bounds))};
-  if (destination_ != Destination::pieces) {
+  if (destination_ != DatasetLocation::pieces) {
     // Together, or a rank that fails soon after would remove the file before a slow one opens it,
     // and that one's error would hide the cause.
     ranks::fail_together(world_, [&] { written.file = File::open(path, O_RDWR, folder_); });
@@ -129,7 +129,7 @@ void Assembly::write(const Segment& segment, store::Spill& spill) {
     complete(data, is_divided ? formats::padded_npy_header_bytes : data.runs.total());
     complete(checksums, checksums.runs.total());
     if (is_divided) host_copy_->add(array.name, data.runs);
-  } else if (destination_ == Destination::shared) {
+  } else if (destination_ == DatasetLocation::shared) {
     unsynced_.push_back(std::move(data.file));
     unsynced_.push_back(std::move(checksums.file));
   }
@@ -141,7 +141,7 @@ void Assembly::commit(const GraphInfo& info) {
   }
   world_.barrier();
   if (writer_) writer_->commit(dataset_kind, dataset_version, info.to_json());
-  if (destination_ == Destination::pieces && world_.rank() == 0) {
+  if (destination_ == DatasetLocation::pieces && world_.rank() == 0) {
     sources_.verify();
     create_private(folder_ / store::manifest_name)
         .write(bytes_of(store::manifest_text(dataset_kind, dataset_version, generation_,

@@ -12,7 +12,7 @@
 namespace oarlock::graph {
 
 /// Where the ranks write a dataset.
-enum class Destination {
+enum class DatasetLocation {
   /// One folder that all hosts reach.
   shared,
   /// A folder on each host, which gets a HostCopy.
@@ -26,7 +26,7 @@ enum class Destination {
 class Assembly {
  public:
   /// Throws InputError if the ranks could not write there.
-  Assembly(World& world, std::filesystem::path folder, Destination destination,
+  Assembly(World& world, std::filesystem::path folder, DatasetLocation destination,
            const BuildOptions& options);
 
   /// All ranks write the same arrays in the same order. The checksums pass through `spill`.
@@ -54,7 +54,7 @@ class Assembly {
 
   World& world_;
   std::filesystem::path folder_;
-  Destination destination_;
+  DatasetLocation destination_;
   WriterGroups groups_;
   /// On the first rank of a group, unless they write pieces.
   std::optional<store::DatasetWriter> writer_;

@@ -16,7 +16,7 @@ ImportedOnRanks build_on_ranks(const RankImport& how, const std::filesystem::pat
   // Closing the scratch files first keeps their pages from being written out with the dataset's.
   {
     store::Spill spill(plan.spill_bytes, store::scratch_folder(options.scratch, dataset));
-    const Workspace space{plan, spill, team, console, how.world};
+    const ImportResources space{plan, spill, team, console, how.world};
     Segments segments(spill);
     GraphBuilder builder(space, segments, dataset, options);
     produce(builder);

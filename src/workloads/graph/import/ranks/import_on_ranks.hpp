@@ -9,7 +9,7 @@ namespace oarlock::graph {
 
 struct RankImport {
   World& world;
-  Destination destination = Destination::shared;
+  DatasetLocation destination = DatasetLocation::shared;
   RankInputs inputs = RankInputs::same;
 };
 

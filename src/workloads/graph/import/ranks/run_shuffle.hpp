@@ -16,7 +16,7 @@ namespace oarlock::graph {
 /// finish(), the ranks must not wait for each other in any other way. Thread-safe before that.
 class RunShuffle {
  public:
-  explicit RunShuffle(const Workspace& space) : space_(space), exchange_(space.world) {}
+  explicit RunShuffle(const ImportResources& space) : space_(space), exchange_(space.world) {}
 
   void send(unsigned to, std::span<const std::byte> run);
   /// The same for a run in the spill, which is then no longer the caller's.
@@ -34,7 +34,7 @@ class RunShuffle {
                  FunctionRef<void(std::uint64_t, std::span<std::byte>)> read);
   void receive(unsigned from, std::span<const std::byte> message);
 
-  const Workspace& space_;
+  const ImportResources& space_;
   ranks::Exchange exchange_;
   std::atomic<std::uint64_t> sent_runs_ = 0;
   std::mutex mutex_;

@@ -66,8 +66,8 @@ void scan_text_run(store::Spill& spill, store::Extent run, const Visit& visit) {
   }
 }
 
-std::string choose_text_splitters(const Workspace& space, const std::vector<store::Extent>& runs,
-                                  std::uint64_t records) {
+std::string choose_text_splitters(const ImportResources& space,
+                                  const std::vector<store::Extent>& runs, std::uint64_t records) {
   World& world = space.world;
   const std::uint64_t stride = sampling_stride(world, world.all_reduce(records));
   std::mutex mutex;
@@ -92,7 +92,7 @@ std::string choose_text_splitters(const Workspace& space, const std::vector<stor
 
 }  // namespace
 
-std::vector<std::uint64_t> sample_edges(const Workspace& space, const EdgeSpool& edges,
+std::vector<std::uint64_t> sample_edges(const ImportResources& space, const EdgeSpool& edges,
                                         Numbering& numbering, std::uint64_t all_edges) {
   if (space.world.size() == 1) return {};
   const std::uint64_t stride = sampling_stride(space.world, all_edges);
@@ -126,7 +126,7 @@ Partition divide_sources(World& world, std::span<const std::uint64_t> sources,
   return Partition::from_bounds(world, std::move(bounds));
 }
 
-std::vector<store::Extent> divide_texts(const Workspace& space,
+std::vector<store::Extent> divide_texts(const ImportResources& space,
                                         const std::vector<store::Extent>& runs,
                                         std::uint64_t records) {
   if (space.world.size() == 1) return runs;

@@ -20,7 +20,7 @@ struct alignas(8) BatchHeader {
   std::size_t bytes() const { return sizeof(BatchHeader) + id_bytes() + weights * sizeof(double); }
 };
 
-void visit_batches(std::span<const std::byte> batches, unsigned shard, CodeRange codes,
+void visit_batches(std::span<const std::byte> batches, unsigned shard, DictionaryRange codes,
                    EdgeSpool::Visitor visit) {
   std::array<std::uint64_t, EdgeBlock::most_ids> ids;
   while (!batches.empty()) {
@@ -69,7 +69,7 @@ void EdgeSpool::store_block(Shard& shard) {
   ++shard.blocks;
 }
 
-void EdgeSpool::end_chain(unsigned shard_number, CodeRange codes) {
+void EdgeSpool::end_chain(unsigned shard_number, DictionaryRange codes) {
   Shard& shard = shards_[shard_number];
   if (shard.used == 0) return;
   store_block(shard);

@@ -11,7 +11,7 @@
 namespace oarlock::graph {
 
 /// A range of a Dictionary's codes.
-struct CodeRange {
+struct DictionaryRange {
   std::uint64_t first = 0;
   std::uint64_t count = 0;
 };
@@ -24,7 +24,7 @@ struct EdgeBlock {
   std::span<const double> weights;
   bool has_edges = true;
   /// For ids that are codes: they count from the start of this range.
-  CodeRange codes;
+  DictionaryRange codes;
 };
 
 /// A shard writes blocks that each point to the one before, so that memory holds only the end of
@@ -35,7 +35,7 @@ class EdgeSpool {
   /// May overwrite the batch's ids.
   using Visitor = FunctionRef<void(unsigned shard, const EdgeBlock&)>;
 
-  explicit EdgeSpool(const Workspace& space) : space_(space), shards_(space.plan.shards) {}
+  explicit EdgeSpool(const ImportResources& space) : space_(space), shards_(space.plan.shards) {}
 
   /// Takes at most EdgeBlock::most_ids. Different shards may add, and end chains, at once.
   void add(unsigned shard, std::span<const std::uint64_t> ids, std::span<const double> weights,
@@ -44,7 +44,7 @@ class EdgeSpool {
   std::size_t blocks_in_chain(unsigned shard) const { return shards_[shard].blocks; }
 
   /// `codes` applies to all that the shard has added since it last ended a chain.
-  void end_chain(unsigned shard, CodeRange codes = {});
+  void end_chain(unsigned shard, DictionaryRange codes = {});
 
   /// Ends every shard's chain, and releases the shards' memory.
   void close();
@@ -62,12 +62,12 @@ class EdgeSpool {
 
   struct Chain {
     store::Extent last;
-    CodeRange codes;
+    DictionaryRange codes;
   };
 
   void store_block(Shard& shard);
 
-  const Workspace& space_;
+  const ImportResources& space_;
   std::vector<Shard> shards_;
   std::mutex mutex_;
   std::vector<Chain> chains_;

@@ -39,7 +39,8 @@ class KeySorter {
   using Merger = RunMerger<KeyFormat<SortKey>>;
 
   /// Holds `memory_bytes` until finish(). `splitters` has the least key of each rank but the first.
-  KeySorter(const Workspace& space, std::uint64_t memory_bytes, std::vector<SortKey> splitters = {})
+  KeySorter(const ImportResources& space, std::uint64_t memory_bytes,
+            std::vector<SortKey> splitters = {})
       : space_(space),
         shards_(space.plan.shards),
         splitters_(std::move(splitters)),
@@ -107,7 +108,7 @@ class KeySorter {
     }
   }
 
-  const Workspace& space_;
+  const ImportResources& space_;
   std::vector<Shard> shards_;
   std::vector<SortKey> splitters_;
   RunShuffle shuffle_;

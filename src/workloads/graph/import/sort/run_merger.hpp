@@ -34,7 +34,8 @@ class RunMerger {
   using Consumer = FunctionRef<void(unsigned shard, std::span<Item> piece, Turn turn)>;
 
   /// The windows stay within `memory_bytes`; the pieces have their own share of the plan.
-  RunMerger(const Workspace& space, std::uint64_t memory_bytes, std::size_t longest_record_bytes)
+  RunMerger(const ImportResources& space, std::uint64_t memory_bytes,
+            std::size_t longest_record_bytes)
       : space_(space), pieces_(space.plan.shards) {
     // Items are small, so their share of a window does not depend on its size.
     capacity_bytes_ = memory_bytes / (kibibyte + Format::index_bytes(kibibyte)) * kibibyte;
@@ -231,7 +232,7 @@ class RunMerger {
     return items;
   }
 
-  const Workspace& space_;
+  const ImportResources& space_;
   /// For the records of all windows together.
   std::uint64_t capacity_bytes_;
   std::size_t least_window_bytes_;

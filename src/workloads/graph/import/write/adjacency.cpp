@@ -24,7 +24,7 @@ class RowWriter {
   using Vertex = typename Codec::Vertex;
 
   /// Collective. This rank will get `most_arcs`, with their repeats, from its run of `sources`.
-  RowWriter(Codec codec, const Workspace& space, store::ArraySink& dataset,
+  RowWriter(Codec codec, const ImportResources& space, store::ArraySink& dataset,
             const std::string& prefix, Duplicates duplicates, const Partition& sources,
             std::uint64_t most_arcs)
       : codec_(codec),
@@ -174,8 +174,9 @@ std::vector<std::uint64_t> sources_among(std::span<const std::uint64_t> ends, En
 }
 
 template <class Codec>
-void write_as(Codec codec, const Workspace& space, const EdgeSpool& edges, Numbering& numbering,
-              const AdjacencyOptions& options, store::ArraySink& dataset, GraphInfo& info) {
+void write_as(Codec codec, const ImportResources& space, const EdgeSpool& edges,
+              Numbering& numbering, const AdjacencyOptions& options, store::ArraySink& dataset,
+              GraphInfo& info) {
   using Arc = typename Codec::Arc;
   const auto sample = sample_edges(space, edges, numbering, options.spooled_edges);
   const auto write = [&](Ends direction) {
@@ -209,7 +210,7 @@ void write_as(Codec codec, const Workspace& space, const EdgeSpool& edges, Numbe
 
 }  // namespace
 
-void write_adjacency(const Workspace& space, const EdgeSpool& edges, Numbering& numbering,
+void write_adjacency(const ImportResources& space, const EdgeSpool& edges, Numbering& numbering,
                      const AdjacencyOptions& options, store::ArraySink& dataset, GraphInfo& info) {
   const auto write = [&](auto codec) {
     return write_as(codec, space, edges, numbering, options, dataset, info);

@@ -22,7 +22,7 @@ struct AdjacencyOptions {
 /// Collective. Adds the out_ arrays to `dataset`, and the in_ arrays if the graph is directed. It
 /// is the last use of `edges`. It sets what `info` says of the edges, and clears the place of a
 /// negative weight if none is left.
-void write_adjacency(const Workspace& space, const EdgeSpool& edges, Numbering& numbering,
+void write_adjacency(const ImportResources& space, const EdgeSpool& edges, Numbering& numbering,
                      const AdjacencyOptions& options, store::ArraySink& dataset, GraphInfo& info);
 
 }  // namespace oarlock::graph

@@ -33,7 +33,7 @@ class ListWriter {
  public:
   /// Collective. This rank will get at most `most_arcs`, from its run of `sources`. `prefix` is
   /// "out" or "in", and `duplicates` is set if the arcs have weights.
-  ListWriter(const Workspace& space, store::ArraySink& dataset, const std::string& prefix,
+  ListWriter(const ImportResources& space, store::ArraySink& dataset, const std::string& prefix,
              std::optional<Duplicates> duplicates, const Partition& sources,
              std::uint64_t most_arcs)
       : world_(space.world),

@@ -12,7 +12,8 @@ constexpr std::uint64_t batch_bytes = 768 * kibibyte;
 }  // namespace
 
 template <class V>
-PageWriter<V>::PageWriter(const Workspace& space, std::uint64_t vertices, std::uint64_t most_arcs)
+PageWriter<V>::PageWriter(const ImportResources& space, std::uint64_t vertices,
+                          std::uint64_t most_arcs)
     : space_(space),
       vertices_(vertices),
       targets_(space.spill.reserve(most_arcs * sizeof(V))),

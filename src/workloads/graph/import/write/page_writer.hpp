@@ -15,7 +15,7 @@ namespace oarlock::graph {
 template <class V>
 class PageWriter {
  public:
-  PageWriter(const Workspace& space, std::uint64_t vertices, std::uint64_t most_arcs);
+  PageWriter(const ImportResources& space, std::uint64_t vertices, std::uint64_t most_arcs);
 
   /// For a vertex above all earlier ones. Its arcs start at `first_arc` of all.
   void start_list(std::uint64_t vertex, std::uint64_t first_arc);
@@ -40,7 +40,7 @@ class PageWriter {
   void spill_lists();
   EncodedPages encode(std::size_t batch);
 
-  const Workspace& space_;
+  const ImportResources& space_;
   std::uint64_t vertices_;
   store::Extent targets_;
   store::Extent lists_;
