@@ -139,7 +139,7 @@ def main() -> None:
         "--previous", type=Path, metavar="FILE", help="an earlier release's oarlock"
     )
     parser.add_argument(
-        "--folder", type=Path, help="keep the data here, and reuse it (about 30 GB)"
+        "--folder", type=Path, help="keep the data here, and reuse it (about 55 GB)"
     )
     parser.add_argument(
         "--scale", type=int, default=22, help="of the Kronecker graph (default: 22)"
