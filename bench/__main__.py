@@ -145,7 +145,12 @@ def main() -> None:
         "--scale", type=int, default=22, help="of the Kronecker graph (default: 22)"
     )
     parser.add_argument(
-        "--repeats", type=int, default=3, choices=range(1, 16), metavar="N", help="(default: 3)"
+        "--repeats",
+        type=int,
+        default=3,
+        choices=range(1, 16),
+        metavar="N",
+        help=f"rounds (default: 3); always 1 for {', '.join(sorted(SLOW))}",
     )
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - {"all", *SECTIONS}:
