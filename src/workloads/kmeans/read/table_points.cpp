@@ -140,7 +140,7 @@ std::vector<std::size_t> TablePoints::choose_columns() {
         table_->name(), table_->describe_column(*std::ranges::find_if(chosen, is_list)));
   }
   for (const auto& [columns, kind] :
-       {std::pair(&indices, "an index"), {&others, "no coordinates"}}) {
+       {std::pair(&indices, "an index"), {&others, "text or other labels"}}) {
     if (columns->empty()) continue;
     const auto shown = std::span(*columns).first(std::min<std::size_t>(columns->size(), 6));
     table_->add_guess(fmt::format("{}{} to be {} (--columns)", fmt::join(shown, ", "),
