@@ -36,6 +36,7 @@ void expect_values(oarlock::Graph& graph, const oarlock::VertexArray<T>& values,
 void use_all_to_all(oarlock::World& world) {
   // Rank r gets r copies of the sender's number, so rank 0 gets only empty parts.
   std::vector<std::vector<unsigned>> parts;
+  parts.reserve(world.size());
   for (unsigned to = 0; to < world.size(); ++to)
     parts.emplace_back(to, world.rank());
   const auto received = world.all_to_all(parts);
