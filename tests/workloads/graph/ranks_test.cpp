@@ -90,6 +90,20 @@ TEST_F(Ranks, EachOwnsItsShareOfBothTheVerticesAndTheArcs) {
   }
 }
 
+/// The tests of small graphs would otherwise have one rank do all the work.
+TEST_F(Ranks, TheyShareEvenAGraphOfOnePage) {
+  PlainGraph plain{.vertices = 384};
+  for (std::size_t edge = 0; edge < 3000; ++edge)
+    plain.edges.push_back({edge / 8, edge % 384, 1});
+  const GraphDataset dataset = stored(plain);
+  ASSERT_EQ(dataset.pages(Direction::out), 1U);
+  test::on_thread_ranks(3, [&](World& world) {
+    Team team({.threads = 1});
+    GraphContext context{dataset, world, team, console};
+    EXPECT_EQ(balance_arcs(context, Direction::out).own().size(), 128U);
+  });
+}
+
 TEST_F(Ranks, EightNeedAThirdOfTheMemoryOfOne) {
   const GraphShape shape{.vertices = 1 << 22, .weighted = true, .pages = 50'000, .hubs = 110'000};
   for (const Algorithm& algorithm : algorithms()) {

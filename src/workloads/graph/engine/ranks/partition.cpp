@@ -17,9 +17,7 @@ constexpr std::uint64_t arcs_per_vertex = 2;
 std::uint64_t arcs_below(const GraphContext& context, std::optional<Direction> direction,
                          std::uint64_t group) {
   const std::uint64_t vertex = std::min(group * vertex_alignment, context.graph.info().vertices);
-  const auto in = [&](Direction way) {
-    return locate_pages(context.graph, way, {vertex, vertex}).arcs.first;
-  };
+  const auto in = [&](Direction way) { return estimate_arcs_below(context.graph, way, vertex); };
   if (direction || !context.graph.info().directed) return in(direction.value_or(Direction::out));
   return (in(Direction::out) + in(Direction::in)) / 2;
 }

@@ -37,6 +37,15 @@ PagesAndArcs locate_pages(const GraphDataset& graph, Direction direction, Range 
   return {pages, {first_arc(pages.first), first_arc(pages.last)}};
 }
 
+std::uint64_t estimate_arcs_below(const GraphDataset& graph, Direction direction,
+                                  std::uint64_t vertex) {
+  const auto [pages, arcs] = locate_pages(graph, direction, {vertex, vertex});
+  if (pages.empty() || arcs.empty()) return arcs.first;
+  const PageEntry page = peek_entry(*graph.array(direction, "index"), pages.first);
+  if (vertex <= page.first_vertex() || vertex >= page.end_vertex()) return arcs.first;
+  return arcs.first + arcs.size() * (vertex - page.first_vertex()) / page.vertex_count();
+}
+
 std::vector<std::uint64_t> cut_lists(const GraphDataset& graph, Direction direction, Range vertices,
                                      std::uint64_t pages) {
   const Range all = locate_pages(graph, direction, vertices).pages;

@@ -18,9 +18,13 @@ struct PagesAndArcs {
   Range arcs;
 };
 
-/// The pages with arcs of `vertices`, and all the arcs of those. This and the next two functions
+/// The pages with arcs of `vertices`, and all the arcs of those. This and the next three functions
 /// read without checksums, so damage can skew a plan, and is found when the index is loaded.
 PagesAndArcs locate_pages(const GraphDataset& graph, Direction direction, Range vertices);
+
+/// About how many arcs the vertices before `vertex` have. It takes those of a page for equal.
+std::uint64_t estimate_arcs_below(const GraphDataset& graph, Direction direction,
+                                  std::uint64_t vertex);
 
 /// The vertices inside `vertices` at which every so many pages start, in ascending order.
 std::vector<std::uint64_t> cut_lists(const GraphDataset& graph, Direction direction, Range vertices,
