@@ -15,6 +15,7 @@ from guest import Drive, Guest
 BUILD = Path(__file__).parents[2] / "build/release"
 CLIENT = BUILD / "bin/drive_client"
 FIXTURE = Path(__file__).parents[1] / "fixtures/drives-1.img.gz"
+GRAPH_FIXTURE = FIXTURE.with_name("drives-1-graph.img.gz")
 MIB = 1 << 20
 # In an array that starts after the three stripes of a single drive's own, and NumPy's header.
 BAD_ELEMENT = 100_000
@@ -23,7 +24,7 @@ BAD_SECTOR = (3 * MIB + 128 + 8 * BAD_ELEMENT) // 512
 DRIVES = {
     "plain": Drive(),
     "wide": Drive(block=4096, options=",mdts=2,max_ioqpairs=4"),
-    "large": Drive(32, options=",mdts=9,max_ioqpairs=80,msix_qsize=81"),
+    "large": Drive(40, options=",mdts=9,max_ioqpairs=80,msix_qsize=81"),
     "faulty": Drive(errors=(BAD_SECTOR,)),
     "split": Drive(8, namespaces=2),
     "unbound": Drive(8),
@@ -103,6 +104,11 @@ def on_host(guest, *words):
     subprocess.run([BUILD / "bin/oarlock", *map(str, words), "-q"], cwd=guest.folder, check=True)
 
 
+def values_in(path):
+    rows = [line.split("\t") for line in path.read_text().splitlines()]
+    return {vertex: float(value) for vertex, value in rows}
+
+
 @short
 def test_kernels_read_and_write_stripes_over_drives_with_both_sizes_of_block(guest):
     guest.put_numbers("plain,wide", 300_001)
@@ -170,6 +176,22 @@ def test_a_drive_of_version_1_opens_whole(guest):
     guest.patch("split", 0, gzip.decompress(FIXTURE.read_bytes()))
     guest.drive(guest.named("split") + "/1", "get", "squares.npy", "back.npy")
     assert np.array_equal(np.load(guest.folder / "back.npy"), np.arange(100) ** 2)
+
+
+@short
+def test_a_graph_on_a_drive_of_version_1_opens_whole(guest):
+    guest.patch("large", 0, gzip.decompress(GRAPH_FIXTURE.read_bytes()))
+    guest.drive("large", "get", "graph-v2-text.oar", "back.oar")
+    stored = FIXTURE.with_name("graph-v2-text.oar")
+    back = {path.name: path.read_bytes() for path in (guest.folder / "back.oar").iterdir()}
+    assert back == {path.name: path.read_bytes() for path in stored.iterdir()}
+    for command in [["sssp"], ["pagerank", "--weighted", "--iterations", 2]]:
+        words = ["graph", command[0], "back.oar", *command[1:], "--output"]
+        on_host(guest, *words, "cpu.tsv")
+        guest.oarlock(*words, "drive.tsv", "--drives", guest.named("large"), "--gpu-memory", "80K")
+        expected, found = (values_in(guest.folder / name) for name in ["cpu.tsv", "drive.tsv"])
+        assert len(expected) > 3 and found == pytest.approx(expected)
+        guest.shell("rm *.tsv")
 
 
 @pytest.mark.parametrize("peer", [True, False])
