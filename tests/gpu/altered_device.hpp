@@ -18,6 +18,9 @@ class AlteredDevice final : public gpu::Device {
   static inline std::atomic<std::uint64_t> seed = 0;
   static inline bool has_watchdog = false;
   static inline bool skips_kernels = false;
+  /// No kernel ends while this is set.
+  static inline std::atomic<bool> hangs = false;
+  static inline std::atomic<unsigned> open_devices = 0;
 
   /// The GPU with this ordinal answers so many calls after its self-test, and fails all later ones.
   static inline std::optional<unsigned> failing_ordinal;
@@ -28,7 +31,11 @@ class AlteredDevice final : public gpu::Device {
   /// The items that kernels were launched with, on all GPUs.
   static inline std::atomic<std::uint64_t> items_launched = 0;
 
-  explicit AlteredDevice(unsigned ordinal) : ordinal_(ordinal) {}
+  explicit AlteredDevice(unsigned ordinal) : ordinal_(ordinal) { ++open_devices; }
+  ~AlteredDevice() override {
+    inner_.reset();
+    --open_devices;
+  }
 
   static void reset() {
     failing_ordinal.reset();
@@ -39,6 +46,7 @@ class AlteredDevice final : public gpu::Device {
   gpu::Problem describe(gpu::DeviceFacts& facts) noexcept override {
     const gpu::Problem problem = inner_->describe(facts);
     facts.has_watchdog |= has_watchdog;
+    serves_job_ = true;
     return problem;
   }
   gpu::Problem allocate(std::size_t bytes, void*& memory) noexcept override {
@@ -55,10 +63,7 @@ class AlteredDevice final : public gpu::Device {
                                  int& descriptor) noexcept override {
     return inner_->allocate_exported(bytes, memory, descriptor);
   }
-  void unmap(void* pages) noexcept override {
-    inner_->unmap(pages);
-    is_tested_ = true;
-  }
+  void unmap(void* pages) noexcept override { inner_->unmap(pages); }
   gpu::Problem copy(void* to, const void* from, std::size_t bytes) noexcept override {
     return has_failed() ? breakdown : inner_->copy(to, from, bytes);
   }
@@ -71,6 +76,7 @@ class AlteredDevice final : public gpu::Device {
     return skips_kernels ? nullptr : inner_->launch(type, kernel, items);
   }
   gpu::Problem wait() noexcept override {
+    hangs.wait(true);
     const gpu::Problem problem = inner_->wait();
     return has_failed() ? breakdown : problem;
   }
@@ -79,12 +85,12 @@ class AlteredDevice final : public gpu::Device {
   static constexpr gpu::Problem breakdown = "it has fallen off the bus";
 
   bool has_failed() const {
-    return is_tested_ && ordinal_ == failing_ordinal && calls++ >= calls_before_failure;
+    return serves_job_ && ordinal_ == failing_ordinal && calls++ >= calls_before_failure;
   }
 
   unsigned ordinal_;
-  /// The self-test ends by unmapping its queues.
-  bool is_tested_ = false;
+  /// The self-test has a device of its own, and never asks for its facts.
+  bool serves_job_ = false;
   std::unique_ptr<gpu::Device> inner_{new_device(seed++)};
 };
 

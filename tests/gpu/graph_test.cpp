@@ -1,8 +1,12 @@
 // The graph algorithms on a device, against the references and the CPU's kernels.
+#include <numeric>
+#include <thread>
+
 #include "../workloads/graph/analysis_fixture.hpp"
 #include "altered_device.hpp"
 #include "graph/gpu/decoded_arcs.hpp"
 #include "store/gpu/device_memory.hpp"
+#include "store/gpu/devices/self_test.hpp"
 #include "store/gpu/queues/decoding_reader.hpp"
 
 namespace oarlock::graph {
@@ -175,34 +179,48 @@ TEST_F(GpuGraphTest, AHubGivesTheCpusAnswers) {
 }
 
 TEST_F(GpuGraphTest, ASearchOfManyLevelsDoesNotScanTheVerticesForEach) {
-  PlainGraph plain = path_of(20'000);
-  plain.edges.erase(plain.edges.begin() + 99);
-  const GraphDataset graph = stored(plain);
-  AlteredDevice::items_launched = 0;
-  EXPECT_EQ(run(graph, {bfs}, on_gpu()).report.at("reached").as_unsigned(), 100U);
-  EXPECT_LT(AlteredDevice::items_launched, plain.vertices);
+  // A path of 100 vertices that crosses between the ranks at every step.
+  PlainGraph plain{.vertices = 40'000};
+  for (std::size_t step = 0; step < 99; ++step)
+    plain.edges.push_back({step + step % 2 * 39'000, step + 1 + (step + 1) % 2 * 39'000, 1});
+  const GraphDataset graph = stored_in(VertexOrder::ids, plain);
+  for (const unsigned ranks : {1, 2}) {
+    AlteredDevice::items_launched = 0;
+    EXPECT_EQ(run(graph, {bfs}, on_gpu(ranks)).report.at("reached").as_unsigned(), 100U);
+    EXPECT_LT(AlteredDevice::items_launched, plain.vertices);
+  }
 }
 
 TEST_F(GpuGraphTest, AWideLevelPullsAndSoSkipsMostArcs) {
   std::mt19937_64 random(1);
   PlainGraph plain{.vertices = 1000, .directed = false};
-  for (std::size_t edge = 0; edge < 50'000; ++edge)
+  for (std::size_t edge = 0; edge < 80'000; ++edge)
     plain.edges.push_back({edge % 1000, random() % 1000, 1});
   const GraphDataset graph = stored(plain);
-  AlteredDevice::items_launched = 0;
-  EXPECT_EQ(run(graph, {bfs}, on_gpu()).values, run(graph, {bfs}).values);
-  EXPECT_LT(AlteredDevice::items_launched, graph.arcs() / 5);
+  for (const unsigned ranks : {1, 3}) {
+    AlteredDevice::items_launched = 0;
+    EXPECT_EQ(run(graph, {bfs}, on_gpu(ranks)).values, run(graph, {bfs}).values);
+    EXPECT_LT(AlteredDevice::items_launched, graph.arcs() / 5);
+  }
 }
 
-TEST_F(GpuGraphTest, ALevelMayOutgrowItsList) {
-  std::mt19937_64 random(2);
-  for (const bool directed : {true, false}) {
-    PlainGraph plain{.vertices = 300, .directed = directed};
-    for (std::size_t edge = 0; edge < 700; ++edge)
-      plain.edges.push_back({edge % 300, random() % 300, 1});
-    const GraphDataset graph = stored(plain);
-    Setting setting = on_gpu();
-    setting.storage.vertex_window = 9;
+TEST_F(GpuGraphTest, RanksThatPushAndPullInTurnGiveTheCpusLevels) {
+  // Dense clusters on a thin ring, with shuffled ids, and lists that a level outgrows.
+  for (std::uint64_t seed = 0; seed < test::seeds_of(6); ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937_64 random(seed);
+    PlainGraph plain{.vertices = 200 + random() % 200, .directed = seed % 4 == 3};
+    std::vector<std::size_t> ids(plain.vertices);
+    std::iota(ids.begin(), ids.end(), 0);
+    std::shuffle(ids.begin() + 1, ids.end(), random);
+    for (std::size_t at = 0; at < plain.vertices; ++at) {
+      plain.edges.push_back({ids[at], ids[(at + 1) % plain.vertices], 1});
+      for (std::size_t more = 0; at % 60 < 50 && more < 4; ++more)
+        plain.edges.push_back({ids[at], ids[(at - at % 60 + random() % 50) % plain.vertices], 1});
+    }
+    const GraphDataset graph = stored_in(VertexOrder::ids, plain);
+    Setting setting = on_gpu(1 + seed % 3);
+    if (seed % 6 >= 3) setting.storage.vertex_window = 9;
     EXPECT_EQ(run(graph, {bfs}, setting).values, run(graph, {bfs}).values);
   }
 }
@@ -295,6 +313,18 @@ TEST_F(GpuGraphTest, WithoutAUsableGpuAutoTakesTheCpuAndGpuGivesTheReason) {
   expect_refusal(graph, setting, "no GPU is visible");
   AlteredDevice::skips_kernels = true;
   expect_refusal(graph, on_gpu(1, mebibyte), "failed the self-test: element 0 came out wrong");
+}
+
+TEST_F(GpuGraphTest, ASelfTestThatNeverEndsIsGivenUp) {
+  AlteredDevice::hangs = true;
+  EXPECT_THAT(test::error_of<Error>([] { store::test_gpu(gpus<1>(), 0, false, 0.2); }),
+              HasSubstr("had not ended after 200 ms"));
+  while (AlteredDevice::open_devices == 0)
+    std::this_thread::yield();
+  AlteredDevice::hangs = false;
+  AlteredDevice::hangs.notify_all();
+  while (AlteredDevice::open_devices > 0)
+    std::this_thread::yield();
 }
 
 }  // namespace

@@ -107,6 +107,6 @@ struct WriteThenRead {
 using TestKernels = table::WithQueries<kmeans::WithLloyd<graph::GraphKernels>>::With<
     Gather, Increase<std::uint8_t>, Increase<std::uint16_t>, Increase<std::uint32_t>,
     Increase<std::uint64_t>, Hoard, SumEveryNth, Alternate, WriteThenRead, gpu::GatherRows<float>,
-    gpu::PoolRows<float, double>>;
+    gpu::GatherRows<std::uint64_t>, gpu::PoolRows<float, double>>;
 
 }  // namespace oarlock::test

@@ -1,4 +1,6 @@
 // Gathers and pooled look-ups on a device, against loops over the same values in memory.
+#include <numeric>
+
 #include "device_test.hpp"
 #include "oarlock/range.hpp"
 #include "rig.hpp"
@@ -80,6 +82,28 @@ TEST_F(GpuRowsTest, RandomBatchesMatchPlainLoops) {
     }
     EXPECT_EQ(gather(rows), copies);
     EXPECT_EQ(pool(rows, bounds, takes_mean), pooled);
+  }
+}
+
+TEST_F(GpuRowsTest, RowsThatDivideAWarpAtTheEndOfALineComeWhole) {
+  // In words of 8 bytes, as Python gathers them.
+  for (const std::uint64_t words : {25, 50, 100}) {
+    SCOPED_TRACE(words);
+    std::vector<std::uint64_t> table(300 * words);
+    std::iota(table.begin(), table.end(), 1);
+    std::string text = formats::make_npy_header("u8", {300, words});
+    text.append(reinterpret_cast<const char*>(table.data()), 8 * table.size());
+    Rig wide(device_for(words), folder.write("words.npy", text), with_lines(40));
+    std::mt19937_64 random(words);
+    const Indices rows = random_indices(random, scaled(20), 300);
+    const DeviceBuffer<std::uint64_t> given(*wide.device, rows.size());
+    const DeviceBuffer<std::uint64_t> found(*wide.device, rows.size() * words);
+    given.write(0, rows);
+    const gpu::RowsOf all(wide.array.view<std::uint64_t>(), 300);
+    wide.cache.run_items(gpu::GatherRows<std::uint64_t>{all, given.data(), found.data()},
+                         rows.size() * all.lanes);
+    for (std::size_t at = 0; at < found.size(); ++at)
+      ASSERT_EQ(found.get(at), table[rows[at / words] * words + at % words]) << at;
   }
 }
 

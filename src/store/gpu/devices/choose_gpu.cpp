@@ -69,7 +69,7 @@ ChosenGpu open_gpu(const GpuPlugin& plugin, unsigned ordinal, const GpuRequest& 
             : fmt::format("{} has {} to spare", chosen.name, format_size(usable_bytes)));
   }
   try {
-    test_device(device, chosen.relaunches);
+    test_gpu(plugin, ordinal, chosen.relaunches);
   } catch (const Error& error) {
     throw_error("{} failed the self-test: {}", chosen.name, error.what());
   }

@@ -1,9 +1,8 @@
 // A quick trial of the queues and the cache on a GPU, before a job trusts them there.
 #pragma once
 
-#include <memory>
-
 #include "store/gpu/device_code.hpp"
+#include "store/gpu/devices/plugin.hpp"
 
 namespace oarlock::store {
 
@@ -23,7 +22,8 @@ struct Complement {
 using StoreKernels = gpu::UpkeepKernels::With<Complement>;
 
 /// Reads, changes and writes back a file in memory, through a cache and rings that are too small
-/// for it. Throws Error if that fails or gives a wrong value.
-void test_device(const std::shared_ptr<gpu::Device>& device, bool relaunch);
+/// for it. Throws Error if that fails, gives a wrong value or has not ended in time. The default
+/// leaves the driver time to compile the kernels for a GPU that is newer than the build.
+void test_gpu(const GpuPlugin& plugin, unsigned ordinal, bool relaunch, double limit_seconds = 120);
 
 }  // namespace oarlock::store

@@ -68,6 +68,11 @@ constexpr std::array gpu_algorithms{
 
 }  // namespace
 
+std::uint64_t gpu_search_bytes(const GraphDataset& graph, bool weighted) {
+  const std::uint64_t vertices = graph.info().vertices;
+  return (vertices + 8) * (weighted ? 24 : 13) + std::min(vertices, most_listed_vertices) * 12;
+}
+
 const GpuAlgorithm* find_gpu_algorithm(std::string_view name) {
   const auto* found = std::ranges::find(gpu_algorithms, name, &GpuAlgorithm::name);
   return found != gpu_algorithms.end() ? found : nullptr;

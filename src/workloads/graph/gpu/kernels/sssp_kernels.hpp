@@ -1,18 +1,17 @@
-// The kernels of breadth-first search and of shortest paths on a GPU.
+// The kernels of shortest paths on a GPU.
 //
-// `D` is a level of 32 bits, or the bits of a double that is not negative, which order as it does.
-// All ones is unreached. A vertex is pending while its distance is below the one at which its arcs
-// were last relaxed, or for another rank's vertex, at which it was last offered to its owner.
+// A distance is the bits of a double that is not negative, which order as it does. All ones is
+// unreached. A vertex is pending while its distance is below the one at which its arcs were last
+// relaxed, or for another rank's vertex, at which it was last offered to its owner.
 #pragma once
 
 #include "graph/gpu/kernels/arc_list.hpp"
 
 namespace oarlock::graph {
 
-template <class D>
 struct SearchState {
-  D* distances;
-  D* settled;
+  std::uint64_t* distances;
+  std::uint64_t* settled;
   /// A list of vertices, each with a number.
   std::uint32_t* listed;
   std::uint64_t* numbers;
@@ -27,9 +26,8 @@ struct SearchState {
   }
 };
 
-template <class D>
 struct FindNearest {
-  SearchState<D> state;
+  SearchState state;
 
   OARLOCK_DEVICE void operator()(const gpu::Items& vertices) const {
     std::uint64_t nearest = ~std::uint64_t{0};
@@ -42,14 +40,13 @@ struct FindNearest {
 };
 
 /// Lists the pending vertices up to a distance, each with its first item.
-template <class D>
 struct ListBucket {
-  SearchState<D> state;
+  SearchState state;
   OwnOffsets own;
-  D bound;
+  std::uint64_t bound;
 
   OARLOCK_DEVICE void operator()(const gpu::Items& vertices) const {
-    constexpr std::uint64_t one_vertex = std::uint64_t{1} << SearchState<D>::arc_bits;
+    constexpr std::uint64_t one_vertex = std::uint64_t{1} << SearchState::arc_bits;
     vertices.each([&](std::uint64_t vertex) {
       if (!state.is_pending(vertex) || state.distances[vertex] > bound) return;
       state.settled[vertex] = state.distances[vertex];
@@ -63,9 +60,8 @@ struct ListBucket {
   }
 };
 
-template <class D>
 struct RelaxArcs {
-  SearchState<D> state;
+  SearchState state;
   ArcList list;
   ArcTargets targets;
   ArcWeights weights;
@@ -76,21 +72,15 @@ struct RelaxArcs {
     ArcWeights::Cursor weight(weights);
     arcs.each([&](std::uint64_t item) {
       const ArcFinder::Found found = finder.find(item);
-      D there = state.settled[found.vertex];
-      if constexpr (sizeof(D) == sizeof(double)) {
-        there = gpu::from_bits<D>(gpu::from_bits<double>(there) + weight[found.arc]);
-      } else {
-        ++there;
-      }
-      gpu::lower(state.distances[target[found.arc]], there);
+      const double there = gpu::from_bits<double>(state.settled[found.vertex]) + weight[found.arc];
+      gpu::lower(state.distances[target[found.arc]], gpu::from_bits<std::uint64_t>(there));
     });
   }
 };
 
 /// Lists the pending vertices outside [first, last), each with its distance.
-template <class D>
 struct ListOffers {
-  SearchState<D> state;
+  SearchState state;
   std::uint64_t first;
   std::uint64_t last;
 
@@ -104,19 +94,18 @@ struct ListOffers {
   }
 };
 
-template <class D>
 struct AcceptOffers {
-  SearchState<D> state;
+  SearchState state;
 
   OARLOCK_DEVICE void operator()(const gpu::Items& places) const {
     places.each([&](std::uint64_t place) {
-      gpu::lower(state.distances[state.listed[place]], static_cast<D>(state.numbers[place]));
+      gpu::lower(state.distances[state.listed[place]], state.numbers[place]);
     });
   }
 };
 
-template <class List, class D>
-using WithSearch = typename List::template With<FindNearest<D>, ListBucket<D>, RelaxArcs<D>,
-                                                ListOffers<D>, AcceptOffers<D>>;
+template <class List>
+using WithSssp =
+    typename List::template With<FindNearest, ListBucket, RelaxArcs, ListOffers, AcceptOffers>;
 
 }  // namespace oarlock::graph

@@ -1,25 +1,22 @@
-// Searches in rounds, each of which relaxes the arcs of the nearest pending vertices: one level for
-// breadth-first search on several ranks, and for shortest paths a bucket whose width adapts to keep
-// the GPU busy. As on the CPU, any order of rounds ends at the same distances, bit for bit.
+// Shortest paths in rounds, each of which relaxes the arcs of the nearest pending vertices: a
+// bucket whose width adapts to keep the GPU busy. As on the CPU, any order of rounds ends at the
+// same distances, bit for bit.
 #include <bit>
 #include <cmath>
 
-#include "graph/gpu/frontier_search.hpp"
 #include "graph/gpu/gpu_algorithms.hpp"
 #include "graph/gpu/gpu_edges.hpp"
-#include "graph/gpu/kernels/search_kernels.hpp"
+#include "graph/gpu/kernels/sssp_kernels.hpp"
 #include "store/gpu/devices/fallback.hpp"
 
 namespace oarlock::graph {
 namespace {
 
-template <class D>
-class GpuSearch {
-  static constexpr bool weighted = sizeof(D) == sizeof(double);
+class BucketSearch {
   static constexpr std::uint64_t nothing_pending = ~std::uint64_t{0};
 
  public:
-  GpuSearch(GraphContext& context, const Partition& part, store::GpuGuard& guard)
+  BucketSearch(GraphContext& context, const Partition& part, store::GpuGuard& guard)
       : context_(context),
         guard_(guard),
         device_(*context.gpu.device),
@@ -30,22 +27,21 @@ class GpuSearch {
         listed_(device_, std::min(vertices_, context.storage.vertex_window)),
         numbers_(device_, listed_.size()),
         tally_(device_, 1),
-        edges_(context, part_,
-               {.weights = weighted ? Weights::lengths : Weights::ignored,
-                .state_bytes = gpu_search_bytes(context.graph, weighted)}) {}
+        edges_(
+            context, part_,
+            {.weights = Weights::lengths, .state_bytes = gpu_search_bytes(context.graph, true)}) {}
 
-  /// The bits of the distances.
-  template <class T>
-  Buffer<T> run(std::uint32_t source) && {
+  /// An unreached vertex has a NaN.
+  Buffer<double> run(std::uint32_t source) && {
     if (own_.contains(source)) distances_.set(0, source);
     Progress progress(context_.console, "arcs relaxed", 0);
     for (std::uint64_t nearest = 0; nearest != nothing_pending; nearest = agree_on_nearest()) {
-      const std::uint64_t arcs = relax_up_to(bound_from(static_cast<D>(nearest)));
+      const std::uint64_t arcs = relax_up_to(bound_from(nearest));
       progress.advance(arcs);
       adapt_width(arcs);
       if (context_.world.size() > 1) share_offers();
     }
-    Buffer<T> result(vertices_);
+    Buffer<double> result(vertices_);
     distances_.read(own_.first, result.span().subspan(own_.first, own_.size()));
     guard_.check();
     context_.world.all_gather(result.span(), part_);
@@ -58,7 +54,7 @@ class GpuSearch {
     std::uint64_t vertex;
   };
 
-  SearchState<D> state() const {
+  SearchState state() const {
     return {distances_.data(), settled_.data(), listed_.data(), numbers_.data(), tally_.data()};
   }
 
@@ -71,8 +67,7 @@ class GpuSearch {
   }
 
   std::uint64_t agree_on_nearest() {
-    const std::uint64_t own =
-        tally(FindNearest<D>{state()}, own_.first, own_.last, nothing_pending);
+    const std::uint64_t own = tally(FindNearest{state()}, own_.first, own_.last, nothing_pending);
     guard_.check();
     // Without the top bit, which no distance has, so that it matters not how an MPI takes it.
     const std::uint64_t all =
@@ -80,13 +75,10 @@ class GpuSearch {
     return all == nothing_pending / 2 ? nothing_pending : all;
   }
 
-  D bound_from(D nearest) {
-    if constexpr (weighted) {
-      const auto distance = std::bit_cast<double>(nearest);
-      if (width_ == 0) width_ = distance;
-      return std::bit_cast<D>(distance + width_);
-    }
-    return nearest;
+  std::uint64_t bound_from(std::uint64_t nearest) {
+    const auto distance = std::bit_cast<double>(nearest);
+    if (width_ == 0) width_ = distance;
+    return std::bit_cast<std::uint64_t>(distance + width_);
   }
 
   /// A wider bucket relaxes some arcs again, but fills the GPU and lets neighbours share a read.
@@ -96,15 +88,15 @@ class GpuSearch {
     if (arcs > 4 * wanted) width_ /= 2;
   }
 
-  std::uint64_t relax_up_to(D bound) {
+  std::uint64_t relax_up_to(std::uint64_t bound) {
     std::uint64_t relaxed_arcs = 0;
     for (std::uint64_t first = own_.first; first < own_.last; first += listed_.size()) {
-      const std::uint64_t counts = tally(ListBucket<D>{state(), edges_.own(), bound}, first,
+      const std::uint64_t counts = tally(ListBucket{state(), edges_.own(), bound}, first,
                                          std::min(first + listed_.size(), own_.last));
-      const std::uint64_t length = counts >> SearchState<D>::arc_bits;
-      const std::uint64_t arcs = counts - (length << SearchState<D>::arc_bits);
+      const std::uint64_t length = counts >> SearchState::arc_bits;
+      const std::uint64_t arcs = counts - (length << SearchState::arc_bits);
       const ArcList list{edges_.own(), listed_.data(), numbers_.data(), length, 0};
-      edges_.run(RelaxArcs<D>{state(), list, edges_.targets(), edges_.weights()}, arcs);
+      edges_.run(RelaxArcs{state(), list, edges_.targets(), edges_.weights()}, arcs);
       relaxed_arcs += arcs;
     }
     return relaxed_arcs;
@@ -113,7 +105,7 @@ class GpuSearch {
   /// Tells the owners of other ranks' vertices the distances found for them.
   void share_offers() {
     for (std::uint64_t first = 0; first < vertices_; first += listed_.size()) {
-      const std::uint64_t count = tally(ListOffers<D>{state(), own_.first, own_.last}, first,
+      const std::uint64_t count = tally(ListOffers{state(), own_.first, own_.last}, first,
                                         std::min(first + listed_.size(), vertices_));
       Buffer<std::uint32_t> vertices(count);
       Buffer<std::uint64_t> distances(count);
@@ -149,7 +141,7 @@ class GpuSearch {
       if (vertices.size() < listed_.size() && &offer != &offers.back()) continue;
       listed_.write(0, vertices);
       numbers_.write(0, distances);
-      store::run_kernel(device_, AcceptOffers<D>{state()}, 0, vertices.size());
+      store::run_kernel(device_, AcceptOffers{state()}, 0, vertices.size());
       vertices.clear();
       distances.clear();
     }
@@ -161,8 +153,8 @@ class GpuSearch {
   std::uint64_t vertices_;
   const Partition& part_;
   Range own_ = part_.own();
-  store::DeviceBuffer<D> distances_;
-  store::DeviceBuffer<D> settled_;
+  store::DeviceBuffer<std::uint64_t> distances_;
+  store::DeviceBuffer<std::uint64_t> settled_;
   store::DeviceBuffer<std::uint32_t> listed_;
   store::DeviceBuffer<std::uint64_t> numbers_;
   store::DeviceBuffer<std::uint64_t> tally_;
@@ -170,38 +162,17 @@ class GpuSearch {
   double width_ = 0;
 };
 
-template <class D, class T>
-Buffer<T> search_on_gpu(GraphContext& context, std::uint32_t source) {
-  const Partition part = balance_arcs(context, Direction::out);
-  store::GpuGuard guard(context.gpu, store::GpuPeers(context.world));
-  Buffer<T> result;
-  guard.run([&] {
-    if constexpr (std::is_same_v<T, std::uint32_t>) {
-      if (context.world.size() == 1)
-        return static_cast<void>(result = search_by_frontiers(context, part, source));
-    }
-    result = GpuSearch<D>(context, part, guard).template run<T>(source);
-  });
-  return result;
-}
-
 }  // namespace
 
-Buffer<std::uint32_t> levels_on_gpu(GraphContext& context, std::uint32_t source) {
-  return search_on_gpu<std::uint32_t, std::uint32_t>(context, source);
-}
-
 Buffer<double> distances_on_gpu(GraphContext& context, std::uint32_t source) {
-  auto distances = search_on_gpu<std::uint64_t, double>(context, source);
+  const Partition part = balance_arcs(context, Direction::out);
+  store::GpuGuard guard(context.gpu, store::GpuPeers(context.world));
+  Buffer<double> distances;
+  guard.run([&] { distances = BucketSearch(context, part, guard).run(source); });
   for (double& distance : distances) {
     if (std::isnan(distance)) distance = HUGE_VAL;
   }
   return distances;
-}
-
-std::uint64_t gpu_search_bytes(const GraphDataset& graph, bool weighted) {
-  const std::uint64_t vertices = graph.info().vertices;
-  return (vertices + 2) * (weighted ? 24 : 16) + std::min(vertices, most_listed_vertices) * 12;
 }
 
 }  // namespace oarlock::graph
