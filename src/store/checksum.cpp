@@ -4,10 +4,24 @@
 #include <isa-l/crc.h>
 
 namespace oarlock::store {
+namespace {
+
+/// ISA-L 2.30 returns with the upper halves of the vector registers in use. Until they are cleared,
+/// every SSE instruction of the thread must merge them into its result, which on an AMD EPYC made
+/// arithmetic on doubles up to four times slower.
+void clear_upper_halves() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx")) asm volatile("vzeroupper");
+#endif
+}
+
+}  // namespace
 
 std::uint32_t crc32c(std::span<const std::byte> bytes) {
   auto* data = reinterpret_cast<unsigned char*>(const_cast<std::byte*>(bytes.data()));
-  return ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~0U);
+  const std::uint32_t checksum = ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~0U);
+  clear_upper_halves();
+  return checksum;
 }
 
 }  // namespace oarlock::store

@@ -4,6 +4,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include <fstream>
 #include <functional>
 #include <future>
@@ -81,6 +85,25 @@ TEST_F(DatasetTest, CommitsNothingOfASourceThatHasChanged) {
 TEST(Crc32c, HasTheStandardCheckValue) {
   EXPECT_EQ(crc32c(bytes_of("123456789")), 0xe306'9283);
 }
+
+#ifdef __x86_64__
+/// Which upper halves of the AVX and AVX-512 registers are in use, if the processor can say.
+unsigned upper_halves_in_use() {
+  std::array<unsigned, 4> leaf{};
+  __get_cpuid_count(0xd, 1, leaf.data(), &leaf[1], &leaf[2], &leaf[3]);
+  if ((leaf[0] & 4) == 0) return 0;
+  unsigned in_use = 0;
+  asm volatile("xgetbv" : "=a"(in_use) : "c"(1) : "edx");
+  return in_use & 0x44;
+}
+
+TEST(Crc32c, LeavesTheVectorRegistersAsCompiledCodeExpects) {
+  const std::vector<std::byte> block(checksum_block_bytes);
+  const unsigned before = upper_halves_in_use();
+  crc32c(block);
+  EXPECT_EQ(upper_halves_in_use() & ~before, 0U);
+}
+#endif
 
 TEST_F(DatasetTest, KeepsAppendsOfEverySizeWithAChecksumPerBlock) {
   Numbers numbers(100'000);
