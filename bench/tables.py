@@ -197,4 +197,8 @@ def measure(workspace: Workspace) -> None:
         report.row(f"{kept}: bytes read", *shown, read / stored, at_most=round(1 / 3, 3))
     everything = Contest(parquet, dataset, "trip_distance >= 0", "pickup_zip")
     everything.compare("All rows, in 299 groups", workspace.repeats, 1)
+    Contest(parquet, dataset, "trip_distance >= 0").compare("All rows", workspace.repeats)
+    listed = ", ".join(str(cents / 100) for cents in range(300, 30_300, 6))
+    long_list = Contest(parquet, dataset, f"total_amount in ({listed})")
+    long_list.compare("Totals in a list of 5,000", workspace.repeats)
     compare_scan(parquet, dataset, workspace.repeats)

@@ -48,6 +48,7 @@ set_source_files_properties(formats/npy.cpp store/datasets/user_input.cpp PROPER
 set_source_files_properties(workloads/graph/storage/pages/page_decoder.cpp
                             workloads/kmeans/search/nearest.cpp
                             workloads/kmeans/search/screen.cpp workloads/kmeans/lloyd/sums.cpp
+                            workloads/table/groups/totals.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(OARLOCK_SANITIZE STREQUAL "thread")

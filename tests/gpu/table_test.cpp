@@ -44,6 +44,16 @@ TEST_F(GpuTableTest, RandomQueriesMatchAWalkOverTheRows) {
   check_queries(0, 12, 1);
 }
 
+TEST_F(GpuTableTest, ListsOfAnyLengthMatchAWalkOverTheRows) {
+  RandomTable table(3, 6, 400);
+  for (unsigned round = 0; round < test::seeds_of(16); ++round) {
+    const auto [where, test] = table.list_condition(round % 2);
+    EXPECT_EQ(ask(table.path(), {where, {}, RandomTable::numbers}, 1, 1, use_gpu).at("rows").dump(),
+              table.expected(test, std::nullopt))
+        << where;
+  }
+}
+
 TEST_F(GpuTableTest, RandomQueriesMatchOnSeveralRanks) {
   check_queries(20, 2, 2);
 }

@@ -1,8 +1,12 @@
 // Queries on threads and ranks, with reads that misbehave, and sums in any order.
+#include <hwy/targets.h>
+
+#include <numeric>
+
 #include "random_table.hpp"
 #include "support/errors.hpp"
 #include "support/faulty_queue.hpp"
-#include "table/groups/real_sum.hpp"
+#include "table/groups/totals.hpp"
 
 namespace oarlock::table {
 namespace {
@@ -30,6 +34,18 @@ TEST(QueryTest, RandomQueriesMatchAWalkOverTheRows) {
             if (seed % 2 == 0) context.open_queue = test::faulty_queues(faults);
           });
       ASSERT_EQ(report.at("rows").dump(), table.expected(test, key));
+    }
+  }
+}
+
+TEST(QueryTest, ListsOfAnyLengthMatchAWalkOverTheRows) {
+  for (unsigned seed = 0; seed < 3; ++seed) {
+    RandomTable table(seed, 12, 5000);
+    for (unsigned round = 0; round < 30; ++round) {
+      const auto [where, test] = table.list_condition(round % 3);
+      ASSERT_EQ(ask(table.path(), {where, {}, RandomTable::numbers}).at("rows").dump(),
+                table.expected(test, std::nullopt))
+          << where;
     }
   }
 }
@@ -121,9 +137,9 @@ double sum_in_halves(std::span<const double> values) {
   for (std::size_t at = 0; at < values.size(); ++at) {
     halves[2 * at / values.size()] += key_of_real(values[at]);
   }
-  std::array<char, RealSum::most_packed_bytes> packed{};
-  halves[1].pack(packed.data());
-  const char* from = packed.data();
+  std::array<char, RealSum::most_packed_bytes> bytes{};
+  halves[1].pack(bytes.data());
+  const char* from = bytes.data();
   halves[0].absorb(from);
   return static_cast<double>(halves[0].value());
 }
@@ -143,6 +159,44 @@ TEST(RealSumTest, TheOrderDoesNotMatter) {
       EXPECT_EQ(sum_in_halves(values), first);
     }
   }
+}
+
+std::string packed(const RealSum& sum) {
+  std::array<char, RealSum::most_packed_bytes> bytes{};
+  return {bytes.data(), sum.pack(bytes.data())};
+}
+
+TEST(RealSumTest, ABatchLeavesTheDigitsThatItsRowsWouldWithEveryInstructionSet) {
+  const Query query{.columns = {{{.kind = Kind::real}}}, .aggregates = {{Function::sum}}};
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    hwy::GetChosenTarget().Update(hwy::SupportedTargets());
+    for (unsigned seed = 0; seed < 200; ++seed) {
+      std::mt19937_64 random(seed);
+      States states(query, 1);
+      states.add();
+      RealSum expected{};
+      for (int batch = 0; batch < 3; ++batch) {
+        const int least = static_cast<int>(random() % 2150) - 1120;
+        const int spread = std::array{1, 40, 100, 300}[random() % 4];
+        std::vector<Key> keys(1 + random() % most_total_rows);
+        std::vector<std::uint16_t> rows(keys.size());
+        std::iota(rows.begin(), rows.end(), 0);
+        for (Key& key : keys) {
+          const double factor = random() % 5 == 0 ? 0 : std::normal_distribution()(random);
+          key = key_of_real(std::ldexp(factor, least + static_cast<int>(random() % spread)));
+          expected += key;
+        }
+        const PieceView piece{{.rows = keys.size(), .width = 8, .factor = 1},
+                              reinterpret_cast<const std::byte*>(keys.data())};
+        add_to_total(query, 0, piece, rows, states);
+        ASSERT_EQ(packed(states.of<RealTally>(0)[0].sum), packed(expected))
+            << hwy::TargetName(target) << ", seed " << seed;
+      }
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+  hwy::GetChosenTarget().Update(hwy::SupportedTargets());
 }
 
 TEST(RealSumTest, CancellationLosesNothing) {

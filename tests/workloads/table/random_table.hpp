@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 #include <random>
+#include <set>
 
 #include "support/files.hpp"
 #include "support/thread_ranks.hpp"
@@ -54,22 +55,43 @@ class RandomTable {
               }};
     }
     const std::size_t column = random_() % columns;
-    const char* const name = std::array{"whole", "real", "word"}[column];
+    const char* const name = names[column];
     const Cell pivot = rows_[random_() % rows_.size()][column];
     if (!pivot) {
       return {fmt::format("{} is null", name), [=](const Row& row) { return row[column] ? 0 : 2; }};
     }
-    const std::size_t form = random_() % 4;
-    const std::array constants{std::to_string(*pivot), fmt::format("{}", real_of(*pivot)),
-                               "'" + word_of(*pivot) + "'"};
-    return {
-        fmt::format("{} {} {}", name, std::array{"<", "=", "!=", ">="}[form], constants[column]),
-        [=](const Row& row) {
-          const Cell cell = row[column];
-          if (!cell) return 1;
-          return std::array{cell < pivot, cell == pivot, cell != pivot, cell >= pivot}[form] ? 2
-                                                                                             : 0;
-        }};
+    const std::size_t form = random_() % 5;
+    if (form == 4) return list_condition(column);
+    return {fmt::format("{} {} {}", name, std::array{"<", "=", "!=", ">="}[form],
+                        constant_of(column, *pivot)),
+            [=](const Row& row) {
+              const Cell cell = row[column];
+              if (!cell) return 1;
+              return std::array{cell < pivot, cell == pivot, cell != pivot, cell >= pivot}[form]
+                         ? 2
+                         : 0;
+            }};
+  }
+
+  /// A short or a long list, with values that the column holds, one that it cannot, and nulls.
+  std::pair<std::string, Test> list_condition(std::size_t column) {
+    std::set<Cell> listed;
+    std::vector<std::string> constants{std::array{"0.5", "0.1", "'x'"}[column]};
+    const bool takes_nulls = random_() % 4 == 0;
+    for (std::size_t left = std::array{2, 12, 300}[random_() % 3]; left > 0; --left) {
+      const Cell cell = rows_[random_() % rows_.size()][column];
+      if (!cell && !takes_nulls) continue;
+      listed.insert(cell);
+      constants.push_back(cell ? constant_of(column, *cell) : "null");
+    }
+    const bool negated = random_() % 2 == 0;
+    return {fmt::format("{} {}in ({})", names[column], negated ? "not " : "",
+                        fmt::join(constants, ", ")),
+            [=](const Row& row) {
+              if (!row[column]) return 1;
+              const int truth = listed.contains(row[column]) ? 2 : listed.contains({}) ? 1 : 0;
+              return negated ? 2 - truth : truth;
+            }};
   }
 
   static constexpr const char* numbers =
@@ -121,6 +143,12 @@ class RandomTable {
   }
 
  private:
+  static constexpr std::array names{"whole", "real", "word"};
+
+  static std::string constant_of(std::size_t column, std::int64_t number) {
+    return std::array{std::to_string(number), fmt::format("{}", real_of(number)),
+                      "'" + word_of(number) + "'"}[column];
+  }
   static double real_of(std::int64_t number) { return static_cast<double>(number) / 4; }
   static std::string word_of(std::int64_t number) { return fmt::format("{:012}", number); }
   static Json json_of(std::size_t column, Cell cell) {

@@ -3,6 +3,7 @@
 
 #include "store/gpu/device_cache.hpp"
 #include "table/gpu/query_kernels.hpp"
+#include "table/query/value_set.hpp"
 
 namespace oarlock::table {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 constexpr std::uint32_t tally_copies = 64;
 
 std::uint64_t count_tests(const Condition& condition) {
+  if (condition.values) return condition.values->size() + 1;
   std::uint64_t count = condition.is_test() ? 1 : 0;
   for (const Condition& part : condition.parts) {
     count += count_tests(part);
@@ -20,6 +22,26 @@ std::uint64_t count_tests(const Condition& condition) {
 std::uint64_t gpu_bytes_per_segment(const Query& query) {
   return sizeof(GpuSegment) + query.columns.size() * sizeof(Piece) +
          count_tests(query.where) * sizeof(GpuTest);
+}
+
+/// The kernel compares with each value that the segment may hold. A null fails the first step.
+std::uint32_t compile_set(const Condition& test, Segment segment, std::uint32_t if_true,
+                          std::uint32_t if_not, std::vector<GpuTest>& tests) {
+  const bool wants_members = test.form == Condition::Form::inside;
+  const PieceView& piece = segment[test.column];
+  std::uint32_t onward = wants_members ? if_not : if_true;
+  const auto add_step = [&](CodeRange range) {
+    GpuTest step{static_cast<std::uint32_t>(test.column), if_not};
+    step.if_inside = wants_members ? if_true : if_not;
+    step.if_outside = std::exchange(onward, static_cast<std::uint32_t>(tests.size()));
+    step.range = range;
+    tests.push_back(step);
+  };
+  const std::span<const Key> keys = test.values->keys_within(piece);
+  if (keys.empty()) add_step({});
+  for (const Key key : keys)
+    add_step(codes_inside({.least = key, .greatest = key}, piece));
+  return onward;
 }
 
 /// Appends the steps that go on at `if_true` or `if_not`, and returns the first.
@@ -36,6 +58,7 @@ std::uint32_t compile(const Condition& condition, Segment segment, std::uint32_t
     }
     return onward;
   }
+  if (condition.values) return compile_set(condition, segment, if_true, if_not, tests);
   GpuTest test{static_cast<std::uint32_t>(condition.column), when(Condition::Form::is_null)};
   if (condition.form >= Condition::Form::inside) {
     test.if_inside = when(Condition::Form::inside);

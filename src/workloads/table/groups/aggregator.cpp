@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "table/groups/totals.hpp"
+
 namespace oarlock::table {
 namespace {
 
@@ -236,10 +238,8 @@ void Aggregator::tally(std::size_t aggregate, const PieceView piece, Rows rows) 
   const Aggregate& wanted = query_.aggregates[aggregate];
   States& states = groups_.states();
   const auto tallies = states.of(aggregate);
-  if (wanted.function <= Function::count && query_.keys.empty()) {
-    tallies[0].count += rows.size();
-    return;
-  }
+  static_assert(batch_rows <= most_total_rows);
+  if (query_.keys.empty()) return add_to_total(query_, aggregate, piece, rows, states);
   if (wanted.function <= Function::count) {
     std::ranges::for_each(groups, [tallies](std::uint32_t group) { ++tallies[group].count; });
     return;

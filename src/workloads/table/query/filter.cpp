@@ -1,4 +1,4 @@
-// Codes keep the order of their values, so every test is one range of codes, and decodes nothing.
+// Codes keep the order of their values, so a comparison is one range of codes, and decodes nothing.
 #include "table/query/filter.hpp"
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 
 #include "base/function_ref.hpp"
 #include "base/text/units.hpp"
+#include "table/query/value_set.hpp"
 
 namespace oarlock::table {
 namespace {
@@ -26,6 +27,11 @@ Int128 first_code(const Piece& piece, FunctionRef<bool(std::uint64_t)> reaches) 
 
 /// Of the values that are not null, how many are in the range.
 SegmentMatch judge_range(const Condition& test, const Piece& piece) {
+  if (test.values) {
+    if (test.values->keys_within(piece).empty()) return SegmentMatch::none;
+    const bool has_one_value = piece.coding != Coding::word && piece.least == piece.greatest;
+    return has_one_value ? SegmentMatch::all : SegmentMatch::some;
+  }
   if (piece.coding != Coding::word) {
     if (std::max<Int128>(test.least, piece.least) > std::min<Int128>(test.greatest, piece.greatest))
       return SegmentMatch::none;
@@ -63,10 +69,34 @@ void mark_range(const Code* __restrict codes, CodeRange range, bool outside, std
   }
 }
 
+/// With fewer codes than rows, each code is looked up only once.
+void mark_members(const ValueSet& values, const PieceView& piece, bool outside,
+                  std::span<std::uint8_t> mask) {
+  const auto mark_of = [&](std::uint64_t code) -> std::uint8_t {
+    return values.contains(piece, code) != outside ? 1 : 0;
+  };
+  if (piece.width == 0) return static_cast<void>(std::ranges::fill(mask, mark_of(0)));
+  piece.with_codes([&](const auto* codes) {
+    if (piece.top_code >= mask.size()) {
+      std::transform(codes, codes + mask.size(), mask.begin(), mark_of);
+      return;
+    }
+    std::vector<std::uint8_t> marks(piece.top_code + 1);
+    for (std::size_t code = 0; code < marks.size(); ++code)
+      marks[code] = mark_of(code);
+    std::transform(codes, codes + mask.size(), mask.begin(),
+                   [known = marks.data(), top = piece.top_code](std::uint64_t code) {
+                     return known[std::min(code, top)];
+                   });
+  });
+}
+
 void mark_test(const Condition& test, const PieceView& piece, std::span<std::uint8_t> mask) {
   const bool wants_nulls = test.form == Condition::Form::is_null;
   if (wants_nulls || test.form == Condition::Form::is_not_null) {
     std::ranges::fill(mask, wants_nulls ? 0 : 1);
+  } else if (test.values) {
+    mark_members(*test.values, piece, test.form == Condition::Form::outside, mask);
   } else {
     const bool outside = test.form == Condition::Form::outside;
     const CodeRange range = codes_inside(test, piece);

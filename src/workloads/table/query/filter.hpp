@@ -16,7 +16,7 @@ SegmentMatch judge(const Condition& condition, Segment segment);
 /// Marks the columns whose data the verdict `some` leaves to be read.
 void mark_undecided(const Condition& condition, Segment segment, std::vector<bool>& columns);
 
-/// The codes of the values in a test's range. Only for text does it read data.
+/// The codes of the values in the range of a test without a set. Only for text does it read data.
 CodeRange codes_inside(const Condition& test, const PieceView& piece);
 
 /// One thread's scratch space.

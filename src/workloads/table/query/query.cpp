@@ -5,6 +5,7 @@
 #include <array>
 
 #include "table/query/tokens.hpp"
+#include "table/query/value_set.hpp"
 #include "table/spelling.hpp"
 
 namespace oarlock::table {
@@ -15,6 +16,8 @@ using Sort = Token::Sort;
 
 /// Deeper ones would threaten the stack, and each level takes a mask of rows.
 constexpr unsigned most_nesting = 30;
+/// Comparing all rows with one constant is so much faster than looking each up in a set.
+constexpr std::size_t most_compared_constants = 8;
 
 /// Which sides of a constant a comparison keeps.
 struct Comparison {
@@ -241,12 +244,32 @@ class QueryParser {
         parts.push_back(compare(place, equal_to, constant(), negated));
       } while (tokens_.accept(","));
       tokens_.expect(")");
-      return joined(negated, std::move(parts));
+      return parts.size() <= most_compared_constants ? joined(negated, std::move(parts))
+                                                     : as_set(place, parts, negated);
     }
     if (has_not || query_.columns[place].kind != Kind::boolean) {
       tokens_.fail("=, !=, <, <=, >, >=, between, in or is null");
     }
     return compare(place, equal_to, {"true"}, negated);
+  }
+
+  /// One test in the place of a test of equality for each constant.
+  static Condition as_set(std::size_t place, const std::vector<Condition>& tests, bool negated) {
+    std::vector<Key> keys;
+    std::vector<std::string> texts;
+    for (const Condition& test : tests) {
+      // No value is known to differ from a null.
+      if (!test.is_test() && negated) return {.form = Form::any_of};
+      if (test.end_text) {
+        texts.push_back(test.first_text);
+      } else if (test.least == test.greatest && test.least >= INT64_MIN &&
+                 test.least <= INT64_MAX) {
+        keys.push_back(static_cast<Key>(test.least));
+      }
+    }
+    return {.form = negated ? Form::outside : Form::inside,
+            .column = place,
+            .values = std::make_shared<ValueSet>(std::move(keys), std::move(texts))};
   }
 
   const Comparison* comparison() {

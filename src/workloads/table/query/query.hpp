@@ -1,11 +1,14 @@
 // A query, read from its flags and bound to a table's columns.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "table/storage/table.hpp"
 
 namespace oarlock::table {
+
+class ValueSet;
 
 struct QueryText {
   std::optional<std::string> where;
@@ -30,6 +33,8 @@ struct Condition {
   /// For text, from `first_text` up to but without `end_text`.
   std::string first_text;
   std::optional<std::string> end_text;
+  /// If it is set, it takes the range's place.
+  std::shared_ptr<const ValueSet> values;
 
   bool is_test() const { return form >= Form::is_null; }
 };
