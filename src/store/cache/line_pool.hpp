@@ -61,6 +61,9 @@ class LinePool {
   /// How many lines each of `readers` may hold ahead without pushing out those worth keeping.
   std::size_t read_ahead_lines(unsigned readers) const;
 
+  /// Whoever holds it may gather with all of read_ahead_lines(1). Nobody waits for it.
+  std::mutex& long_window() { return long_window_; }
+
   /// The hint for reading, again and again, a set of lines of this size.
   Retention retention_for_cycle(std::uint64_t bytes) const;
 
@@ -141,6 +144,7 @@ class LinePool {
   Pages arena_;
   LineTable table_;
   DirtyLines dirty_;
+  std::mutex long_window_;
   // Last: destroying an I/O queue waits for its reads, which finish in the members above.
   std::vector<IoQueue> io_queues_;
 };

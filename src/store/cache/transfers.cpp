@@ -119,8 +119,11 @@ void serve_misses(const CachedFile& file, std::vector<Piece>& misses) {
   if (misses.empty()) return;
   std::ranges::sort(misses, {}, &Piece::line);
   LinePool& pool = file.pool();
-  // Short lines need a longer window, or neighbours would leave the queue nearly empty.
-  const std::size_t window = std::max<std::size_t>(256, mebibyte >> pool.line_shift());
+  // A window that outgrows the queue keeps that full behind a late read, but the cache can spare
+  // only one. Short lines need a longer window too, since neighbours share a read.
+  const std::unique_lock long_window(pool.long_window(), std::try_to_lock);
+  const std::size_t window =
+      long_window ? SIZE_MAX : std::max<std::size_t>(256, mebibyte >> pool.line_shift());
   LineStream stream(pool, std::min({misses.size(), pool.read_ahead_lines(1), window}));
   auto asked = misses.begin();
   for (auto served = misses.begin(); served != misses.end(); stream.pop()) {
