@@ -97,6 +97,18 @@ def test_every_rank_is_sampled(oarlock, folder):
     assert {f"rank{rank}" for rank in range(12)} <= names
 
 
+def test_samples_that_a_stopped_sampler_lost_are_reported(oarlock):
+    source = """
+import os, signal, time
+os.kill(os.getppid(), signal.SIGSTOP)
+while time.process_time() < 1.5: pass
+os.kill(os.getppid(), signal.SIGCONT)
+"""
+    [task] = profiled(oarlock, "--mpi", "none", "--", sys.executable, "-c", source)["profile"]
+    assert task["missing"] == ["some time in native functions: the sampler fell behind"]
+    assert profiled(oarlock, "--", "true")["profile"][0]["missing"] == []
+
+
 def test_where_perf_events_are_forbidden_it_says_so_and_samples_python(oarlock, folder):
     subprocess.run(["cc", PROGRAMS / "without_perf.c", "-o", folder / "without"], check=True)
     source = "import time\ndef spin():\n  while time.process_time() < 0.6: pass\nspin()"

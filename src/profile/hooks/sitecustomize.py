@@ -102,19 +102,20 @@ class _Sampler:
         finally:
             self.has_started.release()
         written = 0.0
-        # From Python 3.12 on, cProfile would see this thread too.
         monitoring = getattr(sys, "monitoring", None)
-        while not (
-            self.is_left_alone or monitoring and monitoring.get_tool(monitoring.PROFILER_ID)
-        ):
+        while not self.is_left_alone:
             if self.due > monotonic():
                 sleep(abs(self.due - monotonic()))
+            # From Python 3.12 on, cProfile would see every function that this thread calls.
+            if monitoring and monitoring.get_tool(monitoring.PROFILER_ID):
+                break
             has_worked = self.sample()
             # Each write lets go of the lock three times, which a long run should not pay for.
             if not has_worked or process_time() < 1 or process_time() - written > 0.25:
                 written = process_time()
                 self.write()
-        self.hurry_switches(False)
+        if abs(getswitchinterval() - self.SWITCH_SECONDS) < 2e-6:
+            setswitchinterval(self.usual_switch_seconds)
 
     def sample(self) -> bool:
         late = monotonic() - self.due - getswitchinterval()

@@ -162,6 +162,8 @@ class TaskMeter final : public launch::Meter {
       if (!native_) return;
       native_->read();
       native_->finish(most_calls, task.stacks);
+      if (native_->has_lost_samples())
+        missing_.insert("some time in native functions: the sampler fell behind");
     });
     task.cost_seconds = rounded(cost_seconds_);
     task.missing.assign(missing_.begin(), missing_.end());

@@ -17,6 +17,8 @@ class NativeSamples {
   /// Call it as often as PerfEvents::drain().
   void read();
 
+  bool has_lost_samples() const { return events_.has_overflowed(); }
+
   void finish(std::size_t most_calls, std::vector<Stacks>& all) const;
 
  private:

@@ -19,6 +19,7 @@ namespace {
 /// What each user may lock for each CPU by default. It holds 0.3 s of samples.
 constexpr std::size_t ring_bytes = 512 * kibibyte;
 constexpr std::size_t least_ring_bytes = 128 * kibibyte;
+constexpr std::size_t stack_bytes = 16 * kibibyte;
 
 File open_event(unsigned cpu, bool is_inherited) {
 #ifndef __x86_64__
@@ -33,7 +34,7 @@ File open_event(unsigned cpu, bool is_inherited) {
                       PERF_SAMPLE_STACK_USER;
   // From AX to IP, and from R8 to R15.
   event.sample_regs_user = 0xff01ff;
-  event.sample_stack_user = 16 * kibibyte;
+  event.sample_stack_user = stack_bytes;
   event.inherit = is_inherited;
   event.disabled = event.enable_on_exec = event.use_clockid = 1;
   event.clockid = CLOCK_MONOTONIC;
@@ -105,8 +106,12 @@ void PerfEvents::drain(FunctionRef<void(std::span<const Record>)> take) {
   std::ranges::stable_sort(records, {}, &Record::time);
   take(records);
   for (std::size_t at = 0; at < rings_.size(); ++at) {
-    // It may overwrite them once it sees the tail.
-    std::atomic_ref(rings_[at].page->data_tail).store(tails[at], std::memory_order_release);
+    perf_event_mmap_page& page = *rings_[at].page;
+    // The kernel tells of a loss only with its next record, and there may be none.
+    const std::uint64_t head = std::atomic_ref(page.data_head).load(std::memory_order_relaxed);
+    has_overflowed_ |= head - page.data_tail + stack_bytes + kibibyte > page.data_size;
+    // It may overwrite the records once it sees the tail.
+    std::atomic_ref(page.data_tail).store(tails[at], std::memory_order_release);
   }
 }
 

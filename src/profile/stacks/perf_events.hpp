@@ -35,6 +35,9 @@ class PerfEvents {
   /// The records of all CPUs, in the order of their times. They are valid during the call.
   void drain(FunctionRef<void(std::span<const Record>)> take);
 
+  /// Whether drain() has ever found a ring full, so that the kernel may have dropped records.
+  bool has_overflowed() const { return has_overflowed_; }
+
  private:
   struct Unmap {
     void operator()(perf_event_mmap_page* ring) const;
@@ -52,6 +55,7 @@ class PerfEvents {
   /// would then use up their `enable_on_exec`, and later children would not be sampled.
   File uninherited_;
   std::vector<Ring> rings_;
+  bool has_overflowed_ = false;
 };
 
 }  // namespace oarlock::profile
