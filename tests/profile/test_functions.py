@@ -141,7 +141,10 @@ sys.setswitchinterval(0.02)
 with cProfile.Profile() as profile:
     while len(ticks) < 30: pass
 signal.setitimer(signal.ITIMER_PROF, 0)
-assert not any("sitecustomize" in file for file, _, _ in pstats.Stats(profile).stats)
+stats = pstats.Stats(profile).stats
+seen = {name: use[1] for (file, _, name), use in stats.items() if "sitecustomize" in file}
+# From 3.12 on it sees all threads, and a sample may have been under way.
+assert seen.get("sample", 0) <= 1 if sys.version_info >= (3, 12) else not seen
 assert sys.getswitchinterval() == 0.02
 """
     assert profiled(oarlock, "--", sys.executable, "-c", source)["exit_code"] == 0

@@ -126,6 +126,31 @@ test_that("a saved reference opens, and fails clearly once its file has changed"
   expect_error(sum(readRDS(saved)$x), basename(path))
 })
 
+test_that("what a worker saves of its master's temporary file outlives that file", {
+  path <- write_npy(1:1000 + 0, tempfile())
+  saved <- tempfile()
+  parallel::clusterCall(local_workers(1), saveRDS, big_array(path), saved)
+  unlink(path)
+  expect_identical(readRDS(saved), 1:1000 + 0)
+})
+
+test_that("changed copies that have been dropped do not pile up", {
+  path <- sparse_npy_file(c(2^22, 4))
+  withr::defer(unlink(path))
+  peak <- callr::r(args = list(path, status_bytes), function(path, status_bytes) {
+    x <- oarlock::big_array(path, memory = "4M")
+    one_in_each_page <- seq(1L, length(x), by = 512L)
+    changed <- function(round) {
+      y <- x
+      y[one_in_each_page] <- 1
+      status_bytes("RssAnon")
+    }
+    max(vapply(1:24, changed, 0))
+  })
+  # Each of the 24 copies has 128 MiB.
+  expect_lt(peak, 12 * 2^27)
+})
+
 test_that("a reference of version 1 opens", {
   path <- write_npy(matrix(1:6 + 0, 2), tempfile())
   Sys.setFileTime(path, as.POSIXct(1e9, origin = "1970-01-01"))
