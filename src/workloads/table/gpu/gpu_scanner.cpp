@@ -129,7 +129,7 @@ store::GpuNeeds gpu_use_of(const Query& query) {
 struct GpuScanner::State {
   store::ChosenGpu gpu;
   const Query& query;
-  /// As many as the GPU's budget can describe at once.
+  /// As many as both budgets can describe at once.
   std::size_t launch_segments;
   std::optional<store::DeviceCache> cache;
   std::optional<store::DeviceArray> data;
@@ -180,7 +180,8 @@ struct GpuScanner::State {
 GpuScanner::GpuScanner(const store::ChosenGpu& gpu, const Table& table, const Query& query,
                        const QueryContext& context) {
   const std::uint64_t spare_bytes = gpu.memory_bytes - gpu_use_of(query).state_bytes;
-  const std::uint64_t more_segments = spare_bytes / 16 / gpu_bytes_per_segment(query);
+  const std::uint64_t more_segments =
+      std::min(spare_bytes, context.memory_bytes) / 16 / gpu_bytes_per_segment(query);
   state_.reset(new State{gpu, query, 1 + more_segments});
   // Nothing is read twice, so the cache need only hold what the threads in flight are using.
   const std::uint64_t cache_bytes =
