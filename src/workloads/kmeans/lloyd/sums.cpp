@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kmeans/vector_targets.hpp"
+#include "base/vector_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kmeans/lloyd/sums.cpp"

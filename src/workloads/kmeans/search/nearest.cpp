@@ -6,7 +6,7 @@
 #include <limits>
 #include <memory>
 
-#include "kmeans/vector_targets.hpp"
+#include "base/vector_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kmeans/search/nearest.cpp"

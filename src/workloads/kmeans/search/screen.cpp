@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "base/text/units.hpp"
-#include "kmeans/vector_targets.hpp"
+#include "base/vector_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kmeans/search/screen.cpp"

@@ -4,8 +4,8 @@
 
 #include <numeric>
 
-#define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#include "base/vector_targets.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "table/groups/totals.cpp"
 #include <hwy/foreach_target.h>
@@ -110,8 +110,7 @@ void add_reals(const PieceView& piece, Rows rows, RealSum& sum) {
 template <class Visit>
 void with_chosen_codes(const PieceView& piece, Rows rows, const Visit& visit) {
   piece.with_codes([&]<class Code>(const Code* codes) {
-    if (rows.back() - rows.front() + 1 == std::ssize(rows))
-      return visit(std::span(codes + rows.front(), rows.size()));
+    if (are_consecutive(rows)) return visit(std::span(codes + rows.front(), rows.size()));
     std::array<Code, most_total_rows> chosen;
     std::ranges::transform(rows, chosen.begin(), [&](std::size_t row) { return codes[row]; });
     visit(std::span<const Code>(chosen.data(), rows.size()));

@@ -12,6 +12,11 @@ namespace oarlock::table {
 /// Places in a segment, in ascending order.
 using Rows = std::span<const std::uint16_t>;
 
+/// Of at least one row.
+inline bool are_consecutive(Rows rows) {
+  return rows.back() - rows.front() + 1 == std::ssize(rows);
+}
+
 struct PieceView : Piece {
   const std::byte* data = nullptr;
 
@@ -64,7 +69,7 @@ struct PieceView : Piece {
     if (chosen.empty()) return;
     if (width == 0) std::fill_n(into, chosen.size(), convert(std::uint8_t{0}));
     with_codes([&](const auto* codes) {
-      if (chosen.back() - chosen.front() + 1 == std::ssize(chosen)) {
+      if (are_consecutive(chosen)) {
         std::transform(codes + chosen.front(), codes + chosen.back() + 1, into, convert);
       } else {
         std::ranges::transform(chosen, into, [&](std::size_t row) { return convert(codes[row]); });
