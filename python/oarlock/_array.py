@@ -167,7 +167,7 @@ class Array:
         for offsets, run_bytes, elements in selection.pieces(whole_batches=True):
             self._runs(run_bytes).gather(offsets, _bytes_of(flat[elements]))
         if selection.order != sorted(selection.order):
-            return stored.transpose(np.argsort(selection.order))
+            return stored.transpose(np.argsort(selection.order).tolist())
         return stored[()] if selection.is_scalar else stored
 
     def __setitem__(self, key: Any, value: Any) -> None:
